@@ -1,0 +1,161 @@
+// A read-only index of one executable or shared library: its segments, functions, instructions,
+// source positions and probes. All addresses are link-time ones.
+//
+// Opening lists the functions. Everything inside a function is decoded when it is first asked for,
+// by the thread that asks; any number may ask at once. What is returned lasts until binary_close().
+#pragma once
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/location.h"
+#include "base/names.h"
+#include "base/warnings.h"
+
+struct binary;
+
+struct binary_options {
+    const char *debug_path; // A separate file with the debug information, or NULL.
+    bool ignore_probes;
+    bool ignore_symbols; // With probes: take no function from the symbol table that DWARF lacks.
+    unsigned threads;
+    struct warnings *warnings; // Must outlive the binary.
+};
+
+MUST_CHECK struct error *binary_open(const char *path, const struct binary_options *options,
+                                     struct binary **out);
+void binary_close(struct binary *binary);
+
+struct binary_info {
+    const char *path;
+    struct bytes build_id; // Empty if there is none.
+    bool position_independent;
+    bool has_probes; // And they are not ignored.
+    bool has_debug_info;
+    bool flow_sensitive;           // Its discriminators are flow-sensitive ones.
+    uint64_t code_start, code_end; // All instructions lie between these, at most 2 GiB apart.
+    uint64_t first_code_page;      // The first executable segment's address, rounded down to 4096.
+    uint64_t first_page;           // Likewise for the first loadable segment.
+};
+
+const struct binary_info *binary_info(const struct binary *binary);
+
+// For `size` bytes of the file, from `offset`, mapped executable at `address`: what to subtract
+// from a run-time address to get the link-time one. False if the mapping holds no code of ours.
+bool binary_load_bias(const struct binary *binary, uint64_t address, uint64_t size, uint64_t offset,
+                      uint64_t *bias);
+
+// Instructions
+
+enum instruction_kind {
+    INSTRUCTION_NONE, // No instruction starts here.
+    INSTRUCTION_PLAIN,
+    INSTRUCTION_CONDITIONAL_JUMP,
+    INSTRUCTION_DIRECT_JUMP,
+    INSTRUCTION_INDIRECT_JUMP,
+    INSTRUCTION_CALL,
+    INSTRUCTION_RETURN,
+};
+
+struct instruction {
+    uint8_t kind; // An enum instruction_kind.
+    uint8_t length;
+};
+
+// Takes any address. Once the code around it is decoded, this is one load from a table.
+struct instruction binary_instruction(struct binary *binary, uint64_t address);
+
+// The first instruction at or after `address`, across gaps and sections; code_end if none.
+uint64_t binary_instruction_from(struct binary *binary, uint64_t address);
+
+// The last instruction that starts before `address`, across gaps and sections. False if none.
+bool binary_instruction_before(struct binary *binary, uint64_t address, uint64_t *found);
+
+// Functions
+
+// One stretch of a function's code. Ranges have distinct starts.
+struct function_range {
+    uint64_t start, end;
+    const struct function *function;
+    bool is_entry; // A branch to its start is a call.
+};
+
+// All code of one name, even from several source files.
+struct function {
+    const struct name *name;
+    const struct function_range *const *ranges;
+    uint32_t range_count;
+    uint32_t id; // Its index in binary_functions().
+};
+
+const struct function *binary_functions(const struct binary *binary, size_t *count);
+
+// The range that starts last at or before `address`, if it holds the address; else NULL.
+const struct function_range *binary_range_at(const struct binary *binary, uint64_t address);
+
+// The canonical name by which a call to `address` is counted; NULL if it is no function's entry.
+MUST_CHECK struct error *binary_callee_name(struct binary *binary, uint64_t address,
+                                            const struct name **out);
+
+// Source positions and probes
+
+// One copy of a function's body: the function itself, or a place where it was inlined. Debug
+// information and probes each have their own trees of scopes. All names come from one table.
+struct scope {
+    const struct scope *caller; // NULL unless it is inlined.
+    const struct name *function;
+    // In the caller. Debug information: line offset and raw discriminator. Probes: (index, 0).
+    struct location call_site;
+    uint32_t depth; // The number of callers.
+};
+
+// The instructions from `start` to the next span's have this position.
+struct source_span {
+    uint64_t start;
+    const struct scope *scope; // NULL if they have none.
+    struct location at;        // Line offset modulo 65536, and raw discriminator.
+};
+
+// Sorted. The first starts at the range's start, and the last ends at its end; there is always one.
+struct source_spans {
+    const struct source_span *items;
+    size_t count;
+};
+
+MUST_CHECK struct error *binary_source_spans(struct binary *binary,
+                                             const struct function_range *range,
+                                             struct source_spans *out);
+
+// The span that holds `address`; NULL if the address has no position.
+MUST_CHECK struct error *binary_source_at(struct binary *binary, uint64_t address,
+                                          const struct source_span **out);
+
+enum probe_kind { PROBE_BLOCK, PROBE_INDIRECT_CALL, PROBE_DIRECT_CALL };
+
+// The probes of one scope, as one record of .pseudo_probe lists them.
+struct probe_record {
+    struct scope scope; // First, so that `scope.caller` points at the caller's record too.
+    uint64_t checksum;
+    const struct location *locations; // Of all its probes, sorted and distinct.
+    uint32_t location_count;
+};
+
+struct probe {
+    uint64_t address;
+    const struct probe_record *record;
+    struct location at; // Index and discriminator.
+    enum probe_kind kind;
+};
+
+// Sorted by address, and then in the order of the section.
+struct probes {
+    const struct probe *items;
+    size_t count;
+};
+
+// The probes in the records of `function`.
+MUST_CHECK struct error *binary_probes(struct binary *binary, const struct function *function,
+                                       struct probes *out);
+
+// Those of them, for the function that holds `address`, that are at that address.
+MUST_CHECK struct error *binary_probes_at(struct binary *binary, uint64_t address,
+                                          struct probes *out);

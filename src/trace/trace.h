@@ -1,0 +1,101 @@
+// Recordings to samples. A recording is perf.data or the text of `perf script`; it is streamed,
+// and its samples go to a consumer on several threads, in no particular order.
+//
+// The reader follows each process's mappings through time. The consumer says which mapped files it
+// wants, and each sample comes with the places where those were when it was taken.
+#pragma once
+
+#include "base/arena.h"
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/warnings.h"
+
+// An executable mapping, as the recording announces it.
+struct mapping {
+    uint64_t start, size, file_offset;
+    const char *path;      // Without a " (deleted)" tail.
+    struct bytes build_id; // Empty if the recording does not say.
+    int32_t pid;
+};
+
+// What the consumer makes of a mapping.
+struct binding {
+    bool wanted;
+    uint32_t target; // The consumer's number for the file.
+    uint64_t bias;   // A run-time address minus this is the link-time address.
+};
+
+// Run-time addresses that belong to a wanted file.
+struct window {
+    uint64_t start, size, bias;
+    uint32_t target;
+};
+
+// Laid out as in perf.data, so that samples point into the bytes that were read.
+struct branch {
+    uint64_t from, to, flags;
+};
+
+struct sample {
+    uint64_t ip;            // 0 if the recording does not give it.
+    uint64_t repeat;        // How many samples it stands for: 1, except after a count line in text.
+    const uint64_t *frames; // The call stack, leaf first, without perf's context markers.
+    const struct branch *branches; // Newest first.
+    const struct window *windows;  // Sorted and disjoint.
+    uint32_t frame_count, branch_count, window_count;
+};
+
+enum trace_format { TRACE_DETECT, TRACE_PERF_DATA, TRACE_PERF_SCRIPT };
+
+// What is known of a recording before its first sample is handed on.
+struct trace_shape {
+    enum trace_format format;
+    bool has_branches, has_stacks;
+};
+
+struct trace_consumer {
+    void *context;
+    // Called once, before the first consume(). Not called if there is no sample to consume.
+    struct error *(*begin)(void *context, const struct trace_shape *shape);
+    // Called for each executable mapping, by one thread at a time. `*out` starts zeroed.
+    struct error *(*bind)(void *context, const struct mapping *mapping, struct binding *out);
+    // `worker` is below the thread count, and no two calls run at once with the same one. The
+    // samples last until the call returns.
+    struct error *(*consume)(void *context, unsigned worker, const struct sample *samples,
+                             size_t count);
+};
+
+struct trace_options {
+    enum trace_format format; // If not TRACE_DETECT, a file of the other format is refused.
+    unsigned threads;
+    struct warnings *warnings;
+};
+
+struct mapped_file {
+    const char *path; // "[unknown]" gathers the samples that lie in no mapping.
+    struct bytes build_id;
+    uint64_t samples; // By the sampled address, or else the newest branch's target.
+};
+
+// Every sample in a recording is either handed to the consumer or dropped for one of these.
+enum trace_drop {
+    TRACE_DROP_MALFORMED,
+    TRACE_DROP_OTHER_EVENT,
+    TRACE_DROP_COUNT,
+};
+
+struct trace_summary {
+    struct trace_shape shape;
+    uint64_t samples; // All sample records, dropped ones included; text counts its repeats.
+    uint64_t dropped[TRACE_DROP_COUNT];
+    const struct mapped_file *files; // By descending samples, then path.
+    size_t file_count;
+    struct arena arena;
+};
+
+// Reads the recording at `path` to its end. Release `*summary` whether or not it succeeds.
+MUST_CHECK struct error *trace_read(const char *path, const struct trace_options *options,
+                                    const struct trace_consumer *consumer,
+                                    struct trace_summary *summary);
+
+void trace_summary_deinit(struct trace_summary *summary);
