@@ -1,4 +1,123 @@
-int main(void)
+// Picks the command, runs it, and turns its outcome into messages and an exit status.
+#include "cli/command.h"
+#include "cli/flags.h"
+#include "cli/help.h"
+#include "cli/suggest.h"
+
+#include <stdio.h>
+#include <string.h>
+
+const struct command *const commands[] = {
+#define COMMAND(name) &name##_command,
+#include "cli/commands.def"
+#undef COMMAND
+    NULL,
+};
+
+// Messages quote names from the inputs, whose control characters must not reach the terminal.
+static void print_message(const char *severity, const char *message)
 {
-    return 0;
+    fprintf(stderr, "csprof: %s: ", severity);
+    for (const unsigned char *c = (const unsigned char *)message; *c; c++) {
+        if ((*c < ' ' && *c != '\n' && *c != '\t') || *c == 0x7f)
+            fprintf(stderr, "\\x%02x", *c);
+        else
+            fputc(*c, stderr);
+    }
+    fputc('\n', stderr);
+}
+
+void print_warnings(struct warnings *warnings)
+{
+    for (size_t i = 0; i < warnings->messages.count; i++)
+        print_message("warning", warnings->messages.items[i]);
+    if (warnings->incomplete)
+        print_message("warning", "more warnings were left out");
+    warnings_deinit(warnings);
+    *warnings = (struct warnings)WARNINGS_INIT;
+}
+
+static struct error *find_command(const char *name, const struct command **found)
+{
+    struct suggestion suggestion = suggestion_for(name, strlen(name));
+    suggestion_offer(&suggestion, "help");
+    for (const struct command *const *command = commands; *command; command++) {
+        *found = *command;
+        if (!strcmp(name, (*command)->name))
+            return NULL;
+        suggestion_offer(&suggestion, (*command)->name);
+    }
+    if (suggestion.best)
+        return error_new(ERROR_USAGE, "unknown command '%s'; did you mean '%s'?", name,
+                         suggestion.best);
+    return error_new(ERROR_USAGE, "unknown command '%s'; 'csprof --help' lists the commands", name);
+}
+
+// `command` is NULL for the program as a whole.
+static void answer(enum request request, const struct command *command)
+{
+    if (request == REQUEST_VERSION)
+        puts("csprof " CSPROF_VERSION);
+    else if (command)
+        print_command_help(command, request == REQUEST_HELP_ALL);
+    else
+        print_overview();
+}
+
+static struct error *run_command(const struct command *command, char **words, int *exit_status)
+{
+    struct arena arena = {0};
+    struct invocation invocation = {.warnings = WARNINGS_INIT};
+    enum request request;
+    struct error *error = flags_parse(command, words, &arena, &invocation.arguments, &request);
+    if (!error && request == REQUEST_RUN)
+        error = command->run(&invocation);
+    else if (!error)
+        answer(request, command);
+    print_warnings(&invocation.warnings);
+    *exit_status = invocation.exit_status;
+    flags_release(command);
+    VEC_FREE(&invocation.arguments);
+    arena_deinit(&arena);
+    return error;
+}
+
+// `words` is what follows "csprof help".
+static struct error *run_help(char **words)
+{
+    const struct command *command = NULL;
+    if (words[0] && request_of(words[0]) == REQUEST_RUN && strcmp(words[0], "help") != 0)
+        TRY(find_command(words[0], &command));
+    bool all = command && words[1] && request_of(words[1]) == REQUEST_HELP_ALL;
+    answer(all ? REQUEST_HELP_ALL : REQUEST_HELP, command);
+    return NULL;
+}
+
+static struct error *dispatch(char **words, int *exit_status)
+{
+    if (!words[0])
+        return error_new(ERROR_USAGE, "no command was given; 'csprof --help' lists the commands");
+    if (!strcmp(words[0], "help"))
+        return run_help(words + 1);
+    if (request_of(words[0]) != REQUEST_RUN) {
+        answer(request_of(words[0]), NULL);
+        return NULL;
+    }
+    const struct command *command = NULL;
+    TRY(find_command(words[0], &command));
+    return run_command(command, words + 1, exit_status);
+}
+
+int main(int argc, char **argv)
+{
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    int exit_status = 0;
+    struct error *error = dispatch(argv + (argc > 0), &exit_status);
+    if (!error && (fflush(stdout) || ferror(stdout)))
+        error = error_from_errno("standard output", "write");
+    if (!error)
+        return exit_status;
+    print_message("error", error->message);
+    error_free(error);
+    return 1;
 }

@@ -1,0 +1,118 @@
+#include "cli/help.h"
+
+#include "cli/flags.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { WIDTH = 80, HELP_COLUMN = 28, SUMMARY_COLUMN = 12 };
+
+// Prints `text` from `indent` on, wrapped, when `column` characters are on the line already.
+static void print_wrapped(int column, int indent, const char *text)
+{
+    if (column && column + 2 > indent) {
+        putchar('\n');
+        column = 0;
+    }
+    while (*text) {
+        int length = (int)strcspn(text, " \n");
+        if (column > indent && column + 1 + length > WIDTH) {
+            putchar('\n');
+            column = 0;
+        }
+        int padding = column <= indent ? indent - column : 1;
+        column += printf("%*s%.*s", padding, "", length, text);
+        text += length;
+        if (*text == '\n') {
+            putchar('\n');
+            column = 0;
+        }
+        text += *text != '\0';
+    }
+    putchar('\n');
+}
+
+const char *flag_value_name(const struct flag *flag)
+{
+    if (!flag_takes_value(flag))
+        return NULL;
+    if (flag->value_name)
+        return flag->value_name;
+    if (flag->kind == FLAG_CHOICE)
+        return "CHOICE";
+    return flag->kind == FLAG_STRING || flag->kind == FLAG_LIST ? "TEXT" : "N";
+}
+
+static const char *dashes_for(const char *name)
+{
+    return name[1] ? "--" : "-";
+}
+
+static void print_flag(const struct flag *flag)
+{
+    int column = printf("  ");
+    if (flag->alias)
+        column += printf("%s%s, ", dashes_for(flag->alias), flag->alias);
+    column += printf("%s%s", dashes_for(flag->name), flag->name);
+    if (flag_value_name(flag))
+        column += printf("=%s", flag_value_name(flag));
+    print_wrapped(column, HELP_COLUMN, flag->help);
+    for (const struct choice *choice = flag->choices; choice && choice->name; choice++) {
+        if (choice->help)
+            print_wrapped(printf("      =%s", choice->name), HELP_COLUMN + 2, choice->help);
+    }
+}
+
+static void print_flags(const struct command *command, bool common)
+{
+    for (const struct flag *flag = command->flags; flag->name; flag++) {
+        if (flag->common == common)
+            print_flag(flag);
+    }
+}
+
+static void print_example(const char *lines)
+{
+    puts("\nExample:");
+    while (*lines) {
+        int length = (int)strcspn(lines, "\n");
+        printf("  %.*s\n", length, lines);
+        lines += length + (lines[length] != '\0');
+    }
+}
+
+void print_command_help(const struct command *command, bool all_flags)
+{
+    printf("%s.\n\nUsage: csprof %s %s\n", command->summary, command->name, command->usage);
+    if (command->description) {
+        putchar('\n');
+        print_wrapped(0, 0, command->description);
+    }
+    puts("\nFlags:");
+    print_flags(command, true);
+    print_example(command->example);
+    size_t others = 0;
+    for (const struct flag *flag = command->flags; flag->name; flag++)
+        others += !flag->common;
+    if (!others)
+        return;
+    if (!all_flags) {
+        printf("\n'csprof %s --help-all' lists %zu more.\n", command->name, others);
+        return;
+    }
+    puts("\nMore flags:");
+    print_flags(command, false);
+    puts("\nA flag takes one dash or two, and its value follows = or a space. A switch is\n"
+         "turned off with =false. @FILE reads more flags from FILE.");
+}
+
+void print_overview(void)
+{
+    puts("csprof turns a running program into a sampling profile for Clang, GCC or rustc.\n\n"
+         "Usage: csprof COMMAND [FLAGS] [FILES]\n\nCommands:");
+    for (const struct command *const *command = commands; *command; command++)
+        print_wrapped(printf("  %s", (*command)->name), SUMMARY_COLUMN, (*command)->summary);
+    print_example("csprof gen --binary=app perf.data -o app.prof\n"
+                  "clang -O2 -fprofile-sample-use=app.prof app.c -o app");
+    puts("\n'csprof help COMMAND' describes a command, and 'csprof --version' this build.");
+}
