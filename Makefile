@@ -1,0 +1,41 @@
+# The project's everyday commands; CONTRIBUTING.md describes them. CMake and Ninja do the building.
+
+PYTHON := /usr/bin/python3
+PYTEST := $(PYTHON) -m pytest -n auto
+FUZZ_SECONDS := 60
+
+# $(call build,FOLDER,CMAKE_OPTIONS)
+build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null && ninja -C $(1)
+CHECKED := -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_COMPILER=clang-22 -DCSPROF_WERROR=ON
+
+.PHONY: all test test-asan test-tsan fuzz lint format clean
+
+all:
+	@tools/install-packages build
+	$(call build,build,-DCMAKE_BUILD_TYPE=Release)
+
+test: all
+	@tools/install-packages trace test
+	$(PYTEST) $(ARGS)
+
+test-asan:
+	@tools/install-packages build trace test sanitize
+	$(call build,build/asan,$(CHECKED) -DCSPROF_SANITIZE="address;undefined")
+	CSPROF_BUILD=build/asan $(PYTEST) $(ARGS)
+
+test-tsan:
+	@tools/install-packages build trace test sanitize
+	$(call build,build/tsan,$(CHECKED) -DCSPROF_SANITIZE=thread)
+	CSPROF_BUILD=build/tsan $(PYTEST) -m threads $(ARGS)
+
+fuzz:
+	@tools/install-packages build trace test sanitize
+	$(call build,build/fuzz,$(CHECKED) -DCSPROF_SANITIZE="address;undefined" -DCSPROF_FUZZ=ON)
+	fuzz/run build/fuzz $(FUZZ_SECONDS) $(ARGS)
+
+lint:
+	@tools/install-packages build lint
+	tools/lint $(ARGS)
+
+clean:
+	rm -rf build

@@ -1,0 +1,11 @@
+"""Fixtures for all tests. The functions that they call are in the package `support`."""
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+
+@pytest.fixture(autouse=True)
+def _in_own_folder(tmp_path, monkeypatch):
+    """Each test starts in an empty folder, so it may use relative paths."""
+    monkeypatch.chdir(tmp_path)
