@@ -7,6 +7,9 @@
 //                     the nodes above it may have no samples
 //     nested          an inlinee of its parent, whose total includes it
 //
+// A count that is unknown has no entry, and one that is known to be cold is 0. A name that is known
+// only by its hash is `guid_only`; a profile has either only such names or none.
+//
 // The profile owns all of its memory, names included. Moving or pruning a node frees nothing.
 #pragma once
 
@@ -33,11 +36,16 @@ struct body_entry {
     uint64_t count;
 };
 
-// Its location always has a body entry too.
+// A function called at a location, which then has a body entry too; or a vtable used there.
 struct call_target {
     struct location at;
     const struct name *callee;
     uint64_t count;
+};
+
+struct target_list {
+    struct call_target *items; // By location, then name id.
+    uint32_t count, capacity;
 };
 
 // Read the lists freely, and change them through the functions below. Name ids are not the order of
@@ -48,10 +56,11 @@ struct context {
     struct location call_site; // In the parent; (0, 0) at the top level.
     uint64_t total, head, checksum;
     uint32_t attributes;
-    bool has_samples;                       // False for a node that only leads to others.
-    ARENA_LIST(struct body_entry) body;     // By location.
-    ARENA_LIST(struct call_target) targets; // By location, then name id.
-    ARENA_LIST(struct context *) children;  // By call site, then name id; the root's in any order.
+    bool has_samples;                   // False for a node that only leads to others.
+    uint8_t mark;                       // For a transform's own use; 0 between transforms.
+    ARENA_LIST(struct body_entry) body; // By location.
+    struct target_list targets, vtables;
+    ARENA_LIST(struct context *) children; // In any order.
 };
 
 struct profile {
@@ -60,6 +69,7 @@ struct profile {
     struct context root;
     bool flat_contexts; // Else nested.
     bool probe_based, flow_sensitive, preinlined, partial;
+    bool hashed_names;                // Every name but those of `symbols` is a bare GUID.
     bool saturated;                   // A sum was too large, and was cut to the largest count.
     VEC(const struct name *) symbols; // The symbol list, in any order.
 };
@@ -76,6 +86,33 @@ struct context *profile_child(struct profile *profile, struct context *parent,
 uint64_t *profile_body_count(struct profile *profile, struct context *context, struct location at);
 uint64_t *profile_target_count(struct profile *profile, struct context *context, struct location at,
                                const struct name *callee);
+uint64_t *profile_vtable_count(struct profile *profile, struct context *context, struct location at,
+                               const struct name *vtable);
+
+// Makes room for `entries` body entries and `targets` call targets in all. Only saves time and
+// memory.
+bool profile_reserve(struct profile *profile, struct context *context, size_t entries,
+                     size_t targets);
+
+// Each of these gives NULL if there is none.
+struct context *context_find_child(const struct context *parent, struct location call_site,
+                                   const struct name *function);
+struct body_entry *context_find_body(const struct context *context, struct location at);
+struct call_target *context_find_target(const struct context *context, struct location at,
+                                        const struct name *callee);
+
+// The part of a list that is at one location.
+struct target_list targets_at(const struct target_list *list, struct location at);
+
+// Takes a node, with all below it, from its parent. The parent's last child takes its place.
+void context_detach(struct context *context);
+
+// Puts a node under a parent that has no such child yet. False if memory ran out.
+bool profile_attach(struct profile *profile, struct context *parent, struct location call_site,
+                    struct context *context);
+
+// Leaves a node with its children and its place in the trie, and nothing else.
+void context_clear_samples(struct context *context);
 
 // Adds to a count, a total or a head count of the profile, saturating.
 static inline void profile_add(struct profile *profile, uint64_t *count, uint64_t amount)

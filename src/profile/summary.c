@@ -1,0 +1,168 @@
+#include "profile/summary.h"
+
+#include "base/map.h"
+#include "profile/walk.h"
+
+enum { TOP_CUTOFF = 100000 };
+
+static const uint32_t cutoffs[SUMMARY_CUTOFFS] = {
+    10000,  100000, 200000, 300000, 400000, 500000, 600000, 700000,
+    800000, 900000, 950000, 990000, 999000, 999900, 999990, LARGEST_CUTOFF,
+};
+
+struct place {
+    const struct name *function;
+    struct location at;
+};
+
+DEFINE_MAP(frequency_map, uint64_t, uint64_t)
+DEFINE_MAP(place_map, struct place, uint64_t)
+DEFINE_MAP(head_map, const struct name *, uint64_t)
+
+struct tally {
+    struct summary *summary;
+    struct frequency_map frequencies; // How often each count occurs.
+    struct place_map places;          // These two hold the sums by function.
+    struct head_map heads;
+};
+
+static bool tally_count(struct tally *tally, uint64_t count)
+{
+    tally->summary->counts++;
+    if (!count)
+        return true;
+    struct frequency_map_entry *entry = frequency_map_put(&tally->frequencies, count);
+    if (entry)
+        entry->value++;
+    return entry;
+}
+
+static void tally_function(struct tally *tally, uint64_t head)
+{
+    tally->summary->functions++;
+    tally->summary->max_head = MAX(tally->summary->max_head, head);
+}
+
+static struct error *tally_contexts(struct tally *tally, const struct profile *profile)
+{
+    struct walk walk = {0};
+    for (walk_start_below(&walk, &profile->root); walk_next_entering(&walk);) {
+        const struct context *context = walk.context;
+        if (profile->flat_contexts || walk.depth == 0) {
+            if (context->has_samples)
+                tally_function(tally, context->head);
+        } else if (context->attributes & CONTEXT_ALSO_IN_BASE) {
+            walk_skip_children(&walk);
+            continue;
+        }
+        for (size_t i = 0; i < context->body.count; i++)
+            walk.failed |= !tally_count(tally, context->body.items[i].count);
+    }
+    return walk_finish(&walk);
+}
+
+static bool add_to_function(struct tally *tally, const struct context *context)
+{
+    struct head_map_entry *head = head_map_put(&tally->heads, context->function);
+    if (!head)
+        return false;
+    head->value = saturating_add(head->value, context->head);
+    for (size_t i = 0; i < context->body.count; i++) {
+        const struct body_entry *entry = &context->body.items[i];
+        struct place_map_entry *sum =
+            place_map_put(&tally->places, (struct place){context->function, entry->at});
+        if (!sum)
+            return false;
+        sum->value = saturating_add(sum->value, entry->count);
+    }
+    return true;
+}
+
+static struct error *tally_functions(struct tally *tally, const struct profile *profile)
+{
+    struct walk walk = {0};
+    for (walk_start_below(&walk, &profile->root); walk_next_entering(&walk);)
+        if (walk.context->has_samples)
+            walk.failed = !add_to_function(tally, walk.context);
+    TRY(walk_finish(&walk));
+    for (size_t i = 0; i < tally->heads.count; i++)
+        tally_function(tally, tally->heads.items[i].value);
+    for (size_t i = 0; i < tally->places.count; i++)
+        TRY_ALLOC(tally_count(tally, tally->places.items[i].value));
+    return NULL;
+}
+
+static int compare_descending(const void *left, const void *right)
+{
+    const struct frequency_map_entry *a = left, *b = right;
+    return COMPARE(b->key, a->key);
+}
+
+// The sums have 128 bits, so the entries are right even when the sum that is reported saturates.
+static void fill_entries(struct summary *summary, struct frequency_map *frequencies)
+{
+    VEC_SORT(frequencies, compare_descending);
+    __uint128_t sum = 0, taken = 0;
+    for (size_t i = 0; i < frequencies->count; i++)
+        sum += (__uint128_t)frequencies->items[i].key * frequencies->items[i].value;
+    summary->saturated = sum > UINT64_MAX;
+    summary->sum = summary->saturated ? UINT64_MAX : (uint64_t)sum;
+    summary->max_count = frequencies->count ? frequencies->items[0].key : 0;
+
+    struct summary_entry entry = {0};
+    for (size_t i = 0, next = 0; i < SUMMARY_CUTOFFS; i++) {
+        entry.cutoff = cutoffs[i];
+        for (; next < frequencies->count && taken < sum * entry.cutoff / CUTOFF_SCALE; next++) {
+            entry.min_count = frequencies->items[next].key;
+            entry.counts += frequencies->items[next].value;
+            taken += (__uint128_t)entry.min_count * frequencies->items[next].value;
+        }
+        summary->entries[i] = entry;
+    }
+}
+
+struct error *profile_summarize(const struct profile *profile, bool by_function,
+                                struct summary *summary)
+{
+    *summary = (struct summary){0};
+    struct tally tally = {.summary = summary};
+    struct error *error = profile->flat_contexts && by_function ? tally_functions(&tally, profile)
+                                                                : tally_contexts(&tally, profile);
+    if (!error)
+        fill_entries(summary, &tally.frequencies);
+    frequency_map_deinit(&tally.frequencies);
+    place_map_deinit(&tally.places);
+    head_map_deinit(&tally.heads);
+    return error;
+}
+
+uint64_t summary_count_at(const struct summary *summary, uint32_t cutoff)
+{
+    if (!cutoff)
+        return UINT64_MAX;
+    size_t i = 0;
+    while (i + 1 < SUMMARY_CUTOFFS && summary->entries[i].cutoff < cutoff)
+        i++;
+    return summary->entries[i].min_count;
+}
+
+struct error *profile_thresholds(const struct profile *profile, bool by_function,
+                                 const struct threshold_options *options,
+                                 struct thresholds *thresholds)
+{
+    if (MAX(options->hot_cutoff, options->cold_cutoff) > LARGEST_CUTOFF)
+        return error_new(ERROR_USAGE,
+                         "--profile-summary-cutoff-hot and --profile-summary-cutoff-cold are in "
+                         "millionths; give at most %d",
+                         LARGEST_CUTOFF);
+    struct summary summary;
+    TRY(profile_summarize(profile, by_function, &summary));
+    *thresholds = (struct thresholds){
+        .hot = options->has_hot_count ? options->hot_count
+                                      : summary_count_at(&summary, options->hot_cutoff),
+        .cold = options->has_cold_count ? options->cold_count
+                                        : summary_count_at(&summary, options->cold_cutoff),
+        .top = summary_count_at(&summary, TOP_CUTOFF),
+    };
+    return NULL;
+}
