@@ -54,8 +54,8 @@ def build(source, *flags, compiler=None):
 
 
 def trace(binary, *arguments, stacks=True, period=211, **options):
-    """Runs a program under lbrsim; `options` are lbrsim's own, such as depth=16 or limit=100."""
-    options = {"stacks": "on" if stacks else "off", "period": period, **options}
+    """Runs a program under lbrsim; `options` are lbrsim's own, such as skid=4 or stacks="fp"."""
+    options = {"stacks": {True: "on", False: "off"}.get(stacks, stacks), "period": period, **options}
     settings = ",".join(f"{name}={value}" for name, value in options.items())
     command = [LBRSIM / "lbrsim", f"out=perf.data,text=perf.txt,{settings}", binary, *arguments]
     # The environment changes the path through the C library, and so where the samples fall.
