@@ -25,8 +25,11 @@ MUST_CHECK struct error *binary_open(const char *path, const struct binary_optio
                                      struct binary **out);
 void binary_close(struct binary *binary);
 
+enum architecture { ARCHITECTURE_X86_64, ARCHITECTURE_AARCH64 };
+
 struct binary_info {
     const char *path;
+    enum architecture architecture;
     struct bytes build_id; // Empty if there is none.
     bool position_independent;
     bool has_probes; // And they are not ignored.
@@ -43,6 +46,12 @@ const struct binary_info *binary_info(const struct binary *binary);
 // from a run-time address to get the link-time one. False if the mapping holds no code of ours.
 bool binary_load_bias(const struct binary *binary, uint64_t address, uint64_t size, uint64_t offset,
                       uint64_t *bias);
+
+// The name of the vtable (a _ZTV symbol) that holds a data address, or NULL.
+const char *binary_vtable_at(const struct binary *binary, uint64_t address);
+
+// Adds a warning for each kind of trouble met in the functions decoded so far. Call it once, last.
+void binary_report_doubts(const struct binary *binary);
 
 // Instructions
 
@@ -61,14 +70,41 @@ struct instruction {
     uint8_t length;
 };
 
+// For binary_instruction() alone. A binary starts with one cell for each byte of its code: 0 until
+// it is decoded, and then CELL_KNOWN, the kind in bits 4 to 6 and the length below them.
+struct code_map {
+    uint64_t start, size;
+    _Atomic uint8_t *cells;
+};
+
+enum { CELL_KNOWN = 0x80 };
+
+__attribute__((cold)) uint8_t binary_decode_cell(struct binary *binary, uint64_t address);
+
 // Takes any address. Once the code around it is decoded, this is one load from a table.
-struct instruction binary_instruction(struct binary *binary, uint64_t address);
+static inline struct instruction binary_instruction(struct binary *binary, uint64_t address)
+{
+    const struct code_map *map = (const struct code_map *)binary;
+    if (address - map->start >= map->size)
+        return (struct instruction){INSTRUCTION_NONE, 0};
+    uint8_t cell = atomic_load_explicit(&map->cells[address - map->start], memory_order_relaxed);
+    if (!cell)
+        cell = binary_decode_cell(binary, address);
+    return (struct instruction){cell >> 4 & 7, cell & 15};
+}
 
 // The first instruction at or after `address`, across gaps and sections; code_end if none.
 uint64_t binary_instruction_from(struct binary *binary, uint64_t address);
 
 // The last instruction that starts before `address`, across gaps and sections. False if none.
 bool binary_instruction_before(struct binary *binary, uint64_t address, uint64_t *found);
+
+// Where the call or jump at `address` goes. False if it is indirect, or no branch at all.
+bool binary_direct_target(struct binary *binary, uint64_t address, uint64_t *target);
+
+// Whether the function around `address` has bytes that the decoder does not know. Boundaries after
+// them may be wrong, so this explains a sampled address at which no instruction starts.
+bool binary_near_unknown_instruction(struct binary *binary, uint64_t address);
 
 // Functions
 
@@ -159,3 +195,6 @@ MUST_CHECK struct error *binary_probes(struct binary *binary, const struct funct
 // Those of them, for the function that holds `address`, that are at that address.
 MUST_CHECK struct error *binary_probes_at(struct binary *binary, uint64_t address,
                                           struct probes *out);
+
+// The checksum in the probe descriptor of that GUID. False if there is none.
+bool binary_probe_checksum(const struct binary *binary, uint64_t guid, uint64_t *checksum);

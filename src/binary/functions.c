@@ -1,0 +1,291 @@
+// The list of functions. DWARF entries claim stretches of code; the first claim on a start address
+// keeps it, and claims of one name make one function. With probes, the symbol table adds the
+// functions that DWARF lacks, so that such a binary needs no debug information.
+#include "binary/internal.h"
+
+// A claim whose name is known.
+struct part {
+    struct address_range range;
+    const struct name *name;
+    struct dwarf_unit *unit;
+    uint64_t entry_offset;
+    size_t order;
+};
+
+struct builder {
+    struct binary *binary;
+    VEC(struct part) parts;
+    VEC(uint32_t) function_of_name; // By the name's id: the function's id plus one.
+    VEC(uint32_t) claim_counts;     // By function, lost claims included.
+};
+
+static struct error *scan_unit(const struct binary *binary, struct dwarf_unit *unit,
+                               address_ranges *ranges, claims *out)
+{
+    const struct dwarf_unit *entries = unit->split ? unit->split : unit;
+    struct cursor c = dwarf_cursor(entries, entries->root);
+    struct dwarf_entry entry;
+    for (uint64_t offset; dwarf_next_function(entries, &c, &entry, &offset);) {
+        TRY(dwarf_ranges(entries, &entry, ranges));
+        const char *name = NULL;
+        for (size_t i = 0; i < ranges->count; i++) {
+            struct address_range range = ranges->items[i];
+            const struct code_section *section = section_at(binary, range.start);
+            if (!section) // The linker discarded it.
+                continue;
+            range.end = MIN(range.end, section->end);
+            name = name ? name : dwarf_declaration(entries, &entry).name;
+            TRY_ALLOC(VEC_PUSH(out, (struct claim){range, name, unit, offset}));
+        }
+    }
+    input_release(&entries->file->elf->input,
+                  (struct bytes){c.data + entries->start, entries->end - entries->start});
+    return dwarf_check(entries, &c);
+}
+
+struct error *collect_claims(const struct binary *binary, struct dwarf_unit *unit, claims *out)
+{
+    address_ranges ranges = {0};
+    struct error *error = scan_unit(binary, unit, &ranges, out);
+    VEC_FREE(&ranges);
+    return error;
+}
+
+static struct error *add_part(struct builder *builder, const struct claim *claim, size_t length)
+{
+    const struct name *name = names_intern(&builder->binary->names, claim->name, length);
+    TRY_ALLOC(name &&
+              VEC_PUSH(&builder->parts, (struct part){claim->range, name, claim->unit,
+                                                      claim->entry_offset, builder->parts.count}));
+    return NULL;
+}
+
+static struct error *add_dwarf_parts(struct builder *builder, const claims *by_unit,
+                                     size_t unit_count)
+{
+    struct binary *binary = builder->binary;
+    struct tally unnamed = {0};
+    for (size_t unit = 0; unit < unit_count; unit++) {
+        for (size_t i = 0; i < by_unit[unit].count; i++) {
+            struct claim claim = by_unit[unit].items[i];
+            if (claim.name) {
+                TRY(add_part(builder, &claim, strlen(claim.name)));
+                continue;
+            }
+            const struct code_symbol *symbol = symbol_at(binary, claim.range.start);
+            if (!symbol || symbol->address != claim.range.start || !symbol->is_function)
+                continue;
+            claim.name = symbol->name;
+            tally_add(&unnamed, claim.name);
+            TRY(add_part(builder, &claim, source_name_length(claim.name)));
+        }
+    }
+    tally_warn(binary, &unnamed, "functions with no readable name in the debug information",
+               "they are named from the symbol table. If .debug_str is over 4 GiB, build with "
+               "-gdwarf64 or -gsplit-dwarf");
+    return NULL;
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+    const struct part *a = left;
+    const struct part *b = right;
+    return a->range.start != b->range.start ? COMPARE(a->range.start, b->range.start)
+                                            : COMPARE(a->order, b->order);
+}
+
+static bool is_sized_function(const struct code_symbol *symbol)
+{
+    return symbol->is_function && symbol->size;
+}
+
+// The parts are sorted, before and after.
+static struct error *add_symbol_parts(struct builder *builder)
+{
+    const struct binary *binary = builder->binary;
+    size_t dwarf_count = builder->parts.count;
+    uint64_t covered_to = 0;
+    for (size_t i = 0; i < binary->symbols.count; i++) {
+        const struct code_symbol *symbol = &binary->symbols.items[i];
+        if (!is_sized_function(symbol) || symbol->address < covered_to)
+            continue;
+        size_t before =
+            COUNT_UP_TO(builder->parts.items, dwarf_count, range.start, symbol->address);
+        if (before && symbol->address < builder->parts.items[before - 1].range.end)
+            continue;
+        // Of several names for one address, the first in the symbol table holds.
+        for (size_t j = i + 1; j < binary->symbols.count; j++) {
+            const struct code_symbol *alias = &binary->symbols.items[j];
+            if (alias->address != symbol->address)
+                break;
+            if (is_sized_function(alias) && alias->order < symbol->order)
+                symbol = alias;
+        }
+        covered_to = symbol->address + symbol->size;
+        struct claim claim = {.range = {symbol->address, covered_to}, .name = symbol->name};
+        TRY(add_part(builder, &claim, source_name_length(symbol->name)));
+    }
+    if (builder->parts.count > dwarf_count)
+        VEC_SORT(&builder->parts, compare_parts);
+    return NULL;
+}
+
+// Room for the functions is reserved, so that pointers to them last.
+static struct function *function_named(struct builder *builder, const struct name *name)
+{
+    struct binary *binary = builder->binary;
+    uint32_t *number = &builder->function_of_name.items[name->id];
+    if (!*number) {
+        uint32_t id = (uint32_t)binary->functions.count++;
+        binary->functions.items[id] = (struct function){.name = name, .id = id};
+        *number = id + 1;
+    }
+    return &binary->functions.items[*number - 1];
+}
+
+static struct error *make_ranges(struct builder *builder)
+{
+    struct binary *binary = builder->binary;
+    size_t name_count = binary->names.by_id.count;
+    TRY_ALLOC(VEC_RESIZE(&builder->function_of_name, name_count) &&
+              VEC_RESIZE(&builder->claim_counts, name_count) &&
+              VEC_RESERVE(&binary->functions, name_count));
+    for (size_t i = 0; i < builder->parts.count; i++) {
+        const struct part *part = &builder->parts.items[i];
+        builder->claim_counts.items[part->name->id]++;
+        if (binary->ranges.count && VEC_LAST(&binary->ranges).range.start == part->range.start) {
+            // As in LLVM's symbolizer, positions come from the first unit's last claim.
+            if (VEC_LAST(&binary->ranges).unit == part->unit)
+                VEC_LAST(&binary->ranges).entry_offset = part->entry_offset;
+            continue;
+        }
+        struct function *function = function_named(builder, part->name);
+        function->range_count++;
+        TRY_ALLOC(VEC_PUSH(&binary->ranges,
+                           (struct range_state){
+                               .range = {part->range.start, part->range.end, function, false},
+                               .unit = part->unit,
+                               .entry_offset = part->entry_offset,
+                           }));
+    }
+    TRY_ALLOC(VEC_RESIZE(&binary->function_states, binary->functions.count));
+    return NULL;
+}
+
+static struct error *list_ranges_by_function(struct binary *binary)
+{
+    const struct function_range **lists =
+        ARENA_ARRAY(&binary->arena, const struct function_range *, binary->ranges.count);
+    TRY_ALLOC(lists);
+    const struct function_range **next = lists;
+    for (size_t i = 0; i < binary->functions.count; i++) {
+        struct function *function = &binary->functions.items[i];
+        function->ranges = next;
+        next += function->range_count;
+        function->range_count = 0;
+    }
+    for (size_t i = 0; i < binary->ranges.count; i++) {
+        const struct range_state *state = &binary->ranges.items[i];
+        struct function *function = &binary->functions.items[state->range.function->id];
+        lists[function->ranges - lists + function->range_count++] = &state->range;
+        binary->function_states.items[function->id].name_in_doubt |= !state->unit;
+    }
+    return NULL;
+}
+
+static bool is_named(const struct function *function, const char *text, size_t length)
+{
+    return function->name->length == length && !memcmp(function->name->text, text, length);
+}
+
+// A range is an entry if it is all of its function, or if a symbol in it has the function's name.
+static void match_symbols(struct builder *builder, bool take_symbols)
+{
+    struct binary *binary = builder->binary;
+    for (size_t i = 0; i < binary->symbols.count; i++) {
+        const struct code_symbol *symbol = &binary->symbols.items[i];
+        struct function_range *range =
+            (struct function_range *)binary_range_at(binary, symbol->address);
+        if (!range)
+            continue;
+        const struct function *function = range->function;
+        if (builder->claim_counts.items[function->name->id] == 1 ||
+            is_named(function, symbol->name, canonical_length(symbol->name)))
+            range->is_entry = true;
+        if (take_symbols && is_sized_function(symbol) &&
+            !is_named(function, symbol->name, source_name_length(symbol->name)))
+            binary->function_states.items[function->id].name_in_doubt = true;
+    }
+}
+
+static struct error *build(struct builder *builder, const claims *by_unit, size_t unit_count)
+{
+    struct binary *binary = builder->binary;
+    bool take_symbols = binary->info.has_probes && !binary->options.ignore_symbols;
+    TRY(add_dwarf_parts(builder, by_unit, unit_count));
+    VEC_SORT(&builder->parts, compare_parts);
+    if (take_symbols)
+        TRY(add_symbol_parts(builder));
+    TRY(make_ranges(builder));
+    TRY(list_ranges_by_function(binary));
+    match_symbols(builder, take_symbols);
+    return NULL;
+}
+
+struct error *index_functions(struct binary *binary, const claims *by_unit, size_t unit_count)
+{
+    struct builder builder = {.binary = binary};
+    struct error *error = build(&builder, by_unit, unit_count);
+    VEC_FREE(&builder.parts);
+    VEC_FREE(&builder.function_of_name);
+    VEC_FREE(&builder.claim_counts);
+    return error;
+}
+
+const struct function *binary_functions(const struct binary *binary, size_t *count)
+{
+    *count = binary->functions.count;
+    return binary->functions.items;
+}
+
+const struct function_range *binary_range_at(const struct binary *binary, uint64_t address)
+{
+    const struct range_state *all = binary->ranges.items;
+    size_t count = COUNT_UP_TO(all, binary->ranges.count, range.start, address);
+    return count && address < all[count - 1].range.end ? &all[count - 1].range : NULL;
+}
+
+// The compiler looks a function up by its probe descriptor's name, so that settles any doubt.
+static struct error *settle_name(struct binary *binary, const struct function *function,
+                                 const struct name **out)
+{
+    struct probes probes = {0};
+    if (binary->function_states.items[function->id].name_in_doubt)
+        TRY(binary_probes(binary, function, &probes));
+    const struct name *name = function->name;
+    if (probes.count) {
+        const struct scope *scope = &probes.items[0].record->scope;
+        while (scope->caller)
+            scope = scope->caller;
+        name = scope->function;
+    }
+    size_t length = canonical_length(name->text);
+    *out = length == name->length ? name : binary_intern(binary, name->text, length);
+    TRY_ALLOC(*out);
+    return NULL;
+}
+
+struct error *binary_callee_name(struct binary *binary, uint64_t address, const struct name **out)
+{
+    *out = NULL;
+    const struct function_range *range = binary_range_at(binary, address);
+    if (!range || range->start != address || !range->is_entry)
+        return NULL;
+    struct function_state *state = &binary->function_states.items[range->function->id];
+    *out = state->callee_name;
+    if (!*out) {
+        TRY(settle_name(binary, range->function, out));
+        state->callee_name = *out;
+    }
+    return NULL;
+}

@@ -1,0 +1,176 @@
+// The inside of struct binary, and the steps that build it.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/map.h"
+#include "binary/binary.h"
+#include "binary/decoder.h"
+#include "binary/dwarf.h"
+#include "binary/search.h"
+
+struct code_section {
+    uint64_t start, end;
+    const struct elf_section *section;
+};
+
+// A symbol in an executable section. Instructions are decoded from each one to the next.
+struct code_symbol {
+    uint64_t address, size;
+    const char *name;
+    uint32_t section; // An index in `sections`.
+    uint32_t order;   // Its index in the symbol table.
+    bool is_function;
+    bool marks_data;
+    atomic_bool has_unknown_instruction;
+};
+
+struct vtable {
+    uint64_t start, end;
+    const char *name;
+};
+
+struct range_state {
+    struct function_range range; // First, so that a range leads to its state.
+    struct dwarf_unit *unit;     // NULL if only the symbol table knows of it.
+    uint64_t entry_offset;       // In that unit, or in its split unit.
+    _Atomic(const struct source_spans *) spans;
+    atomic_bool has_nameless_frame;
+};
+
+struct function_state {
+    bool name_in_doubt; // DWARF lacks the function, or a symbol for it has another name.
+    uint32_t first_record, record_count; // In the probe index.
+    _Atomic(const struct probes *) probes;
+    _Atomic(const struct name *) callee_name;
+    atomic_size_t probes_without_descriptor;
+};
+
+// A top-level record of .pseudo_probe.
+struct record_start {
+    uint64_t offset;
+    uint64_t running_address; // Where its first delta starts from.
+    uint64_t code_address;    // An address in the function that it describes.
+    uint32_t function;
+};
+
+DEFINE_MAP(guid_map, uint64_t, uint64_t)
+
+struct probe_index {
+    const struct elf_file *elf;
+    struct bytes records_section, descriptors_section;
+    struct guid_map descriptors;      // To each one's offset.
+    struct guid_map symbols;          // To each one's address.
+    VEC(struct record_start) records; // By function, and then by offset.
+};
+
+struct binary {
+    struct code_map code; // First: binary_instruction() relies on it.
+    struct binary_info info;
+    struct binary_options options;
+    struct elf_file elf;
+    struct debug_files *debug;
+
+    VEC(struct code_section) sections; // Sorted and disjoint.
+    VEC(struct code_symbol) symbols;   // By address, and then by name.
+    VEC(struct vtable) vtables;        // Sorted.
+    VEC(struct range_state) ranges;    // Sorted.
+    VEC(struct function) functions;
+    VEC(struct function_state) function_states;
+    struct probe_index probes;
+
+    pthread_mutex_t lock; // Guards these two, which grow as functions are decoded.
+    struct names names;
+    struct arena arena;
+};
+
+// Shared memory (binary.c). Any thread may call these. NULL if memory ran out.
+
+void *binary_alloc(struct binary *binary, size_t count, size_t item_size);
+const struct name *binary_intern(struct binary *binary, const char *text, size_t length);
+
+// Debug information (debug_files.c)
+
+// A file that DWARF refers to, with the DWARF in it.
+struct linked_file {
+    struct elf_file elf;
+    struct dwarf_file dwarf;
+};
+
+struct debug_files {
+    struct elf_file separate; // Closed if the binary has its own debug information.
+    struct dwarf_file dwarf;
+    struct linked_file supplement, package;
+    VEC(struct linked_file) split_files; // One place for each unit.
+    struct buffer searched;              // Where a separate file was looked for in vain.
+};
+
+// Symbols and code (symbols.c, code.c)
+
+MUST_CHECK struct error *index_symbols(struct binary *binary, const struct elf_file *elf);
+
+// NULL if `address` is in no executable section.
+const struct code_section *section_at(const struct binary *binary, uint64_t address);
+
+// The last symbol at or before `address` in its section, or NULL.
+struct code_symbol *symbol_at(const struct binary *binary, uint64_t address);
+
+// Where the next symbol or the end of the section is.
+uint64_t symbol_stop(const struct binary *binary, const struct code_symbol *symbol);
+
+// The length of a name without a final .llvm.N and then a final .part.N.
+size_t canonical_length(const char *name);
+
+// The length of a symbol's name without the suffixes that mark a part or a clone of a function.
+size_t source_name_length(const char *name);
+
+MUST_CHECK struct error *map_code(struct binary *binary);
+void unmap_code(struct binary *binary);
+
+// The bytes from `address`, which is in `section`, to the section's end.
+struct bytes code_bytes(const struct code_section *section, uint64_t address);
+
+// Functions (functions.c)
+
+// What one DWARF entry says of one stretch of code.
+struct claim {
+    struct address_range range;
+    const char *name; // NULL if it is unreadable.
+    struct dwarf_unit *unit;
+    uint64_t entry_offset;
+};
+
+typedef VEC(struct claim) claims;
+
+MUST_CHECK struct error *collect_claims(const struct binary *binary, struct dwarf_unit *unit,
+                                        claims *out);
+
+// `by_unit` has one list for each unit of the debug information.
+MUST_CHECK struct error *index_functions(struct binary *binary, const claims *by_unit,
+                                         size_t unit_count);
+
+// Probes (probe_index.c, probes.c)
+
+// These two may run at once, and beside the reading of DWARF.
+MUST_CHECK struct error *index_probe_descriptors(struct binary *binary);
+MUST_CHECK struct error *index_probe_records(struct binary *binary);
+
+// Gives each record to its function, once both are known.
+void assign_probe_records(struct binary *binary);
+
+// Warnings (doubts.c)
+
+// How often something was found, and the first function that it was found in.
+struct tally {
+    size_t count;
+    const char *example;
+};
+
+static inline void tally_add(struct tally *tally, const char *example)
+{
+    if (!tally->count++)
+        tally->example = example;
+}
+
+// "PATH: WHAT: COUNT, such as EXAMPLE; CONSEQUENCE", unless the count is 0.
+void tally_warn(const struct binary *binary, const struct tally *tally, const char *what,
+                const char *consequence);

@@ -1,0 +1,198 @@
+// Decodes the probes of one function. The index has already checked the form of its records.
+#include "binary/probe_format.h"
+
+// A record whose inlinees are being read.
+struct open_record {
+    const struct probe_record *record; // NULL if it or a caller has no descriptor.
+    uint64_t inlinees_left;
+};
+
+struct reader {
+    struct binary *binary;
+    struct cursor cursor;
+    uint64_t running_address;
+    size_t without_descriptor;
+    VEC(struct open_record) open_records;
+    VEC(struct probe) probes;
+    // What is left of the memory that measure() asked for.
+    struct probe_record *next_record;
+    struct location *next_location;
+};
+
+// Counts the records and probes in a top-level record, so that each kind is allocated at once.
+static void measure(struct cursor c, size_t *records, size_t *probes)
+{
+    for (uint64_t left = 1; left; left--) {
+        struct record_header header = read_record_header(&c);
+        for (uint64_t i = 0; i < header.probe_count; i++)
+            read_probe(&c);
+        cursor_uleb128(&c); // The next one's call site.
+        *records += 1;
+        *probes += header.probe_count;
+        left += header.inlinee_count;
+    }
+}
+
+static int compare_locations(const void *left, const void *right)
+{
+    return COMPARE(location_rank(*(const struct location *)left),
+                   location_rank(*(const struct location *)right));
+}
+
+static uint32_t sort_distinct(struct location *locations, size_t count)
+{
+    sort_items(locations, count, sizeof *locations, compare_locations);
+    uint32_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!kept || !location_equal(locations[kept - 1], locations[i]))
+            locations[kept++] = locations[i];
+    return kept;
+}
+
+// `record` is NULL if the probes are to be passed over.
+static void read_probes(struct reader *reader, struct probe_record *record, uint64_t count)
+{
+    size_t kept = 0;
+    for (uint64_t i = 0; i < count; i++) {
+        struct raw_probe raw = read_probe(&reader->cursor);
+        reader->running_address = advance(&reader->binary->probes, reader->running_address, raw);
+        unsigned kind = raw.flags & PROBE_KIND_MASK;
+        if (raw.flags & PROBE_NOT_COUNTED || kind > PROBE_DIRECT_CALL)
+            continue;
+        if (!record) {
+            reader->without_descriptor++;
+            continue;
+        }
+        reader->next_location[kept++] = raw.at;
+        reader->probes.items[reader->probes.count++] =
+            (struct probe){reader->running_address, record, raw.at, (enum probe_kind)kind};
+    }
+    if (record) {
+        record->locations = reader->next_location;
+        record->location_count = sort_distinct(reader->next_location, kept);
+        reader->next_location += record->location_count;
+    }
+}
+
+// Reads a record up to its inlinees, as the next inlinee of the innermost open one if there is any.
+static struct error *open_record(struct reader *reader)
+{
+    struct scope scope = {0};
+    bool usable = true;
+    if (reader->open_records.count) {
+        struct open_record *caller = &VEC_LAST(&reader->open_records);
+        caller->inlinees_left--;
+        usable = caller->record;
+        scope.caller = usable ? &caller->record->scope : NULL;
+        scope.call_site.offset = (uint32_t)cursor_uleb128(&reader->cursor);
+        scope.depth = (uint32_t)reader->open_records.count;
+    }
+    struct record_header header = read_record_header(&reader->cursor);
+    struct probe_record *record = NULL;
+    struct probe_descriptor descriptor;
+    if (usable && find_descriptor(&reader->binary->probes, header.guid, &descriptor)) {
+        scope.function =
+            binary_intern(reader->binary, (const char *)descriptor.name.data, descriptor.name.size);
+        TRY_ALLOC(scope.function);
+        record = reader->next_record++;
+        *record = (struct probe_record){.scope = scope, .checksum = descriptor.checksum};
+    }
+    read_probes(reader, record, header.probe_count);
+    TRY_ALLOC(VEC_PUSH(&reader->open_records, (struct open_record){record, header.inlinee_count}));
+    return NULL;
+}
+
+static struct error *read_top_level_record(struct reader *reader, const struct record_start *start)
+{
+    reader->cursor = cursor_at(reader->binary->probes.records_section, start->offset);
+    reader->running_address = start->running_address;
+    size_t records = 0;
+    size_t probes = 0;
+    measure(reader->cursor, &records, &probes);
+    reader->next_record = binary_alloc(reader->binary, records, sizeof *reader->next_record);
+    reader->next_location = binary_alloc(reader->binary, probes, sizeof *reader->next_location);
+    TRY_ALLOC(reader->next_record && reader->next_location &&
+              VEC_RESERVE(&reader->probes, reader->probes.count + probes));
+    do {
+        TRY(open_record(reader));
+        while (reader->open_records.count && !VEC_LAST(&reader->open_records).inlinees_left)
+            reader->open_records.count--;
+    } while (reader->open_records.count);
+    return NULL;
+}
+
+// Merges the runs from[start, middle) and from[middle, end), the first winning ties.
+static void merge(const struct probe *from, size_t start, size_t middle, size_t end,
+                  struct probe *to)
+{
+    size_t left = start;
+    size_t right = middle;
+    for (size_t i = start; i < end; i++) {
+        bool from_left =
+            right == end || (left < middle && from[left].address <= from[right].address);
+        to[i] = from[from_left ? left++ : right++];
+    }
+}
+
+// A stable sort by address, which leaves `from` in disorder.
+static void sort_into(struct probe *from, struct probe *result, size_t count)
+{
+    struct probe *to = result;
+    for (size_t run = 1; run < count; run *= 2) {
+        for (size_t start = 0; start < count; start += 2 * run)
+            merge(from, start, MIN(start + run, count), MIN(start + 2 * run, count), to);
+        struct probe *merged = to;
+        to = from;
+        from = merged;
+    }
+    if (count && from != result)
+        memcpy(result, from, count * sizeof *result);
+}
+
+// Of threads that race here, the first to finish supplies the probes that all use.
+static struct error *read_function(struct reader *reader, struct function_state *state)
+{
+    struct binary *binary = reader->binary;
+    for (size_t i = 0; i < state->record_count; i++)
+        TRY(read_top_level_record(reader, &binary->probes.records.items[state->first_record + i]));
+    struct probes *probes = binary_alloc(binary, 1, sizeof *probes);
+    struct probe *items = binary_alloc(binary, reader->probes.count, sizeof *items);
+    TRY_ALLOC(probes && items);
+    sort_into(reader->probes.items, items, reader->probes.count);
+    *probes = (struct probes){items, reader->probes.count};
+    state->probes_without_descriptor = reader->without_descriptor;
+    const struct probes *none = NULL;
+    atomic_compare_exchange_strong(&state->probes, &none, probes);
+    return NULL;
+}
+
+struct error *binary_probes(struct binary *binary, const struct function *function,
+                            struct probes *out)
+{
+    struct function_state *state = &binary->function_states.items[function->id];
+    if (!state->probes) {
+        struct reader reader = {.binary = binary};
+        struct error *error = read_function(&reader, state);
+        VEC_FREE(&reader.open_records);
+        VEC_FREE(&reader.probes);
+        TRY(error);
+    }
+    *out = *state->probes;
+    return NULL;
+}
+
+struct error *binary_probes_at(struct binary *binary, uint64_t address, struct probes *out)
+{
+    *out = (struct probes){0};
+    const struct function_range *range = binary_range_at(binary, address);
+    if (!range)
+        return NULL;
+    struct probes all;
+    TRY(binary_probes(binary, range->function, &all));
+    size_t end = COUNT_UP_TO(all.items, all.count, address, address);
+    size_t start = end;
+    while (start && all.items[start - 1].address == address)
+        start--;
+    *out = (struct probes){all.items + start, end - start};
+    return NULL;
+}

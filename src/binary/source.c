@@ -1,0 +1,305 @@
+// The source positions of one range of a function, from its inlined calls and its line table.
+//
+// Each inlined call lays its addresses over those of its caller, and the result is cut again
+// wherever the line changes:
+//
+//     main        |-------------------------|
+//     f, inlined        |---------|
+//     lines       | 10  | 3  | 4  | 11      |
+//     spans       |main | f  | f  | main    |
+#include "binary/internal.h"
+
+enum { LINE_OFFSET_MASK = 0xffff };
+
+#define NO_FRAME UINT32_MAX
+
+// The function itself, or a call inlined in it.
+struct frame {
+    const struct name *name; // NULL if it or a caller has none: its code counts at `call_site`.
+    uint32_t caller;         // The nearest one with a name.
+    uint32_t first_line;
+    struct location call_site;
+};
+
+// A stretch that belongs to one frame, unless a later stretch starts within it.
+struct stretch {
+    uint64_t start, end;
+    uint32_t frame;
+};
+
+struct callee {
+    const struct name *name;
+    uint32_t first_line;
+};
+
+struct origin {
+    uint64_t form, value;
+};
+
+DEFINE_MAP(callee_map, struct origin, struct callee)
+
+struct reader {
+    struct binary *binary;
+    struct range_state *state;
+    const struct dwarf_unit *unit;
+    VEC(struct frame) frames;
+    VEC(uint32_t) open_frames;     // That of each entry whose children are being read.
+    VEC(struct stretch) stretches; // By start.
+    struct callee_map callees;
+    address_ranges ranges;
+    line_rows rows;
+    VEC(struct source_span) spans;
+};
+
+static bool put_stretch(struct reader *reader, struct stretch stretch)
+{
+    size_t count = reader->stretches.count;
+    size_t at = COUNT_UP_TO(reader->stretches.items, count, start, stretch.start);
+    if (at && reader->stretches.items[at - 1].start == stretch.start) {
+        reader->stretches.items[at - 1] = stretch;
+        return true;
+    }
+    if (!VEC_PUSH(&reader->stretches, stretch))
+        return false;
+    struct stretch *items = reader->stretches.items;
+    memmove(items + at + 1, items + at, (count - at) * sizeof *items);
+    items[at] = stretch;
+    return true;
+}
+
+// Lays `top` over the stretch that holds its start, which goes on after it.
+static bool lay_over(struct reader *reader, struct stretch top)
+{
+    size_t before = COUNT_UP_TO(reader->stretches.items, reader->stretches.count, start, top.start);
+    if (before) {
+        struct stretch rest = reader->stretches.items[before - 1];
+        rest.start = top.end;
+        if (rest.start < rest.end && !put_stretch(reader, rest))
+            return false;
+    }
+    return put_stretch(reader, top);
+}
+
+static struct error *add_frame(struct reader *reader, const struct dwarf_entry *entry,
+                               struct frame frame)
+{
+    uint32_t index = (uint32_t)reader->frames.count;
+    TRY_ALLOC(VEC_PUSH(&reader->frames, frame));
+    TRY(dwarf_ranges(reader->unit, entry, &reader->ranges));
+    const struct function_range *whole = &reader->state->range;
+    for (size_t i = 0; i < reader->ranges.count; i++) {
+        struct address_range range = reader->ranges.items[i];
+        struct stretch stretch = {MAX(range.start, whole->start), MIN(range.end, whole->end),
+                                  index};
+        if (stretch.start < stretch.end)
+            TRY_ALLOC(lay_over(reader, stretch));
+    }
+    return NULL;
+}
+
+static struct error *read_callee(struct reader *reader, const struct dwarf_entry *entry,
+                                 struct callee *out)
+{
+    struct dwarf_declaration declaration = dwarf_declaration(reader->unit, entry);
+    *out = (struct callee){.first_line = declaration.line};
+    if (declaration.name) {
+        out->name = binary_intern(reader->binary, declaration.name, strlen(declaration.name));
+        TRY_ALLOC(out->name);
+    }
+    return NULL;
+}
+
+// A function tends to inline the same few callees many times.
+static struct error *find_callee(struct reader *reader, const struct dwarf_entry *entry,
+                                 struct callee *out)
+{
+    if (!entry->forms[FIELD_ORIGIN] || entry->forms[FIELD_DECL_LINE])
+        return read_callee(reader, entry, out);
+    struct origin origin = {entry->forms[FIELD_ORIGIN], entry->values[FIELD_ORIGIN]};
+    struct callee_map_entry *known = callee_map_put(&reader->callees, origin);
+    TRY_ALLOC(known);
+    if (!known->value.name)
+        TRY(read_callee(reader, entry, &known->value));
+    *out = known->value;
+    return NULL;
+}
+
+static struct location locate(const struct frame *frame, uint64_t line, uint64_t discriminator)
+{
+    return (struct location){(uint32_t)(line - frame->first_line) & LINE_OFFSET_MASK,
+                             (uint32_t)discriminator};
+}
+
+static struct error *add_inlined_call(struct reader *reader, const struct dwarf_entry *entry,
+                                      uint32_t caller)
+{
+    struct frame outer = reader->frames.items[caller];
+    if (!outer.name)
+        return add_frame(reader, entry, outer);
+    struct callee callee;
+    TRY(find_callee(reader, entry, &callee));
+    if (!callee.name)
+        reader->state->has_nameless_frame = true;
+    struct location call_site = locate(&outer, dwarf_number(entry, FIELD_CALL_LINE),
+                                       dwarf_number(entry, FIELD_DISCRIMINATOR));
+    return add_frame(reader, entry,
+                     (struct frame){callee.name, caller, callee.first_line, call_site});
+}
+
+// Reads one entry below the function's.
+static struct error *read_child(struct reader *reader, struct cursor *c)
+{
+    const struct dwarf_abbreviation *abbreviation = dwarf_next_entry(reader->unit, c);
+    if (!abbreviation) {
+        reader->open_frames.count--;
+        return NULL;
+    }
+    // A function inside a function has ranges of its own.
+    uint32_t frame =
+        abbreviation->tag == DW_TAG_subprogram ? NO_FRAME : VEC_LAST(&reader->open_frames);
+    if (abbreviation->tag == DW_TAG_inlined_subroutine && frame != NO_FRAME) {
+        struct dwarf_entry entry;
+        dwarf_read_entry(reader->unit, c, abbreviation, &entry);
+        TRY(add_inlined_call(reader, &entry, frame));
+        frame = (uint32_t)reader->frames.count - 1;
+    } else {
+        dwarf_skip_entry(reader->unit, c, abbreviation);
+    }
+    if (abbreviation->has_children)
+        TRY_ALLOC(VEC_PUSH(&reader->open_frames, frame));
+    return NULL;
+}
+
+static struct error *read_frames(struct reader *reader)
+{
+    struct cursor c = dwarf_cursor(reader->unit, reader->state->entry_offset);
+    const struct dwarf_abbreviation *abbreviation = dwarf_next_entry(reader->unit, &c);
+    struct dwarf_entry entry;
+    dwarf_read_entry(reader->unit, &c, abbreviation, &entry);
+    struct callee self;
+    TRY(read_callee(reader, &entry, &self));
+    const struct name *name = self.name ? self.name : reader->state->range.function->name;
+    TRY(add_frame(reader, &entry, (struct frame){name, NO_FRAME, self.first_line, {0}}));
+    if (abbreviation->has_children)
+        TRY_ALLOC(VEC_PUSH(&reader->open_frames, 0));
+    while (reader->open_frames.count && cursor_left(&c))
+        TRY(read_child(reader, &c));
+    return dwarf_check(reader->unit, &c);
+}
+
+// One for each frame.
+static const struct scope *make_scopes(const struct reader *reader)
+{
+    struct scope *scopes = binary_alloc(reader->binary, reader->frames.count, sizeof *scopes);
+    for (size_t i = 0; scopes && i < reader->frames.count; i++) {
+        const struct frame *frame = &reader->frames.items[i];
+        const struct scope *caller = i ? &scopes[frame->caller] : NULL;
+        scopes[i] =
+            (struct scope){caller, frame->name, frame->call_site, caller ? caller->depth + 1 : 0};
+    }
+    return scopes;
+}
+
+static bool add_span(struct reader *reader, struct source_span span)
+{
+    if (reader->spans.count && VEC_LAST(&reader->spans).scope == span.scope &&
+        location_equal(VEC_LAST(&reader->spans).at, span.at))
+        return true;
+    return VEC_PUSH(&reader->spans, span);
+}
+
+static struct error *cut_into_spans(struct reader *reader, const struct scope *scopes)
+{
+    const struct function_range *whole = &reader->state->range;
+    const struct stretch *stretch = reader->stretches.items;
+    const struct line_row *row = reader->rows.items;
+    for (uint64_t at = whole->start; at < whole->end;) {
+        const struct frame *frame = &reader->frames.items[stretch->frame];
+        struct source_span span = {.start = at};
+        if (at < stretch->end && frame->name)
+            span = (struct source_span){at, &scopes[stretch->frame],
+                                        locate(frame, row->line, row->discriminator)};
+        else if (at < stretch->end)
+            span = (struct source_span){at, &scopes[frame->caller], frame->call_site};
+        TRY_ALLOC(add_span(reader, span));
+
+        uint64_t next_stretch =
+            stretch == &VEC_LAST(&reader->stretches) ? UINT64_MAX : stretch[1].start;
+        uint64_t next_row = row == &VEC_LAST(&reader->rows) ? UINT64_MAX : row[1].address;
+        at = MIN(MIN(next_stretch, next_row), at < stretch->end ? stretch->end : UINT64_MAX);
+        stretch += at == next_stretch;
+        row += at == next_row;
+    }
+    return NULL;
+}
+
+static struct error *read_spans(struct reader *reader)
+{
+    struct dwarf_unit *unit = reader->state->unit;
+    const struct function_range *whole = &reader->state->range;
+    if (!unit) {
+        TRY_ALLOC(add_span(reader, (struct source_span){.start = whole->start}));
+        return NULL;
+    }
+    reader->unit = unit->split ? unit->split : unit;
+    TRY(read_frames(reader));
+    TRY(dwarf_lines(unit, reader->binary->info.code_start,
+                    (struct address_range){whole->start, whole->end}, &reader->rows));
+    const struct scope *scopes = make_scopes(reader);
+    TRY_ALLOC(scopes);
+    return cut_into_spans(reader, scopes);
+}
+
+// Of threads that race here, the first to finish supplies the spans that all use.
+static struct error *publish(struct reader *reader)
+{
+    struct source_spans *spans = binary_alloc(reader->binary, 1, sizeof *spans);
+    struct source_span *items = binary_alloc(reader->binary, reader->spans.count, sizeof *items);
+    TRY_ALLOC(spans && items);
+    memcpy(items, reader->spans.items, reader->spans.count * sizeof *items);
+    *spans = (struct source_spans){items, reader->spans.count};
+    const struct source_spans *none = NULL;
+    atomic_compare_exchange_strong(&reader->state->spans, &none, spans);
+    return NULL;
+}
+
+static struct error *decode_range(struct binary *binary, struct range_state *state)
+{
+    struct reader reader = {.binary = binary, .state = state};
+    struct error *error = read_spans(&reader);
+    if (!error)
+        error = publish(&reader);
+    VEC_FREE(&reader.frames);
+    VEC_FREE(&reader.open_frames);
+    VEC_FREE(&reader.stretches);
+    callee_map_deinit(&reader.callees);
+    VEC_FREE(&reader.ranges);
+    VEC_FREE(&reader.rows);
+    VEC_FREE(&reader.spans);
+    return error;
+}
+
+struct error *binary_source_spans(struct binary *binary, const struct function_range *range,
+                                  struct source_spans *out)
+{
+    struct range_state *state = (struct range_state *)range;
+    if (!state->spans)
+        TRY(decode_range(binary, state));
+    *out = *state->spans;
+    return NULL;
+}
+
+struct error *binary_source_at(struct binary *binary, uint64_t address,
+                               const struct source_span **out)
+{
+    *out = NULL;
+    const struct function_range *range = binary_range_at(binary, address);
+    if (!range)
+        return NULL;
+    struct source_spans spans;
+    TRY(binary_source_spans(binary, range, &spans));
+    const struct source_span *span =
+        &spans.items[COUNT_UP_TO(spans.items, spans.count, start, address) - 1];
+    *out = span->scope ? span : NULL;
+    return NULL;
+}
