@@ -36,6 +36,15 @@ MAKES_ERROR PRINTF_LIKE(2) struct error *error_prefix(struct error *cause, const
 
 void error_free(struct error *error);
 
+// Keeps `first` if there is one, and else `second`. The other is freed.
+MUST_CHECK static inline struct error *first_error(struct error *first, struct error *second)
+{
+    if (!first)
+        return second;
+    error_free(second);
+    return first;
+}
+
 // Returns from the calling function if `call` failed.
 #define TRY(call)                          \
     do {                                   \

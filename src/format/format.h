@@ -3,7 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/warnings.h"
-#include "profile/profile.h"
+#include "profile/summary.h"
 
 enum profile_format {
     FORMAT_EXTBINARY,
@@ -12,21 +12,46 @@ enum profile_format {
     FORMAT_GCC,
 };
 
+enum { MAX_SECTIONS = 64 };
+
+struct section {
+    uint64_t type, flags, offset, size;
+};
+
+// What a file holds beside its profile.
+struct file_facts {
+    bool has_summary;
+    struct summary summary;
+    size_t section_count; // 0 unless the file is ext-binary.
+    struct section sections[MAX_SECTIONS];
+};
+
+// LLVM's name for the section's type.
+const char *section_name(const struct section *section);
+
 // Zeroed options are the defaults.
 struct read_options {
     bool flow_sensitive;         // The profile is so, even if the file does not say it.
     unsigned discriminator_bits; // Low bits to keep in a flow-sensitive profile; 0 keeps all.
     uint64_t symbol_limit;       // Read at most this much of the symbol list; 0 is no limit.
+    struct file_facts *facts;    // Filled in, unless NULL.
 };
 
 // Reads a profile of any format, which is told by content. "-" is standard input, and `options`
 // may be NULL. The caller destroys `*out`, which is set only on success. Several threads may each
-// read a file at once.
+// read a file at once. Dangling probes are left out, and if any name is a GUID then all become so.
 MUST_CHECK struct error *profile_read(const char *path, const struct read_options *options,
                                       struct profile **out);
 
-// Zeroed options are the defaults. What a format cannot express is left out, as the partial mark is
-// in text; what would change the profile's meaning is an error.
+// The same for a file that is in memory; `path` is only for messages.
+MUST_CHECK struct error *profile_parse(const char *path, struct bytes file,
+                                       const struct read_options *options, struct profile **out);
+
+// Whether the file starts as a sample profile of any format does.
+bool is_sample_profile(struct bytes file);
+
+// Zeroed options are the defaults. What a format cannot express is left out, mostly with a
+// warning; what would change the profile's meaning is an error.
 struct write_options {
     enum profile_format format;
     bool compress;           // Ext-binary: compress every section.
@@ -39,7 +64,8 @@ struct write_options {
 };
 
 // Replaces the file at `path`, or leaves it as it was; "-" is standard output. The profile's own
-// marks (partial, pre-inlined, flow-sensitive) and its symbol list are written as they stand.
-MUST_CHECK struct error *profile_write(const struct profile *profile, const char *path,
+// marks (partial, pre-inlined, flow-sensitive) and its symbol list are written as they stand. Only
+// a size limit changes the profile: what does not fit is removed from it.
+MUST_CHECK struct error *profile_write(struct profile *profile, const char *path,
                                        const struct write_options *options,
                                        struct warnings *warnings);

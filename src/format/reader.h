@@ -1,0 +1,55 @@
+// What the readers of all formats share.
+#pragma once
+
+#include "format/format.h"
+
+// Far more frames than real profiles have. It bounds the size of indented output.
+enum { MAX_CONTEXT_DEPTH = 10000 };
+
+#define DAMAGE_REMEDY "the file is damaged, so make or copy it again"
+
+struct reader {
+    const char *path;
+    struct bytes file;
+    struct read_options options;
+    struct profile *profile;
+    struct file_facts *facts;
+    bool hash_names; // Replace every name by its GUID.
+    bool saw_name, saw_guid, saw_dangling_probe;
+};
+
+// Each fills in the reader's profile. The binary ones get a cursor that is past the version.
+MUST_CHECK struct error *read_text(struct reader *reader);
+MUST_CHECK struct error *read_binary(struct reader *reader, struct cursor at, bool compact);
+MUST_CHECK struct error *read_extbinary(struct reader *reader, struct cursor at);
+MUST_CHECK struct error *read_gcc(struct reader *reader);
+
+// Whether the first line that is not blank or a comment is the header of a text profile.
+bool starts_as_text_profile(struct bytes file);
+
+// Finds or adds the context written as "[main:3 @ foo]". Sets `*context` to NULL if it is
+// malformed.
+MUST_CHECK struct error *read_context_text(struct reader *reader, struct bytes text,
+                                           struct context **context);
+
+// The profile's name for `text`. A decimal number is a GUID, as no function is called that. Both
+// return NULL if memory ran out.
+const struct name *reader_name(struct reader *reader, struct bytes text);
+const struct name *reader_guid(struct reader *reader, uint64_t guid);
+
+// The location, without the discriminator bits that the options leave out.
+static inline struct location reader_location(const struct reader *reader, struct location at)
+{
+    unsigned bits = reader->options.discriminator_bits;
+    if (reader->profile->flow_sensitive && bits && bits < 32)
+        at.discriminator &= (1U << bits) - 1;
+    return at;
+}
+
+// Adds to the count that a profile_*_count() function returned. False if that was NULL.
+static inline bool reader_add(const struct reader *reader, uint64_t *count, uint64_t amount)
+{
+    if (count)
+        profile_add(reader->profile, count, amount);
+    return count;
+}

@@ -1,0 +1,156 @@
+// Checks that a format can hold a profile, fits it to the size limit, and calls the format's
+// writer.
+#include "format/gcc.h"
+#include "format/writer.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+struct error *writer_drain(struct writer *writer)
+{
+    if (writer->output)
+        return output_drain(writer->output);
+    TRY_ALLOC(!writer->buffer->failed);
+    writer->counted += writer->buffer->count;
+    writer->buffer->count = 0;
+    return NULL;
+}
+
+struct error *writer_put(struct writer *writer, const struct buffer *bytes)
+{
+    TRY_ALLOC(!bytes->failed);
+    if (writer->output)
+        return output_write(writer->output, bytes->items, bytes->count);
+    writer->counted += bytes->count;
+    return NULL;
+}
+
+static struct error *check_format(const struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    enum profile_format format = writer->options->format;
+    if (format == FORMAT_GCC && writer->options->gcov_version > GCC_NEWEST_VERSION)
+        return error_new(ERROR_USAGE, "there is no GCC profile version %u; choose 1, 2 or 3",
+                         writer->options->gcov_version);
+    const char *content = NULL;
+    const char *remedy = "write ext-binary or text";
+    if (profile->probe_based) {
+        content = "a profile by pseudo probes";
+    } else if (profile->hashed_names) {
+        content = "MD5 names";
+    } else if (profile->flat_contexts) {
+        content = "flat contexts";
+        remedy = "nest them with 'csprof merge --convert-sample-profile-layout=nest'";
+    }
+    if (content && (format == FORMAT_BINARY || format == FORMAT_GCC))
+        return error_new(ERROR_UNSUPPORTED, "%s: the %s format cannot hold %s; %s", writer->path,
+                         format == FORMAT_GCC ? "GCC" : "binary", content, remedy);
+    return NULL;
+}
+
+static void warn_if_ignored(const struct writer *writer, bool wanted, const char *feature)
+{
+    if (wanted && writer->options->format != FORMAT_EXTBINARY)
+        warnings_add(writer->warnings, "%s: written without %s; only ext-binary has that",
+                     writer->path, feature);
+}
+
+static void warn_of_losses(const struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    const struct write_options *options = writer->options;
+    warn_if_ignored(writer, options->compress, "compression");
+    warn_if_ignored(writer, options->use_md5 && !profile->hashed_names, "MD5 names");
+    warn_if_ignored(writer, profile->symbols.count, "the symbol list");
+    warn_if_ignored(writer, profile->partial, "the mark of a partial profile");
+    if (options->format == FORMAT_TEXT && profile->hashed_names)
+        warnings_add(writer->warnings,
+                     "%s: MD5 names are written as numbers, which compilers do not read from "
+                     "text; give them ext-binary",
+                     writer->path);
+    if (options->format == FORMAT_EXTBINARY && options->split_layout && profile->flat_contexts)
+        warnings_add(writer->warnings,
+                     "%s: written without the split layout, as flat contexts have no inlinees",
+                     writer->path);
+}
+
+static struct error *write_format(struct writer *writer)
+{
+    writer->records.count = 0;
+    TRY(profile_list_records(writer->profile, &writer->records));
+    records_sort_for_output(&writer->records);
+    switch (writer->options->format) {
+    case FORMAT_TEXT:
+        return write_text(writer);
+    case FORMAT_BINARY:
+        return write_binary(writer);
+    case FORMAT_GCC:
+        return write_gcc(writer);
+    default:
+        return write_extbinary(writer);
+    }
+}
+
+static struct error *measure(struct writer *writer)
+{
+    struct buffer scratch = {0};
+    writer->buffer = &scratch;
+    writer->counted = 0;
+    struct error *error = write_format(writer);
+    if (!error)
+        error = writer_drain(writer);
+    buffer_deinit(&scratch);
+    writer->buffer = NULL;
+    return error;
+}
+
+// The coldest profiles are also the smallest, so a round drops more than their share of the excess.
+static struct error *fit_to_limit(struct writer *writer, struct profile *profile, uint64_t limit)
+{
+    for (;;) {
+        TRY(measure(writer));
+        if (writer->counted <= limit)
+            return NULL;
+        size_t count = writer->records.count;
+        double ratio = (double)limit / (double)writer->counted;
+        size_t kept = count ? MIN((size_t)round((double)count * ratio * ratio), count - 1) : 0;
+        if (!kept)
+            return error_new(ERROR_USAGE,
+                             "%s: no profile fits in %" PRIu64 " bytes; raise the limit",
+                             writer->path, limit);
+        for (size_t i = kept; i < count; i++) {
+            if (profile->flat_contexts)
+                context_clear_samples(writer->records.items[i].context);
+            else
+                context_detach(writer->records.items[i].context);
+        }
+    }
+}
+
+static struct error *write_file(struct writer *writer)
+{
+    struct output output;
+    TRY(output_open(&output, writer->path));
+    writer->output = &output;
+    writer->buffer = &output.buffer;
+    struct error *error = output_close(&output, write_format(writer));
+    writer->output = NULL;
+    writer->buffer = NULL;
+    return error;
+}
+
+struct error *profile_write(struct profile *profile, const char *path,
+                            const struct write_options *options, struct warnings *warnings)
+{
+    struct writer writer = {
+        .profile = profile, .options = options, .path = path, .warnings = warnings};
+    struct error *error = check_format(&writer);
+    if (!error && options->size_limit)
+        error = fit_to_limit(&writer, profile, options->size_limit);
+    if (!error)
+        error = write_file(&writer);
+    if (!error)
+        warn_of_losses(&writer);
+    VEC_FREE(&writer.records);
+    return error;
+}
