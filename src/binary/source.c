@@ -72,8 +72,9 @@ static bool lay_over(struct reader *reader, struct stretch top)
 {
     size_t before = COUNT_UP_TO(reader->stretches.items, reader->stretches.count, start, top.start);
     if (before) {
-        struct stretch rest = reader->stretches.items[before - 1];
-        rest.start = top.end;
+        struct stretch *under = &reader->stretches.items[before - 1];
+        struct stretch rest = {top.end, under->end, under->frame};
+        under->end = MIN(under->end, top.start);
         if (rest.start < rest.end && !put_stretch(reader, rest))
             return false;
     }
