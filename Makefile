@@ -8,11 +8,15 @@ FUZZ_SECONDS := 60
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null && ninja -C $(1)
 CHECKED := -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_COMPILER=clang-22 -DCSPROF_WERROR=ON
 
-.PHONY: all test test-asan test-tsan fuzz lint format clean
+.PHONY: all demo test test-asan test-tsan fuzz lint bench clean
 
 all:
 	@tools/install-packages build
 	$(call build,build,-DCMAKE_BUILD_TYPE=Release)
+
+demo: all
+	@tools/install-packages trace
+	@examples/demo
 
 test: all
 	@tools/install-packages trace test
@@ -36,6 +40,10 @@ fuzz:
 lint:
 	@tools/install-packages build lint
 	tools/lint $(ARGS)
+
+bench: all
+	@tools/install-packages trace bench
+	$(PYTHON) bench/run.py $(ARGS)
 
 clean:
 	rm -rf build

@@ -27,7 +27,7 @@ def _describe(result):
 
 
 def run(*command, check=True, text=True, timeout=120, **options):
-    """As subprocess.run, with the output captured. With text=False, stdout and `input` are bytes."""
+    """As subprocess.run, with output captured. With text=False, stdout and `input` are bytes."""
     if text and options.get("input") is not None:
         options["input"] = options["input"].encode(errors="surrogateescape")
     if options.get("input") is None:

@@ -55,7 +55,11 @@ def build(source, *flags, compiler=None):
 
 def trace(binary, *arguments, stacks=True, period=211, **options):
     """Runs a program under lbrsim; `options` are lbrsim's own, such as skid=4 or stacks="fp"."""
-    options = {"stacks": {True: "on", False: "off"}.get(stacks, stacks), "period": period, **options}
+    options = {
+        "stacks": {True: "on", False: "off"}.get(stacks, stacks),
+        "period": period,
+        **options,
+    }
     settings = ",".join(f"{name}={value}" for name, value in options.items())
     command = [LBRSIM / "lbrsim", f"out=perf.data,text=perf.txt,{settings}", binary, *arguments]
     # The environment changes the path through the C library, and so where the samples fall.

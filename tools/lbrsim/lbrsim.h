@@ -12,7 +12,7 @@ enum stacks { STACKS_OFF, STACKS_EXACT, STACKS_FRAME_POINTER };
 
 // The script `lbrsim` describes these.
 struct options {
-    const char *out, *text;
+    char out[PATH_MAX], text[PATH_MAX];
     enum stacks stacks;
     uint64_t period, depth, skid, pac, cpus, skip, limit;
 };

@@ -52,20 +52,20 @@ static enum stacks parse_stacks(const char *value)
 void parse_options(int count, char **words)
 {
     for (int i = 0; i < count; i++) {
-        char *value = strdup(words[i]); // Kept for the whole run; QEMU frees its own.
+        char *value = words[i];
         const char *name = strsep(&value, "=");
         if (!value)
-            fail(words[i], "needs a value");
+            fail(name, "needs a value");
         if (!strcmp(name, "out"))
-            options.out = value;
+            snprintf(options.out, sizeof options.out, "%s", value);
         else if (!strcmp(name, "text"))
-            options.text = value;
+            snprintf(options.text, sizeof options.text, "%s", value);
         else if (!strcmp(name, "stacks"))
             options.stacks = parse_stacks(value);
         else
             parse_number(name, value);
     }
-    if (!options.out)
+    if (!*options.out)
         fail("out", "missing; name the perf.data file to write");
     if (options.skid >= options.period)
         fail("skid", "must be less than the period");

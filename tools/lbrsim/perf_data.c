@@ -104,8 +104,8 @@ static void drain_next_cpu(void)
 {
     append(buffers[next_to_drain].bytes, buffers[next_to_drain].size);
     buffers[next_to_drain].size = 0;
-    next_to_drain = (next_to_drain + 1) % options.cpus;
-    if (!next_to_drain) {
+    if (++next_to_drain == options.cpus) {
+        next_to_drain = 0;
         struct perf_event_header round = {.type = RECORD_FINISHED_ROUND, .size = sizeof round};
         append(&round, sizeof round);
     }

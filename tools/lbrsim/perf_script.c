@@ -17,7 +17,7 @@ static void flush(void)
 
 void perf_script_open(void)
 {
-    if (options.text && !(file = fopen(options.text, "we")))
+    if (*options.text && !(file = fopen(options.text, "we")))
         fail(options.text, strerror(errno));
 }
 

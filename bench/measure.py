@@ -1,0 +1,92 @@
+"""Timing a command, and keeping the score against the targets."""
+
+import shlex
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+CSPROF = ROOT / "build" / "csprof"
+SCRATCH = ROOT / "build" / "bench"
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    mebibytes: float  # Peak resident memory.
+
+    def __str__(self) -> str:
+        return f"{self.seconds:8.3f} s {self.mebibytes:6.0f} MiB"
+
+
+def run(command: Command, folder: Path | None = None, stdin: bytes = b"") -> bytes:
+    """Returns the command's output. If it fails, shows its messages and ends the benchmark."""
+    result = subprocess.run(command, cwd=folder, input=stdin, capture_output=True, check=False)
+    if result.returncode:
+        messages = result.stderr.decode(errors="replace")[-4000:]
+        sys.exit(f"{shlex.join(map(str, command))}\nexited with {result.returncode}:\n{messages}")
+    return result.stdout
+
+
+def measure(command: Command, runs: int) -> Cost:
+    """The median of the elapsed times, and the largest peak of memory."""
+    # A child of this process would start with our own peak, so GNU time is its parent.
+    peak_file = SCRATCH / "peak"
+    times, peaks = [], []
+    for _ in range(runs):
+        start = time.perf_counter()
+        run(["/usr/bin/time", "--format=%M", "--output", peak_file, *command])
+        times.append(time.perf_counter() - start)
+        peaks.append(int(peak_file.read_text()) / 1024)
+    return Cost(statistics.median(times), max(peaks))
+
+
+def time_to_read(file: Path) -> float:
+    """The floor: seconds to copy the file out of the page cache, which this also puts it in."""
+    return measure(["dd", f"if={file}", "of=/dev/null", "bs=256K"], runs=3).seconds
+
+
+@dataclass
+class Session:
+    quick: bool
+    targets: int = 0
+    missed: list[str] = field(default_factory=list)
+    wrong: list[str] = field(default_factory=list)
+
+    def csprof(self, *arguments: str | Path) -> Cost:
+        return measure([CSPROF, *arguments], runs=1 if self.quick else 5)
+
+    def peer(self, name: str, command: Command, input_file: Path) -> tuple[Cost, Path]:
+        """Runs a peer's command once, with -o added. A quick session reuses an earlier run."""
+        output, record = SCRATCH / f"{name}.peer", SCRATCH / f"{name}.cost"
+        if self.quick and record.exists() and record.stat().st_mtime > input_file.stat().st_mtime:
+            return Cost(*map(float, record.read_text().split())), output
+        record.unlink(missing_ok=True)
+        cost = measure([*command, "-o", output], runs=1)
+        record.write_text(f"{cost.seconds} {cost.mebibytes}")
+        return cost, output
+
+    def compare(self, what: str, ours: Path, expected: Path) -> str:
+        if ours.stat().st_size and ours.read_bytes() == expected.read_bytes():
+            return "identical"
+        kept = ours.rename(SCRATCH / f"different-{len(self.wrong) + 1}")
+        self.wrong.append(f"{what}: {kept} differs from {expected}")
+        return "DIFFERENT"
+
+    def at_least(self, what: str, ratio: float, target: float) -> str:
+        return self._score(ratio, ratio >= target, f"{what}: {ratio:.2f}, below {target:.3g}")
+
+    def at_most(self, what: str, ratio: float, target: float) -> str:
+        return self._score(ratio, ratio <= target, f"{what}: {ratio:.2f}, above {target:.3g}")
+
+    def _score(self, ratio: float, met: bool, complaint: str) -> str:
+        self.targets += 1
+        if not met:
+            self.missed.append(complaint)
+        return f"{ratio:6.2f}{' ' if met else '!'}"

@@ -1,0 +1,68 @@
+"""Measures csprof against LLVM 22's tools, and checks that both write the same profiles.
+
+csprof runs on two threads, and its time is the median of five runs; the peer runs once. Inputs are
+in the page cache, and the peer is given ready-made text. `!` marks a missed target. The exit status
+is 1 only if profiles differ, since times depend on the machine.
+"""
+
+import argparse
+import functools
+import sys
+from collections.abc import Callable
+
+import generating
+import merging
+from measure import SCRATCH, Session
+
+USUAL = ["duk.probe", "duk.line", "cxx.probe", "cxx.line", "merge", "samples"]
+LARGE = ["gdb.probe", "tree.small", "tree.large", "contexts"]
+OTHER = ["duk.probe-arm64", "duk.line-arm64", "cxx.probe-arm64", "cxx.line-arm64"]
+
+SPECIAL: dict[str, Callable[[Session], None]] = {
+    "merge": merging.against_peer,
+    "samples": generating.more_samples,
+    "contexts": generating.more_contexts,
+}
+
+
+def parse_arguments() -> tuple[list[str], bool]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help=f"by default {', '.join(USUAL)}; `all` adds {', '.join(LARGE)}; "
+        f"there are also {', '.join(OTHER)}",
+    )
+    parser.add_argument(
+        "--quick",
+        action="store_true",
+        help="run csprof once, from perf.data alone, and reuse the peer's last results",
+    )
+    args = parser.parse_args()
+    names = USUAL + LARGE if args.names == ["all"] else args.names or USUAL
+    for name in names:
+        if name not in USUAL + LARGE + OTHER:
+            parser.error(f"there is no benchmark named {name}; --help lists them")
+    return names, args.quick
+
+
+def main() -> int:
+    names, quick = parse_arguments()
+    SCRATCH.mkdir(parents=True, exist_ok=True)
+    session = Session(quick)
+    if quick:
+        print("Quick mode: the peer's figures may come from an earlier run.")
+    for name in names:
+        SPECIAL.get(name, functools.partial(generating.against_peer, name=name))(session)
+        sys.stdout.flush()
+    print(f"\n{session.targets - len(session.missed)} of {session.targets} targets met.")
+    for complaint in session.missed:
+        print(f"  missed: {complaint}")
+    for complaint in session.wrong:
+        print(f"  WRONG: {complaint}")
+    return 1 if session.wrong else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
