@@ -1,0 +1,49 @@
+// What became of the samples, as seen from one binary. Within each group the numbers add up to all
+// that there were.
+#pragma once
+
+#include <stdint.h>
+
+enum sample_fate {
+    SAMPLE_USED,
+    SAMPLE_OUTSIDE, // None of its branches has an end in the binary.
+    SAMPLE_NO_BRANCHES,
+    SAMPLE_NO_STACK,
+    SAMPLE_IN_PROLOG, // Or in an epilog, where a walk of frame pointers misses a caller.
+    SAMPLE_FATE_COUNT,
+};
+
+enum entry_fate {
+    ENTRY_USED,
+    ENTRY_OUTSIDE,
+    ENTRY_IN_DROPPED_SAMPLE, // One that had no stack, or was in a prolog.
+    ENTRY_FATE_COUNT,
+};
+
+// Of the code between two neighbouring entries, when either end is in the binary.
+enum range_fate {
+    RANGE_USED,
+    RANGE_HALF_OUTSIDE,
+    RANGE_BACKWARD,
+    RANGE_CROSSES_BRANCH,
+    RANGE_FATE_COUNT,
+};
+
+// Signs of trouble in what was used.
+enum doubt {
+    DOUBT_CUT_STACK,        // Samples with a return address that follows no call.
+    DOUBT_NO_CALLERS,       // Samples whose stack has no caller in the binary.
+    DOUBT_UNMATCHED_CALL,   // Calls that the stack did not show.
+    DOUBT_UNMATCHED_RETURN, // Returns to an address that follows no call.
+    DOUBT_MID_INSTRUCTION,  // Entries with an end inside a function but at no instruction.
+    DOUBT_COUNT,
+};
+
+struct account {
+    uint64_t samples[SAMPLE_FATE_COUNT];
+    uint64_t entries[ENTRY_FATE_COUNT];
+    uint64_t ranges[RANGE_FATE_COUNT];
+    uint64_t doubts[DOUBT_COUNT];
+};
+
+void account_add(struct account *sum, const struct account *part);

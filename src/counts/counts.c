@@ -1,0 +1,88 @@
+#include "counts/counts.h"
+
+struct error *counts_extend_context(struct counts *counts, uint32_t parent, struct frame last,
+                                    uint32_t *context)
+{
+    struct context_map_entry *entry =
+        context_map_put(&counts->contexts, (struct context_link){last, parent});
+    TRY_ALLOC(entry);
+    *context = (uint32_t)(entry - counts->contexts.items) + 1;
+    return NULL;
+}
+
+struct error *counts_context(struct counts *counts, const frame_list *frames, uint32_t *context)
+{
+    size_t depth = frames_shared_prefix(frames, &counts->recent_frames);
+    counts->recent_frames.count = counts->recent_contexts.count = depth;
+    *context = depth ? VEC_LAST(&counts->recent_contexts) : EMPTY_CONTEXT;
+    for (; depth < frames->count; depth++) {
+        TRY(counts_extend_context(counts, *context, frames->items[depth], context));
+        TRY_ALLOC(VEC_PUSH(&counts->recent_contexts, *context));
+        TRY_ALLOC(VEC_PUSH(&counts->recent_frames, frames->items[depth]));
+    }
+    return NULL;
+}
+
+struct error *counts_frames(const struct counts *counts, uint32_t context, frame_list *frames)
+{
+    frames->count = 0;
+    while (context != EMPTY_CONTEXT) {
+        struct context_link link = counts_link(counts, context);
+        TRY_ALLOC(VEC_PUSH(frames, link.last));
+        context = (uint32_t)link.parent;
+    }
+    for (size_t i = 0; i < frames->count / 2; i++) {
+        struct frame inner = frames->items[i];
+        frames->items[i] = frames->items[frames->count - 1 - i];
+        frames->items[frames->count - 1 - i] = inner;
+    }
+    return NULL;
+}
+
+struct error *counts_add(struct counts *counts, struct count_key key, uint64_t amount)
+{
+    struct count_map_entry *entry = count_map_put(&counts->entries, key);
+    TRY_ALLOC(entry);
+    entry->value = saturating_add(entry->value, amount);
+    counts->saturated |= entry->value == UINT64_MAX;
+    return NULL;
+}
+
+// Fills `renumbered` with the number in `into` of each context of `from`.
+static struct error *merge_contexts(struct counts *into, const struct counts *from,
+                                    uint32_t *renumbered)
+{
+    renumbered[EMPTY_CONTEXT] = EMPTY_CONTEXT;
+    for (uint32_t context = 1; context <= from->contexts.count; context++) {
+        struct context_link link = counts_link(from, context);
+        if (link.last.function)
+            TRY_ALLOC(link.last.function = names_import(&into->names, link.last.function));
+        TRY(counts_extend_context(into, renumbered[link.parent], link.last, &renumbered[context]));
+    }
+    return NULL;
+}
+
+struct error *counts_merge(struct counts *into, const struct counts *from)
+{
+    uint32_t *renumbered = malloc((from->contexts.count + 1) * sizeof *renumbered);
+    TRY_ALLOC(renumbered);
+    into->saturated |= from->saturated;
+    struct error *error = merge_contexts(into, from, renumbered);
+    for (size_t i = 0; !error && i < from->entries.count; i++) {
+        struct count_key key = from->entries.items[i].key;
+        key.context = renumbered[key.context];
+        error = counts_add(into, key, from->entries.items[i].value);
+    }
+    free(renumbered);
+    return error;
+}
+
+void counts_deinit(struct counts *counts)
+{
+    count_map_deinit(&counts->entries);
+    context_map_deinit(&counts->contexts);
+    names_deinit(&counts->names);
+    VEC_FREE(&counts->recent_frames);
+    VEC_FREE(&counts->recent_contexts);
+    *counts = (struct counts){0};
+}

@@ -1,0 +1,86 @@
+// Counts: for each calling context of one binary, how often each address range ran and each branch
+// was taken. They add up in any order, so threads, files and machines all join the same way.
+//
+// With probes, a context is the addresses of the calls that led to the code. With lines, it is
+// source frames, inlined ones included, and its last frame is the code's own function.
+#pragma once
+
+#include "base/map.h"
+#include "counts/frames.h"
+
+// Stands for every address at which no instruction of the binary starts.
+enum { EXTERNAL_ADDRESS = 1 };
+
+// Other contexts are numbered from 1 in order of arrival, which must never show in an output.
+enum { EMPTY_CONTEXT = 0 };
+
+enum count_kind {
+    COUNT_RANGE,  // The instructions from `from` to `to`, inclusive, ran in a row.
+    COUNT_BRANCH, // `from` may be external.
+};
+
+struct count_key {
+    uint64_t from, to;
+    uint32_t context;
+    uint32_t kind; // An enum count_kind.
+};
+
+struct context_link {
+    struct frame last;
+    uint64_t parent; // The context without its last frame.
+};
+
+DEFINE_MAP(count_map, struct count_key, uint64_t)
+DEFINE_MAP(context_map, struct context_link, char)
+
+// Zeroed counts are empty.
+struct counts {
+    bool has_contexts; // Else all is under the empty context.
+    bool saturated;    // A sum was too large, and was cut to the largest count.
+    struct count_map entries;
+    struct context_map contexts;
+    struct names names; // Holds the names of the frames that came from other counts or a file.
+    // The context found last, and those of its prefixes: the next usually starts the same way.
+    frame_list recent_frames;
+    VEC(uint32_t) recent_contexts;
+};
+
+// Finds or adds a context. Its names must outlive the counts and come from one table.
+MUST_CHECK struct error *counts_context(struct counts *counts, const frame_list *frames,
+                                        uint32_t *context);
+
+// Finds or adds the context that is `parent` and one more frame.
+MUST_CHECK struct error *counts_extend_context(struct counts *counts, uint32_t parent,
+                                               struct frame last, uint32_t *context);
+
+static inline struct context_link counts_link(const struct counts *counts, uint32_t context)
+{
+    return counts->contexts.items[context - 1].key;
+}
+
+MUST_CHECK struct error *counts_frames(const struct counts *counts, uint32_t context,
+                                       frame_list *frames);
+
+MUST_CHECK struct error *counts_add(struct counts *counts, struct count_key key, uint64_t amount);
+
+// Adds all of `from`, copying its names.
+MUST_CHECK struct error *counts_merge(struct counts *into, const struct counts *from);
+
+void counts_deinit(struct counts *counts);
+
+// Counts of one context and kind, sorted by address.
+struct count_list {
+    const struct count_map_entry *items;
+    size_t count;
+};
+
+struct context_counts {
+    uint32_t context;
+    struct count_list ranges, branches;
+};
+
+typedef VEC(struct context_counts) context_counts_list;
+
+// Lists the contexts that have counts, each after those that it extends, and relatives together.
+// This reorders the entries, so nothing may be added afterwards.
+MUST_CHECK struct error *counts_group(struct counts *counts, context_counts_list *groups);

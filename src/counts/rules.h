@@ -1,0 +1,12 @@
+// The options that shape counts. Counts made by different rules must not be added up.
+#pragma once
+
+#include "counts/frames.h"
+
+struct counting_rules {
+    struct context_limits limits;
+    int32_t address_callers; // A further limit on the callers, for contexts of addresses.
+    bool ignore_stacks;
+};
+
+#define DEFAULT_COUNTING_RULES {{NO_LIMIT, NO_LIMIT}, NO_LIMIT, false}

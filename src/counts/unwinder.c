@@ -1,0 +1,218 @@
+// The loop over every branch entry. Each look-up needs the result of the one before it in the same
+// sample, so several samples advance in lock step, and the processor overlaps their cache misses.
+#include "counts/unwinder.h"
+
+#include "counts/sampled_stack.h"
+#include "counts/tally.h"
+
+enum {
+    LANE_COUNT = 8,
+    // These bound a thread's memory, whatever the recording.
+    MAX_STEPS = 180000,
+    MAX_STACKS = 250000,
+};
+
+// A sample being unwound.
+struct lane {
+    struct replay_state state;
+    const struct branch *branches;
+    struct view view;
+    uint64_t repeat;
+    uint32_t branch_count;
+    bool stack_was_cut, has_no_callers;
+};
+
+struct unwinder {
+    struct lane lanes[LANE_COUNT];
+    unsigned lane_count;
+    struct steps steps;
+    struct code code;
+    struct stacks *stacks; // `own_stacks`, or NULL without contexts.
+    struct stacks own_stacks;
+    struct stack_reader reader;
+    struct pieces pieces;
+    struct account account;
+    const struct counting_rules *rules;
+    struct binary_counts *sum;
+};
+
+struct unwinder *unwinder_create(struct binary_counts *sum, const struct counting_rules *rules,
+                                 bool with_contexts)
+{
+    struct unwinder *unwinder = malloc(sizeof *unwinder);
+    if (!unwinder)
+        return NULL;
+    *unwinder = (struct unwinder){
+        .code = {sum->binary, binary_info(sum->binary)->code_start},
+        .stacks = with_contexts ? &unwinder->own_stacks : NULL,
+        .rules = rules,
+        .sum = sum,
+    };
+    if (steps_init(&unwinder->steps))
+        return unwinder;
+    free(unwinder);
+    return NULL;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+    if (!unwinder)
+        return;
+    steps_deinit(&unwinder->steps);
+    stack_map_deinit(&unwinder->own_stacks.links);
+    stack_reader_deinit(&unwinder->reader);
+    pieces_deinit(&unwinder->pieces);
+    free(unwinder);
+}
+
+static void count(uint64_t *number, uint64_t amount)
+{
+    *number = saturating_add(*number, amount);
+}
+
+// NULL if memory ran out, which is the only way that replaying fails.
+__attribute__((noinline)) static struct step *
+find_or_add_step(struct unwinder *unwinder, struct replay_state state, struct edge edge)
+{
+    struct step *step = steps_find(&unwinder->steps, state, edge);
+    if (step)
+        return step;
+    struct replayed done;
+    struct error *error = replay_entry(unwinder->code, unwinder->stacks, state, edge, &done);
+    if (!error)
+        return steps_add(&unwinder->steps, (struct step){state, edge, done.next, 0});
+    error_free(error);
+    return NULL;
+}
+
+static struct error *advance_lanes(struct unwinder *unwinder)
+{
+    struct lane *first = unwinder->lanes, *end = first + unwinder->lane_count;
+    uint32_t longest = 0;
+    for (const struct lane *lane = first; lane < end; lane++)
+        longest = MAX(longest, lane->branch_count);
+
+    struct steps steps = unwinder->steps;
+    for (uint32_t age = 0; age < longest; age++) {
+        for (struct lane *lane = first; lane < end; lane++) {
+            if (age >= lane->branch_count)
+                continue;
+            struct edge edge = {view_place(lane->view, lane->branches[age].from),
+                                view_place(lane->view, lane->branches[age].to)};
+            struct step *step = &steps.slots[steps_hash(lane->state, edge) & steps.mask];
+            if (__builtin_expect(!step_is(step, lane->state, edge), false)) {
+                TRY_ALLOC(step = find_or_add_step(unwinder, lane->state, edge));
+                steps = unwinder->steps;
+            }
+            lane->state = step->next;
+            count(&step->count, lane->repeat);
+        }
+    }
+    return NULL;
+}
+
+static struct error *run_lanes(struct unwinder *unwinder)
+{
+    TRY(advance_lanes(unwinder));
+    struct account *account = &unwinder->account;
+    for (unsigned i = 0; i < unwinder->lane_count; i++) {
+        const struct lane *lane = &unwinder->lanes[i];
+        if (lane->state.resumed == NOWHERE)
+            continue; // No entry was in the binary.
+        count(&account->samples[SAMPLE_USED], lane->repeat);
+        count(&account->doubts[DOUBT_CUT_STACK], lane->stack_was_cut ? lane->repeat : 0);
+        count(&account->doubts[DOUBT_NO_CALLERS], lane->has_no_callers ? lane->repeat : 0);
+    }
+    unwinder->lane_count = 0;
+    return NULL;
+}
+
+struct error *unwinder_flush(struct unwinder *unwinder)
+{
+    TRY(run_lanes(unwinder));
+    struct counts counts = {0};
+    struct tally_input input = {unwinder->code, unwinder->rules, &unwinder->steps, unwinder->stacks,
+                                &unwinder->pieces};
+    struct error *error = tally_steps(&input, &counts, &unwinder->account);
+    if (!error) {
+        struct binary_counts *sum = unwinder->sum;
+        pthread_mutex_lock(&sum->lock);
+        error = counts_merge(&sum->counts, &counts);
+        account_add(&sum->account, &unwinder->account);
+        pthread_mutex_unlock(&sum->lock);
+    }
+    counts_deinit(&counts);
+    unwinder->account = (struct account){0};
+    steps_clear(&unwinder->steps);
+    stack_map_clear(&unwinder->own_stacks.links);
+    stack_reader_forget(&unwinder->reader);
+    return error;
+}
+
+struct error *unwinder_drain(struct unwinder *unwinder)
+{
+    TRY(run_lanes(unwinder));
+    bool large = unwinder->steps.count > MAX_STEPS ||
+                 stacks_count(&unwinder->own_stacks) > MAX_STACKS ||
+                 unwinder->reader.returns.count > MAX_STACKS;
+    return large ? unwinder_flush(unwinder) : NULL;
+}
+
+static bool touches_code(const struct unwinder *unwinder, const struct sample *sample,
+                         struct view view)
+{
+    for (uint32_t i = 0; i < sample->branch_count; i++)
+        if (code_kind(unwinder->code, view_place(view, sample->branches[i].from)) ||
+            code_kind(unwinder->code, view_place(view, sample->branches[i].to)))
+            return true;
+    return false;
+}
+
+static struct error *drop_sample(struct unwinder *unwinder, const struct sample *sample,
+                                 enum sample_fate fate)
+{
+    count(&unwinder->account.samples[fate], sample->repeat);
+    count(&unwinder->account.entries[ENTRY_IN_DROPPED_SAMPLE],
+          saturating_multiply(sample->repeat, sample->branch_count));
+    return NULL;
+}
+
+static struct error *start_stack(struct unwinder *unwinder, const struct sample *sample,
+                                 struct leaf leaf, struct lane *lane)
+{
+    struct sampled_stack stack;
+    TRY(stack_reader_callers(&unwinder->reader, unwinder->code, unwinder->stacks, sample,
+                             lane->view, &stack));
+    // An external leaf is part of the run of external frames under it.
+    if (leaf.external && stacks_top_is(unwinder->stacks, stack.calls, EXTERNAL))
+        stack.calls = stacks_link(unwinder->stacks, stack.calls).rest;
+    lane->state.stack = stack.calls;
+    lane->stack_was_cut = stack.cut;
+    lane->has_no_callers = stack.calls == EMPTY_STACK;
+    return NULL;
+}
+
+struct error *unwinder_take(struct unwinder *unwinder, const struct sample *sample,
+                            struct view view, bool has_stacks)
+{
+    struct lane *lane = &unwinder->lanes[unwinder->lane_count];
+    *lane = (struct lane){.state = {EMPTY_STACK, NOWHERE},
+                          .branches = sample->branches,
+                          .view = view,
+                          .repeat = sample->repeat,
+                          .branch_count = sample->branch_count};
+    if (has_stacks) {
+        if (!sample->frame_count)
+            return touches_code(unwinder, sample, view)
+                       ? drop_sample(unwinder, sample, SAMPLE_NO_STACK)
+                       : NULL;
+        struct leaf leaf;
+        TRY(stack_reader_leaf(&unwinder->reader, unwinder->code,
+                              view_place(view, sample->frames[0]), &leaf));
+        if (leaf.in_prolog)
+            return drop_sample(unwinder, sample, SAMPLE_IN_PROLOG);
+        if (unwinder->stacks)
+            TRY(start_stack(unwinder, sample, leaf, lane));
+    }
+    return ++unwinder->lane_count == LANE_COUNT ? unwinder_drain(unwinder) : NULL;
+}
