@@ -1,0 +1,78 @@
+#include "generate/code_sizes.h"
+
+#include "counts/discriminator.h"
+#include "generate/coverage.h"
+
+DEFINE_MAP(scope_bytes, const struct scope *, uint64_t)
+
+struct measure {
+    struct binary *binary;
+    struct code_sizes *sizes;
+    struct scope_bytes by_scope;
+    VEC(struct size_frame) chain;
+};
+
+// With probes, the profile names a call site by the index that its discriminator holds.
+static struct error *add_chains(struct measure *measure, bool sites_hold_probes)
+{
+    for (size_t i = 0; i < measure->by_scope.count; i++) {
+        const struct scope *scope = measure->by_scope.items[i].key;
+        size_t depth = scope->depth + 1;
+        TRY_ALLOC(VEC_RESIZE(&measure->chain, depth));
+        for (struct location call = {0}; scope; scope = scope->caller) {
+            measure->chain.items[scope->depth] = (struct size_frame){scope->function, call};
+            call = scope->call_site;
+            if (sites_hold_probes)
+                call = (struct location){discriminator_probe_index(call.discriminator), 0};
+        }
+        TRY_ALLOC(code_sizes_add(measure->sizes, measure->chain.items, depth,
+                                 (uint32_t)measure->by_scope.items[i].value));
+    }
+    scope_bytes_clear(&measure->by_scope);
+    return NULL;
+}
+
+static struct error *add_bytes(struct measure *measure, const struct scope *scope, uint64_t bytes)
+{
+    struct scope_bytes_entry *entry = scope_bytes_put(&measure->by_scope, scope);
+    TRY_ALLOC(entry);
+    entry->value += bytes;
+    return NULL;
+}
+
+static struct error *measure_range(struct measure *measure, const struct function_range *range)
+{
+    struct stretch rest = {range->start, range->end - 1, 0};
+    for (;;) {
+        struct source_run run;
+        TRY(stretch_next_run(measure->binary, &rest, &run));
+        if (!run.span)
+            return NULL;
+        TRY(add_bytes(measure, run.span->scope, run.bytes));
+    }
+}
+
+static struct error *measure_functions(struct measure *measure, const struct touched *touched)
+{
+    for (size_t i = 0; i < touched->functions.count; i++) {
+        const struct function *function = touched->functions.items[i];
+        for (uint32_t range = 0; range < function->range_count; range++)
+            TRY(measure_range(measure, function->ranges[range]));
+    }
+    TRY(add_chains(measure, binary_info(measure->binary)->has_probes));
+
+    // An inlined body that left probes but no instructions costs nothing.
+    for (size_t i = 0; i < touched->probes.count; i++)
+        TRY(add_bytes(measure, &touched->probes.items[i]->record->scope, 0));
+    return add_chains(measure, false);
+}
+
+struct error *measure_code(struct binary *binary, const struct touched *touched,
+                           struct code_sizes *sizes)
+{
+    struct measure measure = {.binary = binary, .sizes = sizes};
+    struct error *error = measure_functions(&measure, touched);
+    scope_bytes_deinit(&measure.by_scope);
+    VEC_FREE(&measure.chain);
+    return error;
+}

@@ -1,0 +1,91 @@
+#include "generate/coverage.h"
+
+struct error *coverage_add(struct coverage *coverage, struct stretch range)
+{
+    if (range.first > range.last)
+        return NULL;
+    TRY_ALLOC(VEC_PUSH(&coverage->boundaries, (struct boundary){range.first, range.count, true}));
+    TRY_ALLOC(VEC_PUSH(&coverage->boundaries,
+                       (struct boundary){saturating_add(range.last, 1), range.count, false}));
+    return NULL;
+}
+
+struct error *coverage_add_ranges(struct coverage *coverage, struct count_list ranges)
+{
+    for (const struct count_map_entry *range = ranges.items; ranges.count--; range++)
+        TRY(coverage_add(coverage, (struct stretch){range->key.from, range->key.to, range->value}));
+    return NULL;
+}
+
+static int compare_boundaries(const void *left, const void *right)
+{
+    const struct boundary *a = left, *b = right;
+    return COMPARE(a->address, b->address);
+}
+
+struct error *coverage_sum(struct coverage *coverage)
+{
+    VEC_SORT(&coverage->boundaries, compare_boundaries);
+    const struct boundary *boundaries = coverage->boundaries.items;
+    size_t count = coverage->boundaries.count, open = 0;
+    coverage->boundaries.count = coverage->stretches.count = 0;
+    __uint128_t sum = 0;
+    for (size_t i = 0; i + 1 < count; i++) {
+        struct boundary here = boundaries[i];
+        open = here.opens ? open + 1 : open - 1;
+        sum = here.opens ? sum + here.count : sum - here.count;
+        uint64_t next = boundaries[i + 1].address;
+        if (next > here.address && open)
+            TRY_ALLOC(
+                VEC_PUSH(&coverage->stretches,
+                         (struct stretch){here.address, next - 1, (uint64_t)MIN(sum, UINT64_MAX)}));
+    }
+    return NULL;
+}
+
+void coverage_deinit(struct coverage *coverage)
+{
+    VEC_FREE(&coverage->boundaries);
+    VEC_FREE(&coverage->stretches);
+}
+
+// Finds the span at `address`, which stays NULL outside every function, and where it ends.
+static struct error *find_span(struct binary *binary, uint64_t address,
+                               const struct source_span **span, uint64_t *end)
+{
+    const struct function_range *range = binary_range_at(binary, address);
+    if (!range)
+        return NULL;
+    struct source_spans spans;
+    TRY(binary_source_spans(binary, range, &spans));
+    size_t low = 0, high = spans.count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(spans.items[middle].start <= address ? &low : &high) = middle;
+    }
+    *span = &spans.items[low];
+    *end = high < spans.count ? spans.items[high].start : range->end;
+    return NULL;
+}
+
+struct error *stretch_next_run(struct binary *binary, struct stretch *rest, struct source_run *run)
+{
+    uint64_t limit = MIN(saturating_add(rest->last, 1), binary_info(binary)->code_end);
+    uint64_t address = binary_instruction_from(binary, rest->first);
+    while (address < limit) {
+        uint64_t end = address + 1;
+        *run = (struct source_run){0};
+        TRY(find_span(binary, address, &run->span, &end));
+        while (address < MIN(end, limit)) {
+            uint8_t length = binary_instruction(binary, address).length;
+            run->instructions++;
+            run->bytes += length;
+            address = binary_instruction_from(binary, address + length);
+        }
+        rest->first = address;
+        if (run->span && run->span->scope)
+            return NULL;
+    }
+    run->span = NULL;
+    return NULL;
+}

@@ -1,0 +1,28 @@
+// Counts to a finished profile, by the counting rules that the compiler expects.
+#pragma once
+
+#include "binary/binary.h"
+#include "counts/counts.h"
+#include "profile/refine.h"
+
+struct generate_options {
+    struct context_limits limits;
+    bool infer_missing_frames;
+    uint32_t longest_tail_chain;
+    bool fill_zero_for_all; // Without contexts: functions that never ran get a profile of zeros.
+    bool update_totals;     // A total becomes the sum of the body counts.
+    bool ignore_inlining;   // Do not mark the contexts that were inlined in the binary.
+    bool for_gcc;           // Discriminators are plain numbers.
+    bool precise;           // Correct what llvm-profgen counts wrongly.
+    unsigned threads;
+};
+
+// Fills an empty profile, and `sizes` if it is not NULL. Nothing may be added to the counts
+// afterwards.
+MUST_CHECK struct error *generate_profile(struct binary *binary, struct counts *counts,
+                                          const struct generate_options *options,
+                                          struct profile *profile, struct code_sizes *sizes);
+
+// Fills `sizes` for the functions of a profile that was made earlier.
+MUST_CHECK struct error *generate_sizes_for(struct binary *binary, const struct profile *profile,
+                                            unsigned threads, struct code_sizes *sizes);

@@ -1,0 +1,74 @@
+// What the four kinds of profile are generated with: lines or probes, with or without contexts.
+#pragma once
+
+#include "generate/coverage.h"
+#include "generate/generate.h"
+#include "generate/touched.h"
+
+DEFINE_MAP(name_map, const struct name *, const struct name *)
+
+struct generator {
+    const struct generate_options *options;
+    struct binary *binary;
+    const struct counts *counts;
+    const struct touched *touched;
+    context_counts_list groups;
+    struct profile *profile;
+
+    struct coverage coverage;
+    frame_list frames;
+    struct name_map own_names; // The profile's copy of each name of the binary or the counts.
+    // The node found last, and those above it: the next is usually near.
+    frame_list recent_frames;
+    VEC(struct context *) recent_nodes;
+};
+
+void generator_deinit(struct generator *generator);
+
+// All counts, when they have no contexts.
+static inline struct context_counts generator_only_group(const struct generator *generator)
+{
+    return generator->groups.count ? generator->groups.items[0] : (struct context_counts){0};
+}
+
+static inline uint64_t generator_multiply(struct generator *generator, uint64_t a, uint64_t b)
+{
+    uint64_t product = saturating_multiply(a, b);
+    generator->profile->saturated |= product == UINT64_MAX;
+    return product;
+}
+
+MUST_CHECK struct error *generator_name(struct generator *generator, const struct name *foreign,
+                                        const struct name **out);
+
+// The profile's name for the function entered at `address`; NULL if it is no entry.
+MUST_CHECK struct error *generator_callee(struct generator *generator, uint64_t address,
+                                          const struct name **out);
+
+// Finds or adds the node of `function` under `callers`, and marks that it has samples.
+MUST_CHECK struct error *generator_node(struct generator *generator, const frame_list *callers,
+                                        const struct name *function, struct context **out);
+
+// Adds `amount` to the body count at `at`, which it makes if absent.
+MUST_CHECK struct error *generator_add_body(struct generator *generator, struct context *node,
+                                            struct location at, uint64_t amount);
+MUST_CHECK struct error *generator_add_target(struct generator *generator, struct context *node,
+                                              struct location at, const struct name *callee,
+                                              uint64_t amount);
+
+// Counts `amount` calls of `callee` in its parent: at the call site, as a target and in the total.
+MUST_CHECK struct error *generator_add_call(struct generator *generator, struct context *callee,
+                                            uint64_t amount);
+
+// Adds to the total of an inlinee and of all that it is inlined in.
+void generator_add_nested_total(struct generator *generator, struct context *node, uint64_t amount);
+
+// Sets `coverage.stretches` for a profile without contexts. The rest of each function that ran is
+// covered with zeros, since to a compiler an absent count is unknown, and 0 is cold.
+MUST_CHECK struct error *generator_cover_functions(struct generator *generator,
+                                                   struct count_list ranges);
+
+MUST_CHECK struct error *generate_by_lines(struct generator *generator);
+MUST_CHECK struct error *generate_by_lines_in_context(struct generator *generator);
+MUST_CHECK struct error *generate_by_probes(struct generator *generator);
+MUST_CHECK struct error *generate_by_probes_in_context(struct generator *generator);

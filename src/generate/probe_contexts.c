@@ -1,0 +1,197 @@
+// Profiles by probes, one for each calling context. The context of a probe is made in three steps:
+//
+//     call addresses                 0x1200 (in main)              0x1500 (in b, inlined in c)
+//     with the missing tail calls    0x1200     0x1340 (a to c)    0x1500
+//     as probes, inlining included   main:2     a:4                c:3 @ b:5
+//
+// and then the probe's own inlining is appended, and recursion is removed.
+#include "generate/generator.h"
+#include "generate/tail_calls.h"
+
+// The probes of one record, in one function, under the counts' context at hand.
+struct placement {
+    const struct probe_record *record;
+    const struct function *function;
+};
+
+struct placed {
+    struct context *node;
+    bool zeros_filled;
+};
+
+DEFINE_MAP(placement_map, struct placement, struct placed)
+DEFINE_MAP(call_probe_map, uint64_t, const struct probe *)
+
+struct probe_pass {
+    struct generator *generator;
+    struct tail_calls *tail_calls; // NULL if missing frames are not inferred.
+    struct call_probe_map call_probes;
+    frame_list calls, jumps;
+    frame_list callers; // `calls` as source frames.
+    struct placement_map placements;
+};
+
+// A call without a probe cannot be named, and so cuts off all that is outside it.
+static struct error *append_call(struct probe_pass *pass, frame_list *frames, uint64_t address)
+{
+    size_t known = pass->call_probes.count;
+    struct call_probe_map_entry *entry = call_probe_map_put(&pass->call_probes, address);
+    TRY_ALLOC(entry);
+    if (pass->call_probes.count > known)
+        entry->value = touched_call_probe(pass->generator->touched, address);
+    const struct probe *call = entry->value;
+    if (!call) {
+        frames->count = 0;
+        return NULL;
+    }
+    const struct scope *scope = &call->record->scope;
+    TRY(frames_append_inliners(frames, scope));
+    for (size_t i = frames->count - scope->depth; i < frames->count; i++)
+        if (!frames->items[i].at.offset) { // An inlined call that had no probe.
+            frames->count = 0;
+            return NULL;
+        }
+    TRY_ALLOC(VEC_PUSH(frames, (struct frame){scope->function, .at = {call->at.offset, 0}}));
+    return NULL;
+}
+
+static struct error *append_missing_calls(struct probe_pass *pass, frame_list *frames,
+                                          uint64_t call, uint64_t reached)
+{
+    if (!pass->tail_calls)
+        return NULL;
+    pass->jumps.count = 0;
+    TRY(tail_calls_append(pass->tail_calls, call, reached, &pass->jumps));
+    for (size_t i = 0; i < pass->jumps.count; i++)
+        TRY(append_call(pass, frames, pass->jumps.items[i].address));
+    return NULL;
+}
+
+static struct error *enter_context(struct probe_pass *pass, uint32_t context)
+{
+    TRY(counts_frames(pass->generator->counts, context, &pass->calls));
+    placement_map_clear(&pass->placements);
+    pass->callers.count = 0;
+    const struct frame *calls = pass->calls.items;
+    for (size_t i = 0; i < pass->calls.count; i++) {
+        if (i)
+            TRY(append_missing_calls(pass, &pass->callers, calls[i - 1].address, calls[i].address));
+        TRY(append_call(pass, &pass->callers, calls[i].address));
+    }
+    return NULL;
+}
+
+static struct error *find_node(struct probe_pass *pass, const struct probe *probe,
+                               struct context **out)
+{
+    struct generator *generator = pass->generator;
+    const struct scope *scope = &probe->record->scope;
+    frame_list *frames = &generator->frames;
+    TRY(frames_copy(frames, &pass->callers));
+    if (pass->calls.count)
+        TRY(append_missing_calls(pass, frames, VEC_LAST(&pass->calls).address, probe->address));
+    TRY(frames_append_inliners(frames, scope));
+    frames_shorten(frames, generator->options->limits);
+    TRY(generator_node(generator, frames, scope->function, out));
+    (*out)->checksum = probe->record->checksum;
+    if (scope->caller)
+        (*out)->attributes |= CONTEXT_WAS_INLINED;
+    return NULL;
+}
+
+static struct error *place_probe(struct probe_pass *pass, const struct probe *probe,
+                                 struct placed **out)
+{
+    const struct function_range *range = binary_range_at(pass->generator->binary, probe->address);
+    struct placement_map_entry *entry = placement_map_put(
+        &pass->placements, (struct placement){probe->record, range ? range->function : NULL});
+    TRY_ALLOC(entry);
+    *out = &entry->value;
+    return entry->value.node ? NULL : find_node(pass, probe, &entry->value.node);
+}
+
+static struct error *count_block(struct probe_pass *pass, const struct probe *probe, uint64_t count)
+{
+    struct generator *generator = pass->generator;
+    const struct probe_record *record = probe->record;
+    struct placed *placed;
+    TRY(place_probe(pass, probe, &placed));
+    struct context *node = placed->node;
+    // The other probes of a body that ran are known to be cold, which is not the same as unknown.
+    for (uint32_t i = 0; !placed->zeros_filled && i < record->location_count; i++)
+        TRY(generator_add_body(generator, node, record->locations[i], 0));
+    placed->zeros_filled = true;
+
+    TRY(generator_add_body(generator, node, probe->at, count));
+    profile_add(generator->profile, &node->total, count);
+    if (probe->at.offset != ENTRY_PROBE)
+        return NULL;
+    profile_add(generator->profile, &node->head, count);
+    // No branch enters an inlined function, so its first block stands for the call.
+    if (!record->scope.caller || node->parent == &generator->profile->root)
+        return NULL;
+    node->parent->checksum = record_caller(record)->checksum;
+    return generator_add_call(generator, node, count);
+}
+
+static struct error *count_stretch(struct probe_pass *pass, struct stretch stretch)
+{
+    const struct touched *touched = pass->generator->touched;
+    for (size_t i = touched_probe_from(touched, stretch.first);
+         i < touched->probes.count && touched->probes.items[i]->address <= stretch.last; i++) {
+        const struct probe *probe = touched->probes.items[i];
+        if (probe->kind == PROBE_BLOCK &&
+            binary_instruction(pass->generator->binary, probe->address).kind != INSTRUCTION_NONE)
+            TRY(count_block(pass, probe, stretch.count));
+    }
+    return NULL;
+}
+
+static struct error *count_branch(struct probe_pass *pass, const struct count_map_entry *branch)
+{
+    struct generator *generator = pass->generator;
+    const struct probe *call = touched_call_probe(generator->touched, branch->key.from);
+    if (!call)
+        return NULL;
+    struct placed *placed;
+    TRY(place_probe(pass, call, &placed));
+    struct context *node = placed->node;
+    TRY(generator_add_body(generator, node, (struct location){call->at.offset, 0}, branch->value));
+    profile_add(generator->profile, &node->total, branch->value);
+    const struct name *callee;
+    TRY(generator_callee(generator, branch->key.to, &callee));
+    return callee ? generator_add_target(generator, node, call->at, callee, branch->value) : NULL;
+}
+
+static struct error *count_context(struct probe_pass *pass, const struct context_counts *group)
+{
+    struct coverage *coverage = &pass->generator->coverage;
+    TRY(enter_context(pass, group->context));
+    TRY(coverage_add_ranges(coverage, group->ranges));
+    TRY(coverage_sum(coverage));
+    for (size_t i = 0; i < coverage->stretches.count; i++)
+        if (coverage->stretches.items[i].count)
+            TRY(count_stretch(pass, coverage->stretches.items[i]));
+    for (size_t i = 0; i < group->branches.count; i++)
+        TRY(count_branch(pass, &group->branches.items[i]));
+    return NULL;
+}
+
+struct error *generate_by_probes_in_context(struct generator *generator)
+{
+    const struct generate_options *options = generator->options;
+    struct probe_pass pass = {.generator = generator};
+    if (options->infer_missing_frames)
+        TRY(tail_calls_create(generator->binary, generator->counts, options->longest_tail_chain,
+                              &pass.tail_calls));
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < generator->groups.count; i++)
+        error = count_context(&pass, &generator->groups.items[i]);
+    tail_calls_destroy(pass.tail_calls);
+    call_probe_map_deinit(&pass.call_probes);
+    placement_map_deinit(&pass.placements);
+    VEC_FREE(&pass.calls);
+    VEC_FREE(&pass.jumps);
+    VEC_FREE(&pass.callers);
+    return error;
+}

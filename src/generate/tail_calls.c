@@ -1,0 +1,181 @@
+#include "generate/tail_calls.h"
+
+#define NONE UINT32_MAX
+
+// An instruction that was seen to enter a function.
+struct arrival {
+    uint64_t from, function;
+};
+
+struct jump {
+    uint64_t address;
+    uint32_t from, to; // Functions.
+    uint32_t sibling;  // The next jump into `to`, or NONE.
+};
+
+struct node {
+    uint32_t first_jump; // Of those into the function, or NONE.
+    // The last search that reached the function, and its way from here toward the goal.
+    uint32_t search, next_jump, distance;
+};
+
+struct chain {
+    uint32_t start, length;
+};
+
+DEFINE_MAP(arrival_set, struct arrival, char)
+DEFINE_MAP(chain_map, struct arrival, struct chain)
+
+struct tail_calls {
+    struct binary *binary;
+    uint32_t longest_chain, searches;
+    struct arrival_set arrivals;
+    struct node *nodes; // By function.
+    VEC(struct jump) jumps;
+    VEC(uint32_t) queue;
+    struct chain_map answers;
+    VEC(uint32_t) chains; // The jumps of all answers.
+};
+
+static struct error *add_jump(struct tail_calls *calls, uint64_t address, uint32_t from,
+                              uint32_t to)
+{
+    struct node *node = &calls->nodes[to];
+    TRY_ALLOC(VEC_PUSH(&calls->jumps, (struct jump){address, from, to, node->first_jump}));
+    node->first_jump = (uint32_t)calls->jumps.count - 1;
+    return NULL;
+}
+
+static struct error *add_branch(struct tail_calls *calls, uint64_t source, uint64_t target)
+{
+    enum instruction_kind kind = binary_instruction(calls->binary, source).kind;
+    bool is_jump = kind == INSTRUCTION_DIRECT_JUMP || kind == INSTRUCTION_INDIRECT_JUMP;
+    if (!is_jump && kind != INSTRUCTION_CALL)
+        return NULL;
+    const struct function_range *to = binary_range_at(calls->binary, target);
+    const struct function_range *from = is_jump ? binary_range_at(calls->binary, source) : NULL;
+    if (!to || (is_jump && (!from || from->function == to->function)))
+        return NULL;
+    size_t known = calls->arrivals.count;
+    TRY_ALLOC(arrival_set_put(&calls->arrivals, (struct arrival){source, to->function->id}));
+    if (!is_jump || calls->arrivals.count == known)
+        return NULL;
+    return add_jump(calls, source, from->function->id, to->function->id);
+}
+
+static struct error *build_graph(struct tail_calls *calls, const struct counts *counts)
+{
+    size_t function_count;
+    binary_functions(calls->binary, &function_count);
+    TRY_ALLOC(calls->nodes = calloc(function_count + 1, sizeof *calls->nodes));
+    TRY_ALLOC(VEC_RESERVE(&calls->queue, function_count));
+    for (size_t i = 0; i < function_count; i++)
+        calls->nodes[i].first_jump = NONE;
+    for (size_t i = 0; i < counts->entries.count; i++) {
+        struct count_key key = counts->entries.items[i].key;
+        if (key.kind == COUNT_BRANCH)
+            TRY(add_branch(calls, key.from, key.to));
+    }
+    return NULL;
+}
+
+struct error *tail_calls_create(struct binary *binary, const struct counts *counts,
+                                uint32_t longest_chain, struct tail_calls **out)
+{
+    struct tail_calls *calls = calloc(1, sizeof *calls);
+    TRY_ALLOC(calls);
+    calls->binary = binary;
+    calls->longest_chain = longest_chain;
+    struct error *error = build_graph(calls, counts);
+    if (error)
+        tail_calls_destroy(calls);
+    else
+        *out = calls;
+    return error;
+}
+
+void tail_calls_destroy(struct tail_calls *calls)
+{
+    if (!calls)
+        return;
+    arrival_set_deinit(&calls->arrivals);
+    chain_map_deinit(&calls->answers);
+    free(calls->nodes);
+    VEC_FREE(&calls->jumps);
+    VEC_FREE(&calls->queue);
+    VEC_FREE(&calls->chains);
+    free(calls);
+}
+
+static bool was_called(const struct tail_calls *calls, uint64_t call, uint32_t function)
+{
+    return arrival_set_find(&calls->arrivals, (struct arrival){call, function});
+}
+
+// Searches breadth first, backward from the function that the gap ends in, for one that its call
+// entered, other than `banned_callee` and without `banned_jump`. Returns it, or NONE.
+static uint32_t search(struct tail_calls *calls, struct arrival gap, uint32_t banned_callee,
+                       uint32_t banned_jump)
+{
+    uint32_t *queue = calls->queue.items, queued = 0, stamp = ++calls->searches;
+    struct node *nodes = calls->nodes;
+    queue[queued++] = (uint32_t)gap.function;
+    nodes[gap.function] = (struct node){nodes[gap.function].first_jump, stamp, NONE, 0};
+    for (uint32_t taken = 0; taken < queued; taken++) {
+        const struct node *node = &nodes[queue[taken]];
+        if (node->distance == calls->longest_chain)
+            break;
+        for (uint32_t jump = node->first_jump; jump != NONE;
+             jump = calls->jumps.items[jump].sibling) {
+            uint32_t from = calls->jumps.items[jump].from;
+            if (jump == banned_jump || nodes[from].search == stamp)
+                continue;
+            nodes[from] = (struct node){nodes[from].first_jump, stamp, jump, node->distance + 1};
+            if (from != banned_callee && was_called(calls, gap.from, from))
+                return from;
+            queue[queued++] = from;
+        }
+    }
+    return NONE;
+}
+
+// Any other cycle-free chain would lack one edge of the first, so a search without each edge in
+// turn settles whether there is one. Cycles and the order of the samples thus play no part.
+static struct error *find_only_chain(struct tail_calls *calls, struct arrival gap,
+                                     struct chain *chain)
+{
+    uint32_t callee = search(calls, gap, NONE, NONE);
+    if (callee == NONE)
+        return NULL;
+    uint32_t start = (uint32_t)calls->chains.count;
+    for (uint32_t jump = calls->nodes[callee].next_jump; jump != NONE;
+         jump = calls->nodes[calls->jumps.items[jump].to].next_jump)
+        TRY_ALLOC(VEC_PUSH(&calls->chains, jump));
+    bool ambiguous = search(calls, gap, callee, NONE) != NONE;
+    for (size_t i = start; !ambiguous && i < calls->chains.count; i++)
+        ambiguous = search(calls, gap, NONE, calls->chains.items[i]) != NONE;
+    if (ambiguous)
+        calls->chains.count = start;
+    *chain = (struct chain){start, (uint32_t)calls->chains.count - start};
+    return NULL;
+}
+
+struct error *tail_calls_append(struct tail_calls *calls, uint64_t call, uint64_t reached,
+                                frame_list *addresses)
+{
+    const struct function_range *range = binary_range_at(calls->binary, reached);
+    if (!range || calls->nodes[range->function->id].first_jump == NONE ||
+        was_called(calls, call, range->function->id))
+        return NULL;
+    size_t known = calls->answers.count;
+    struct chain_map_entry *answer =
+        chain_map_put(&calls->answers, (struct arrival){call, range->function->id});
+    TRY_ALLOC(answer);
+    if (calls->answers.count > known)
+        TRY(find_only_chain(calls, answer->key, &answer->value));
+    for (uint32_t i = 0; i < answer->value.length; i++) {
+        const struct jump *jump = &calls->jumps.items[calls->chains.items[answer->value.start + i]];
+        TRY_ALLOC(VEC_PUSH(addresses, (struct frame){.address = jump->address}));
+    }
+    return NULL;
+}

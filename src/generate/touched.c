@@ -1,0 +1,166 @@
+#include "generate/touched.h"
+
+#include "base/parallel.h"
+#include "profile/walk.h"
+
+struct marks {
+    struct binary *binary;
+    bool *by_function;
+    const struct function_range *recent;
+};
+
+static void mark(struct marks *marks, uint64_t address)
+{
+    if (marks->recent && address >= marks->recent->start && address < marks->recent->end)
+        return;
+    marks->recent = binary_range_at(marks->binary, address);
+    if (marks->recent)
+        marks->by_function[marks->recent->function->id] = true;
+}
+
+struct error *touched_by_counts(struct touched *touched, struct binary *binary,
+                                const struct counts *counts)
+{
+    size_t count;
+    const struct function *functions = binary_functions(binary, &count);
+    struct marks marks = {binary, calloc(count + 1, sizeof(bool)), NULL};
+    TRY_ALLOC(marks.by_function);
+    for (size_t i = 0; i < counts->entries.count; i++) {
+        struct count_key key = counts->entries.items[i].key;
+        mark(&marks, key.from);
+        if (key.kind == COUNT_BRANCH)
+            mark(&marks, key.to);
+    }
+    for (size_t i = 0; i < counts->contexts.count; i++) {
+        struct frame frame = counts->contexts.items[i].key.last;
+        if (!frame.function)
+            mark(&marks, frame.address);
+    }
+    bool listed = true;
+    for (size_t id = 0; listed && id < count; id++)
+        listed = !marks.by_function[id] || VEC_PUSH(&touched->functions, &functions[id]);
+    free(marks.by_function);
+    TRY_ALLOC(listed);
+    return NULL;
+}
+
+DEFINE_MAP(guid_set, uint64_t, char)
+
+struct error *touched_by_profile(struct touched *touched, struct binary *binary,
+                                 const struct profile *profile)
+{
+    struct guid_set named = {0};
+    struct walk walk = {0};
+    for (walk_start_below(&walk, &profile->root); walk_next_entering(&walk);)
+        walk.failed = !guid_set_put(&named, name_guid(walk.context->function));
+    size_t count;
+    const struct function *functions = binary_functions(binary, &count);
+    for (size_t id = 0; !walk.failed && id < count; id++)
+        if (guid_set_find(&named, name_guid(functions[id].name)))
+            walk.failed = !VEC_PUSH(&touched->functions, &functions[id]);
+    guid_set_deinit(&named);
+    return walk_finish(&walk);
+}
+
+struct decoding {
+    const struct touched *touched;
+    struct binary *binary;
+    bool with_positions;
+    struct probes *probes; // For each touched function.
+};
+
+static struct error *decode_function(void *context, unsigned worker, size_t index)
+{
+    (void)worker;
+    const struct decoding *decoding = context;
+    const struct function *function = decoding->touched->functions.items[index];
+    if (binary_info(decoding->binary)->has_probes)
+        TRY(binary_probes(decoding->binary, function, &decoding->probes[index]));
+    for (uint32_t i = 0; decoding->with_positions && i < function->range_count; i++) {
+        struct source_spans spans;
+        TRY(binary_source_spans(decoding->binary, function->ranges[i], &spans));
+    }
+    return NULL;
+}
+
+// Ties go by name and then by the order of the section, and never by where memory happened to be.
+static int compare_probes(const void *left, const void *right)
+{
+    const struct probe *a = *(const struct probe *const *)left;
+    const struct probe *b = *(const struct probe *const *)right;
+    if (a->address != b->address)
+        return COMPARE(a->address, b->address);
+    const struct scope *a_root = &a->record->scope, *b_root = &b->record->scope;
+    while (a_root->caller)
+        a_root = a_root->caller;
+    while (b_root->caller)
+        b_root = b_root->caller;
+    int order = name_compare(a_root->function, b_root->function);
+    return order ? order : COMPARE((uintptr_t)a, (uintptr_t)b);
+}
+
+static int compare_first_probes(const void *left, const void *right)
+{
+    const struct probes *a = left, *b = right;
+    if (!a->count || !b->count)
+        return COMPARE(a->count, b->count);
+    return compare_probes(&a->items, &b->items);
+}
+
+// Each function's probes are sorted already, and unless a function is split, so is the whole.
+static struct error *index_probes(struct touched *touched, struct probes *lists)
+{
+    sort_items(lists, touched->functions.count, sizeof *lists, compare_first_probes);
+    bool sorted = true;
+    for (const struct probes *list = lists; list < lists + touched->functions.count; list++) {
+        if (list->count && touched->probes.count)
+            sorted &= VEC_LAST(&touched->probes)->address <= list->items->address;
+        for (size_t i = 0; i < list->count; i++)
+            TRY_ALLOC(VEC_PUSH(&touched->probes, &list->items[i]));
+    }
+    if (!sorted)
+        VEC_SORT(&touched->probes, compare_probes);
+    return NULL;
+}
+
+struct error *touched_decode(struct touched *touched, struct binary *binary, bool with_positions,
+                             unsigned threads)
+{
+    struct decoding decoding = {touched, binary, with_positions,
+                                calloc(touched->functions.count + 1, sizeof(struct probes))};
+    TRY_ALLOC(decoding.probes);
+    struct error *error =
+        parallel_for(threads, touched->functions.count, decode_function, &decoding);
+    if (!error)
+        error = index_probes(touched, decoding.probes);
+    free(decoding.probes);
+    return error;
+}
+
+size_t touched_probe_from(const struct touched *touched, uint64_t address)
+{
+    size_t low = 0, high = touched->probes.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (touched->probes.items[middle]->address < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct probe *touched_call_probe(const struct touched *touched, uint64_t address)
+{
+    for (size_t i = touched_probe_from(touched, address);
+         i < touched->probes.count && touched->probes.items[i]->address == address; i++)
+        if (touched->probes.items[i]->kind != PROBE_BLOCK)
+            return touched->probes.items[i];
+    return NULL;
+}
+
+void touched_deinit(struct touched *touched)
+{
+    VEC_FREE(&touched->functions);
+    VEC_FREE(&touched->probes);
+}
