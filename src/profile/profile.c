@@ -125,8 +125,8 @@ struct call_target *context_find_target(const struct context *context, struct lo
     return is_target(&context->targets, i, at, callee) ? &context->targets.items[i] : NULL;
 }
 
-static uint64_t *listed_count(struct profile *profile, struct target_list *list, struct location at,
-                              const struct name *name)
+uint64_t *profile_listed_count(struct profile *profile, struct target_list *list,
+                               struct location at, const struct name *name)
 {
     uint32_t i = target_position(list, at, name->id);
     if (!is_target(list, i, at, name)) {
@@ -142,13 +142,13 @@ uint64_t *profile_target_count(struct profile *profile, struct context *context,
 {
     if (!profile_body_count(profile, context, at))
         return NULL;
-    return listed_count(profile, &context->targets, at, callee);
+    return profile_listed_count(profile, &context->targets, at, callee);
 }
 
 uint64_t *profile_vtable_count(struct profile *profile, struct context *context, struct location at,
                                const struct name *vtable)
 {
-    return listed_count(profile, &context->vtables, at, vtable);
+    return profile_listed_count(profile, &context->vtables, at, vtable);
 }
 
 static bool is_indexed(const struct context *parent)
@@ -292,4 +292,10 @@ void context_clear_samples(struct context *context)
                                 .function = context->function,
                                 .call_site = context->call_site,
                                 .children = context->children};
+}
+
+void context_clear_children(struct context *context)
+{
+    context->children.items = NULL;
+    context->children.count = context->children.capacity = 0;
 }

@@ -89,6 +89,10 @@ uint64_t *profile_target_count(struct profile *profile, struct context *context,
 uint64_t *profile_vtable_count(struct profile *profile, struct context *context, struct location at,
                                const struct name *vtable);
 
+// The same for either list of a context. It adds no body entry.
+uint64_t *profile_listed_count(struct profile *profile, struct target_list *list,
+                               struct location at, const struct name *name);
+
 // Makes room for `entries` body entries and `targets` call targets in all. Only saves time and
 // memory.
 bool profile_reserve(struct profile *profile, struct context *context, size_t entries,
@@ -113,6 +117,9 @@ bool profile_attach(struct profile *profile, struct context *parent, struct loca
 
 // Leaves a node with its children and its place in the trie, and nothing else.
 void context_clear_samples(struct context *context);
+
+// Makes a node forget its children, which still name it as their parent.
+void context_clear_children(struct context *context);
 
 // Adds to a count, a total or a head count of the profile, saturating.
 static inline void profile_add(struct profile *profile, uint64_t *count, uint64_t amount)

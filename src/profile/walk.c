@@ -127,3 +127,10 @@ struct error *walk_finish(struct walk *walk)
     VEC_FREE(&walk->path);
     return walk->failed ? error_no_memory() : NULL;
 }
+
+struct error *walk_finish_with(struct walk *walk, struct error *error)
+{
+    walk->failed &= !error;
+    TRY(walk_finish(walk));
+    return error;
+}

@@ -55,6 +55,9 @@ void walk_skip_children(struct walk *walk);
 // ends the walk.
 MUST_CHECK struct error *walk_finish(struct walk *walk);
 
+// The same for a caller that stopped at an error of its own, which may be NULL and comes first.
+MUST_CHECK struct error *walk_finish_with(struct walk *walk, struct error *error);
+
 // LLVM's key for a call of the function with this GUID.
 static inline uint64_t call_hash(uint64_t guid, struct location call_site)
 {

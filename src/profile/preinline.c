@@ -1,0 +1,249 @@
+// Functions are taken callers first. By the time a function's turn comes, its callers have inlined
+// the contexts of it that they want, and the others are promoted into its top-level profile. That
+// profile then inlines its callees, the best first, until it has grown to its limit:
+//
+//     [main] [main:1 @ hot] [main:2 @ big] [main:2 @ big:1 @ hot]
+//     after main:   [main] [main:1 @ hot]*  [main:2 @ big] [main:2 @ big:1 @ hot]     * = inlined
+//     after big:    [main] [main:1 @ hot]*  [big] [big:1 @ hot]*
+#include "profile/preinline.h"
+
+#include "profile/call_graph.h"
+#include "profile/promote.h"
+#include "profile/totals.h"
+
+struct candidate {
+    struct context *context;
+    uint64_t calls;
+    uint32_t size;
+};
+
+struct preinliner {
+    struct profile *profile;
+    const struct preinline_options *options;
+    const struct thresholds *thresholds;
+    const struct code_sizes *sizes;
+
+    struct call_graph graph;
+    VEC(const struct name *) order;
+    VEC(struct context *) breadth_first; // The trie as it was at the start.
+    VEC(struct context *) by_function;   // Those of its nodes that have samples, by name id.
+    VEC(size_t) function_ends;           // Where each name's part of `by_function` ends.
+    VEC(struct walk_step) children;
+    VEC(struct candidate) heap;
+    struct promoter promoter;
+};
+
+static uint64_t call_count(const struct context *callee)
+{
+    const struct call_target *target =
+        context_find_target(callee->parent, callee->call_site, callee->function);
+    uint64_t estimate = flat_entry_estimate(callee);
+    return target ? MAX(target->count, estimate) : estimate;
+}
+
+static bool order_children(struct preinliner *p, const struct context *parent)
+{
+    if (!VEC_RESIZE(&p->children, parent->children.count))
+        return false;
+    list_children(parent, WALK_BY_HASH, p->children.items);
+    return true;
+}
+
+static bool add_call_edge(struct preinliner *p, const struct context *callee)
+{
+    const struct context *caller = callee->parent;
+    struct call_graph_entry *edge =
+        call_graph_put(&p->graph, (struct call_edge){caller->function, callee->function});
+    if (edge && caller->has_samples && callee->has_samples)
+        edge->value = saturating_add(edge->value, call_count(callee));
+    return edge;
+}
+
+static struct error *survey_trie(struct preinliner *p)
+{
+    TRY_ALLOC(VEC_PUSH(&p->breadth_first, &p->profile->root));
+    for (size_t next = 0; next < p->breadth_first.count; next++) {
+        const struct context *parent = p->breadth_first.items[next];
+        TRY_ALLOC(order_children(p, parent));
+        for (size_t i = 0; i < p->children.count; i++) {
+            struct context *child = p->children.items[i].context;
+            TRY_ALLOC(VEC_PUSH(&p->breadth_first, child));
+            TRY_ALLOC(!next || add_call_edge(p, child));
+            p->function_ends.items[child->function->id] += child->has_samples;
+        }
+    }
+    return NULL;
+}
+
+// A counting sort, which keeps each function's contexts in breadth-first order.
+static struct error *group_by_function(struct preinliner *p)
+{
+    size_t *ends = p->function_ends.items, total = 0;
+    for (size_t id = 0; id < p->function_ends.count; id++) {
+        size_t count = ends[id];
+        ends[id] = total;
+        total += count;
+    }
+    TRY_ALLOC(VEC_RESIZE(&p->by_function, total));
+    for (size_t i = 1; i < p->breadth_first.count; i++) {
+        struct context *context = p->breadth_first.items[i];
+        if (context->has_samples)
+            p->by_function.items[ends[context->function->id]++] = context;
+    }
+    VEC_FREE(&p->breadth_first);
+    return NULL;
+}
+
+static uint32_t size_of(const struct preinliner *p, const struct context *context)
+{
+    return p->options->use_code_sizes ? code_sizes_find(p->sizes, context) : context->body.count;
+}
+
+static bool is_worse(const struct candidate *a, const struct candidate *b)
+{
+    if (!a->size != !b->size)
+        return a->size;
+    if (a->calls != b->calls)
+        return a->calls < b->calls;
+    if (a->size != b->size)
+        return a->size > b->size;
+    return name_guid(a->context->function) < name_guid(b->context->function);
+}
+
+// Two calls of one function can tie, and then the shape of the heap decides. These two functions
+// move its items just as the C++ library under llvm-profgen does.
+static void heap_rise(struct candidate *heap, size_t hole, struct candidate candidate)
+{
+    for (; hole && is_worse(&heap[(hole - 1) / 2], &candidate); hole = (hole - 1) / 2)
+        heap[hole] = heap[(hole - 1) / 2];
+    heap[hole] = candidate;
+}
+
+static struct candidate pop_best(struct preinliner *p)
+{
+    struct candidate *heap = p->heap.items, best = heap[0];
+    size_t count = --p->heap.count, hole = 0;
+    for (size_t child = 1; child < count; child = 2 * hole + 1) {
+        if (child + 1 < count && !is_worse(&heap[child + 1], &heap[child]))
+            child++;
+        heap[hole] = heap[child];
+        hole = child;
+    }
+    heap_rise(heap, hole, heap[count]);
+    return best;
+}
+
+static struct error *push_callees(struct preinliner *p, const struct context *caller)
+{
+    TRY_ALLOC(order_children(p, caller));
+    for (size_t i = 0; i < p->children.count; i++) {
+        struct context *callee = p->children.items[i].context;
+        if (!callee->has_samples)
+            continue;
+        struct candidate candidate = {callee, call_count(callee), size_of(p, callee)};
+        TRY_ALLOC(VEC_PUSH(&p->heap, candidate));
+        heap_rise(p->heap.items, p->heap.count - 1, candidate);
+    }
+    return NULL;
+}
+
+// The size allowed grows with the call count, from the cold threshold up to that of the hottest
+// tenth. It wraps at 32 bits, as LLVM's does.
+static uint32_t allowed_size(const struct preinliner *p, uint64_t calls, bool was_inlined)
+{
+    if (calls <= p->thresholds->cold)
+        return (uint32_t)p->options->cold_size;
+    double cold = (double)p->thresholds->cold, range = (double)p->thresholds->top - cold;
+    double hotness = range != 0 ? MIN(((double)calls - cold) / range, 1.0) : 1.0;
+    double size = p->options->hot_size * hotness * 100 + p->options->cold_size + 1;
+    uint32_t allowed =
+        size > (double)INT64_MIN && size < (double)INT64_MAX ? (uint32_t)(int64_t)size : 0;
+    return was_inlined ? allowed * (uint32_t)p->options->was_inlined_factor : allowed;
+}
+
+static bool should_inline(const struct preinliner *p, const struct candidate *candidate)
+{
+    bool was_inlined = candidate->context->attributes & CONTEXT_WAS_INLINED;
+    return p->options->replay ? was_inlined
+                              : candidate->size < allowed_size(p, candidate->calls, was_inlined);
+}
+
+static struct error *inline_into(struct preinliner *p, const struct context *base)
+{
+    uint32_t size = size_of(p, base);
+    uint32_t limit =
+        MIN(size * (uint32_t)p->options->growth_limit, (uint32_t)p->options->max_limit);
+    limit = MAX(limit, (uint32_t)p->options->min_limit);
+    p->heap.count = 0;
+    TRY(push_callees(p, base));
+    while (p->heap.count && size < limit) {
+        struct candidate best = pop_best(p);
+        if (!should_inline(p, &best))
+            continue;
+        best.context->mark = FATE_INLINED;
+        best.context->attributes |= CONTEXT_SHOULD_INLINE;
+        size += best.size;
+        TRY(push_callees(p, best.context));
+    }
+    return NULL;
+}
+
+static struct error *process_function(struct preinliner *p, const struct name *function)
+{
+    const size_t *ends = p->function_ends.items;
+    for (size_t i = function->id ? ends[function->id - 1] : 0; i < ends[function->id]; i++)
+        TRY_ALLOC(promote(&p->promoter, p->by_function.items[i]));
+    const struct context *base =
+        context_find_child(&p->profile->root, (struct location){0}, function);
+    return base && base->has_samples ? inline_into(p, base) : NULL;
+}
+
+static struct error *keep_only_inlined(struct profile *profile)
+{
+    struct walk walk = {0};
+    for (walk_start_below(&walk, &profile->root); walk_next_entering(&walk);) {
+        if (walk.depth && walk.context->mark != FATE_INLINED) {
+            context_detach(walk.context);
+            walk_skip_children(&walk);
+        }
+        walk.context->mark = 0;
+    }
+    return walk_finish(&walk);
+}
+
+static struct error *run(struct preinliner *p)
+{
+    const struct names *names = &p->profile->names;
+    TRY_ALLOC(VEC_RESIZE(&p->function_ends, names->by_id.count));
+    TRY_ALLOC(VEC_RESIZE(&p->order, names->by_id.count));
+    TRY(survey_trie(p));
+    TRY(group_by_function(p));
+    TRY(call_graph_order(&p->graph, names, p->thresholds->cold, p->options->sort_cycles,
+                         p->order.items));
+    for (size_t i = 0; i < p->order.count; i++)
+        TRY(process_function(p, p->order.items[i]));
+    p->profile->preinlined = true;
+    return keep_only_inlined(p->profile);
+}
+
+struct error *profile_preinline(struct profile *profile, const struct refine_options *options,
+                                const struct thresholds *thresholds, const struct code_sizes *sizes)
+{
+    struct preinliner p = {
+        .profile = profile,
+        .options = &options->preinliner,
+        .thresholds = thresholds,
+        .sizes = sizes,
+        .promoter = {.profile = profile, .precise = options->precise},
+    };
+    struct error *error = run(&p);
+    call_graph_deinit(&p.graph);
+    VEC_FREE(&p.order);
+    VEC_FREE(&p.breadth_first);
+    VEC_FREE(&p.by_function);
+    VEC_FREE(&p.function_ends);
+    VEC_FREE(&p.children);
+    VEC_FREE(&p.heap);
+    promoter_deinit(&p.promoter);
+    return error;
+}

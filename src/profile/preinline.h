@@ -1,0 +1,11 @@
+// The pre-inliner makes the compiler's inlining decisions ahead of time, with the whole program and
+// its real code sizes in view.
+#pragma once
+
+#include "profile/refine.h"
+
+// Marks the flat contexts that should be inlined, and promotes all others to the top level.
+MUST_CHECK struct error *profile_preinline(struct profile *profile,
+                                           const struct refine_options *options,
+                                           const struct thresholds *thresholds,
+                                           const struct code_sizes *sizes);

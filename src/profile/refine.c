@@ -1,0 +1,125 @@
+#include "profile/refine.h"
+
+#include "profile/layout.h"
+#include "profile/preinline.h"
+#include "profile/trim.h"
+#include "profile/walk.h"
+
+static struct error *refine_contexts(struct profile *profile, const struct refine_options *options,
+                                     const struct thresholds *thresholds,
+                                     const struct code_sizes *sizes)
+{
+    if (options->preinline)
+        TRY(profile_preinline(profile, options, thresholds, sizes));
+    struct trim_options trim = {
+        .threshold = thresholds->hot,
+        .merge = options->has_merge_cold ? options->merge_cold : !options->preinline,
+        .depth = options->cold_depth,
+        .trim = options->trim_cold,
+        .top_level_only = options->preinline,
+    };
+    TRY(profile_trim_cold(profile, &trim));
+    struct nest_options nest = {.merged_bases = options->merged_bases, .precise = options->precise};
+    return options->nest ? profile_nest(profile, &nest) : NULL;
+}
+
+static bool starts_with(const struct name *name, const char *prefix)
+{
+    return !strncmp(name->text, prefix, strlen(prefix));
+}
+
+// Every translation unit has its own functions of these names, so their samples fit none.
+static bool is_ambiguous(const struct name *function)
+{
+    return starts_with(function, "__cxx_global_var_init") || starts_with(function, "__tls_init");
+}
+
+static struct error *filter_and_mark(struct profile *profile, bool mark_all)
+{
+    profile->preinlined |= mark_all;
+    struct walk walk = {0};
+    for (walk_start_below(&walk, &profile->root); walk_next_leaving(&walk);) {
+        struct context *context = walk.context;
+        if (mark_all && context->has_samples)
+            context->attributes |= CONTEXT_SHOULD_INLINE;
+        if (!is_ambiguous(context->function))
+            continue;
+        if (profile->flat_contexts)
+            context_clear_samples(context);
+        else
+            context_detach(context);
+    }
+    return walk_finish(&walk);
+}
+
+// A top-level profile with its inlinees, or a flat context.
+struct function_density {
+    uint64_t samples, entries;
+};
+
+struct densities {
+    struct function_density *items;
+    size_t count, capacity;
+    uint64_t samples;
+};
+
+static double density_of(const struct function_density *function)
+{
+    return function->entries ? (double)function->samples / (double)function->entries : 0;
+}
+
+static int compare_densities(const void *left, const void *right)
+{
+    return COMPARE(density_of(right), density_of(left));
+}
+
+static struct error *list_densities(const struct profile *profile, struct densities *densities)
+{
+    struct walk walk = {0};
+    for (walk_start_below(&walk, &profile->root); walk_next_entering(&walk);) {
+        if (profile->flat_contexts || !walk.depth)
+            walk.failed = !VEC_PUSH(densities, (struct function_density){0});
+        for (size_t i = 0; !walk.failed && i < walk.context->body.count; i++) {
+            struct function_density *function = &VEC_LAST(densities);
+            uint64_t count = walk.context->body.items[i].count;
+            function->entries++;
+            function->samples = saturating_add(function->samples, count);
+            densities->samples = saturating_add(densities->samples, count);
+        }
+    }
+    return walk_finish(&walk);
+}
+
+static struct error *measure_density(const struct profile *profile, uint32_t cutoff,
+                                     double *density)
+{
+    struct densities densities = {0};
+    struct error *error = list_densities(profile, &densities);
+    VEC_SORT(&densities, compare_densities);
+    // In single precision, so that the same function is the last as in llvm-profgen.
+    float goal = (float)densities.samples * (float)cutoff / CUTOFF_SCALE;
+    uint64_t taken = 0;
+    *density = 0;
+    for (size_t i = 0; i < densities.count && (float)taken < goal; i++) {
+        taken = saturating_add(taken, densities.items[i].samples);
+        if (densities.items[i].entries)
+            *density = density_of(&densities.items[i]);
+    }
+    VEC_FREE(&densities);
+    return error;
+}
+
+struct error *profile_refine(struct profile *profile, const struct refine_options *options,
+                             const struct code_sizes *sizes, double *density)
+{
+    struct thresholds thresholds;
+    TRY(profile_thresholds(profile, true, &options->thresholds, &thresholds));
+    if (profile->flat_contexts) {
+        TRY(refine_contexts(profile, options, &thresholds, sizes));
+    } else {
+        struct trim_options trim = {.threshold = thresholds.cold, .trim = options->trim_cold};
+        TRY(profile_trim_cold(profile, &trim));
+    }
+    TRY(filter_and_mark(profile, options->mark_all_preinlined));
+    return measure_density(profile, options->density_cutoff, density);
+}
