@@ -1,0 +1,7 @@
+// The reader of each format. It finds the source open, and leaves the summary complete.
+#pragma once
+
+#include "trace/reader.h"
+
+MUST_CHECK struct error *perf_data_read(struct reader *reader);
+MUST_CHECK struct error *perf_script_read(struct reader *reader);

@@ -1,0 +1,265 @@
+#include "trace/reader.h"
+
+#include "trace/filter.h"
+
+struct error *reader_add_lanes(struct reader *reader)
+{
+    reader->lanes = calloc(reader->options.threads, sizeof *reader->lanes);
+    TRY_ALLOC(reader->lanes);
+    for (unsigned i = 0; i < reader->options.threads; i++) {
+        reader->lanes[i].reader = reader;
+        reader->lanes[i].worker = i;
+        reader->lanes[i].first_damage = UINT64_MAX;
+    }
+    return NULL;
+}
+
+static void add_to(uint64_t *sum, uint64_t count)
+{
+    *sum = saturating_add(*sum, count);
+}
+
+static bool tally_add(struct tally *tally, size_t index, uint64_t count)
+{
+    if (index >= tally->count && !VEC_RESIZE(tally, index + 1))
+        return false;
+    add_to(&tally->items[index], count);
+    return true;
+}
+
+static bool is_listed(const char *list, const struct name *comm)
+{
+    return comm && comm_list_has(list, (struct bytes){(const uint8_t *)comm->text, comm->length});
+}
+
+static struct error *refresh(struct lane *lane, const struct origin *origin,
+                             struct cached_view *cached)
+{
+    const struct trace_options *options = &lane->reader->options;
+    struct view *view = &cached->view;
+    TRY(history_view(&lane->reader->history, origin->pid, origin->tid, origin->when,
+                     origin->visible, view));
+    struct process_map_entry *process =
+        process_map_put(&lane->by_process, (struct process_key){view->pid, view->process_name});
+    TRY_ALLOC(process);
+    cached->process = (uint32_t)(process - lane->by_process.items);
+    cached->visible = origin->visible;
+    cached->pid = origin->pid;
+    cached->tid = origin->tid;
+    // For samples of no known process, the filter has chosen among the mappings instead.
+    cached->pid_passes =
+        !options->pid || view->pid == UNKNOWN_PID || pid_list_has(options->pid, view->pid);
+    cached->comm_passes = !options->comm || is_listed(options->comm, view->thread_name) ||
+                          is_listed(options->comm, view->process_name);
+    return NULL;
+}
+
+struct error *lane_look_up(struct lane *lane, const struct origin *origin,
+                           const struct cached_view **out)
+{
+    struct cached_view *cached = &lane->views[(uint32_t)origin->tid % CACHED_VIEWS];
+    *out = cached;
+    if (cached->pid == origin->pid && cached->tid == origin->tid &&
+        cached->visible == origin->visible && origin->when >= cached->view.from &&
+        origin->when < cached->view.until)
+        return NULL;
+    return refresh(lane, origin, cached);
+}
+
+static size_t file_index(const struct view *view, const struct sample *sample)
+{
+    uint64_t address = sample->ip;
+    if (!address && sample->branch_count)
+        address = sample->branches[0].to;
+    const struct placement *placement = space_at(view->user, address);
+    if (!placement)
+        placement = space_at(view->kernel, address);
+    return placement ? placement->file->id + 1 : 0;
+}
+
+static bool passes_filters(const struct lane *lane, const struct origin *origin,
+                           const struct cached_view *cached)
+{
+    return !origin->guest && cached->pid_passes &&
+           (cached->comm_passes || comm_list_has(lane->reader->options.comm, origin->comm));
+}
+
+struct error *lane_add(struct lane *lane, const struct origin *origin)
+{
+    struct sample *sample = &lane->batch[lane->batched];
+    const struct cached_view *cached;
+    TRY(lane_look_up(lane, origin, &cached));
+    add_to(&lane->samples, sample->repeat);
+    add_to(&lane->by_process.items[cached->process].value, sample->repeat);
+    TRY_ALLOC(tally_add(&lane->by_file, file_index(&cached->view, sample), sample->repeat) &&
+              tally_add(&lane->by_event, origin->event, sample->repeat));
+
+    if (origin->other_event) {
+        add_to(&lane->dropped[TRACE_DROP_OTHER_EVENT], sample->repeat);
+    } else if (!passes_filters(lane, origin, cached)) {
+        add_to(&lane->dropped[TRACE_DROP_OTHER_PROCESS], sample->repeat);
+    } else {
+        sample->pid = cached->view.pid;
+        sample->windows = cached->view.windows.items;
+        sample->window_count = cached->view.windows.count;
+        if (++lane->batched == BATCH_SIZE)
+            return lane_flush(lane);
+    }
+    return NULL;
+}
+
+// `*proceed` is false if begin() failed on another thread, which reports that.
+static struct error *begin_once(struct reader *reader, bool *proceed)
+{
+    struct error *error = NULL;
+    pthread_mutex_lock(&reader->history.lock);
+    if (!reader->begun) {
+        error = reader->consumer->begin(reader->consumer->context, &reader->summary->shape);
+        reader->begun = true;
+        reader->refused = error != NULL;
+    }
+    *proceed = !reader->refused;
+    pthread_mutex_unlock(&reader->history.lock);
+    return error;
+}
+
+struct error *lane_flush(struct lane *lane)
+{
+    size_t count = lane->batched;
+    lane->batched = 0;
+    if (count && !lane->begun)
+        TRY(begin_once(lane->reader, &lane->begun));
+    if (!count || !lane->begun)
+        return NULL;
+    const struct trace_consumer *consumer = lane->reader->consumer;
+    return consumer->consume(consumer->context, lane->worker, lane->batch, count);
+}
+
+void lane_drop_malformed(struct lane *lane, uint64_t position, uint64_t repeat)
+{
+    add_to(&lane->samples, repeat);
+    add_to(&lane->dropped[TRACE_DROP_MALFORMED], repeat);
+    lane->first_damage = MIN(lane->first_damage, position);
+}
+
+static uint64_t tally_at(const struct tally *tally, size_t index)
+{
+    return index < tally->count ? tally->items[index] : 0;
+}
+
+uint64_t reader_event_samples(const struct reader *reader, size_t event)
+{
+    uint64_t sum = 0;
+    for (unsigned i = 0; i < reader->options.threads; i++)
+        add_to(&sum, tally_at(&reader->lanes[i].by_event, event));
+    return sum;
+}
+
+uint64_t reader_first_damage(const struct reader *reader)
+{
+    uint64_t first = UINT64_MAX;
+    for (unsigned i = 0; i < reader->options.threads; i++)
+        first = MIN(first, reader->lanes[i].first_damage);
+    return first;
+}
+
+static int compare_files(const void *left, const void *right)
+{
+    const struct mapped_file *a = left, *b = right;
+    if (a->samples != b->samples)
+        return COMPARE(b->samples, a->samples);
+    int order = strcmp(a->path, b->path);
+    if (!order)
+        order = COMPARE(a->build_id.size, b->build_id.size);
+    return order || !a->build_id.size
+               ? order
+               : memcmp(a->build_id.data, b->build_id.data, a->build_id.size);
+}
+
+static struct error *list_files(const struct reader *reader, struct trace_summary *summary)
+{
+    const struct names *names = &reader->history.files;
+    struct mapped_file *files =
+        ARENA_ARRAY(&summary->arena, struct mapped_file, names->by_id.count + 1);
+    TRY_ALLOC(files);
+    size_t count = 0;
+    for (size_t index = 0; index <= names->by_id.count; index++) {
+        struct mapped_file file = {.path = "[unknown]"};
+        for (unsigned i = 0; i < reader->options.threads; i++)
+            add_to(&file.samples, tally_at(&reader->lanes[i].by_file, index));
+        if (index) {
+            const struct name *key = names->by_id.items[index - 1];
+            file.path = arena_string(&summary->arena, key->text, key->length);
+            TRY_ALLOC(file.path);
+            size_t id_at = strlen(file.path) + 1;
+            file.build_id = (struct bytes){(const uint8_t *)file.path + id_at, key->length - id_at};
+        }
+        if (index || file.samples)
+            files[count++] = file;
+    }
+    sort_items(files, count, sizeof *files, compare_files);
+    summary->files = files;
+    summary->file_count = count;
+    return NULL;
+}
+
+static int compare_processes(const void *left, const void *right)
+{
+    const struct traced_process *a = left, *b = right;
+    if (a->samples != b->samples)
+        return COMPARE(b->samples, a->samples);
+    return a->pid != b->pid ? COMPARE(a->pid, b->pid) : strcmp(a->comm, b->comm);
+}
+
+static struct error *list_processes(struct reader *reader, struct trace_summary *summary)
+{
+    struct process_map *all = &reader->lanes[0].by_process;
+    for (unsigned i = 1; i < reader->options.threads; i++) {
+        const struct process_map *own = &reader->lanes[i].by_process;
+        for (size_t j = 0; j < own->count; j++) {
+            struct process_map_entry *entry = process_map_put(all, own->items[j].key);
+            TRY_ALLOC(entry);
+            add_to(&entry->value, own->items[j].value);
+        }
+    }
+    struct traced_process *list = ARENA_ARRAY(&summary->arena, struct traced_process, all->count);
+    TRY_ALLOC(list);
+    size_t count = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        struct process_key key = all->items[i].key;
+        if (key.pid == UNKNOWN_PID || !all->items[i].value)
+            continue;
+        const char *comm =
+            key.comm ? arena_string(&summary->arena, key.comm->text, key.comm->length) : "";
+        TRY_ALLOC(comm);
+        list[count++] = (struct traced_process){(int32_t)key.pid, comm, all->items[i].value};
+    }
+    sort_items(list, count, sizeof *list, compare_processes);
+    summary->processes = list;
+    summary->process_count = count;
+    return NULL;
+}
+
+struct error *reader_summarize(struct reader *reader)
+{
+    struct trace_summary *summary = reader->summary;
+    for (unsigned i = 0; i < reader->options.threads; i++) {
+        add_to(&summary->samples, reader->lanes[i].samples);
+        for (size_t reason = 0; reason < TRACE_DROP_COUNT; reason++)
+            add_to(&summary->dropped[reason], reader->lanes[i].dropped[reason]);
+    }
+    TRY(list_files(reader, summary));
+    return list_processes(reader, summary);
+}
+
+void reader_deinit(struct reader *reader)
+{
+    for (unsigned i = 0; reader->lanes && i < reader->options.threads; i++) {
+        VEC_FREE(&reader->lanes[i].by_file);
+        VEC_FREE(&reader->lanes[i].by_event);
+        process_map_deinit(&reader->lanes[i].by_process);
+    }
+    free(reader->lanes);
+    history_deinit(&reader->history);
+    source_close(&reader->source);
+}

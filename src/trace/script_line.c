@@ -1,0 +1,331 @@
+#include "trace/script_line.h"
+
+#include "trace/hex.h"
+
+#include <ctype.h>
+
+// The widths to which perf pads these columns, which tell them from a pid.
+enum { PERIOD_WIDTH = 10, IP_WIDTH = 16, MAX_PID_DIGITS = 7, MAX_WORDS = 16 };
+
+static const char *skip_digits(const char *at)
+{
+    while ((unsigned)*at - '0' < 10)
+        at++;
+    return at;
+}
+
+static struct bytes bytes_between(const char *start, const char *end)
+{
+    return (struct bytes){(const uint8_t *)start, (size_t)(end - start)};
+}
+
+bool line_is_count(struct line line, uint64_t *count)
+{
+    if (line.start == line.end || skip_digits(line.start) != line.end)
+        return false;
+    *count = strtoull(line.start, NULL, 10);
+    return true;
+}
+
+static bool has_0x(const char *at)
+{
+    return at[0] == '0' && (at[1] | 0x20) == 'x';
+}
+
+// With -F dso, each address of a branch is followed by "(path)", and a path may hold anything.
+static const char *skip_file_name(const char *at, const char *end)
+{
+    for (; at < end; at++)
+        if (at[0] == ')' && (at[1] == '/' || at + 1 == end))
+            return at + 1;
+    return end;
+}
+
+// Returns the end of "0xADDRESS", or NULL.
+static inline const char *take_address(const char *at, const char *end, uint64_t *address)
+{
+    unsigned digits = has_0x(at) ? hex_prefix(at + 2, address) : 0;
+    if (!digits)
+        return NULL;
+    at += 2 + digits;
+    return *at == '(' ? skip_file_name(at, end) : at;
+}
+
+const char *line_find_branches(struct line line)
+{
+    for (const char *at = line.start; at < line.end; at++) {
+        uint64_t address;
+        if (*at != '0' || (at > line.start && !is_blank(at[-1])))
+            continue;
+        const char *end = take_address(at, line.end, &address);
+        if (end && *end == '/')
+            return at;
+    }
+    return NULL;
+}
+
+// Returns the first byte that is a blank or a control character.
+static inline const char *skip_word(const char *at)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    for (;; at += 8) {
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+        uint64_t low = (word - ones * '!') & ~word & ones * 0x80;
+        if (low)
+            return at + __builtin_ctzll(low) / 8;
+    }
+}
+
+uint32_t line_parse_branches(struct line line, struct branch *out, bool *sound)
+{
+    uint32_t count = 0;
+    bool flagged = false;
+    const char *at = line.start;
+    for (; at < line.end; at = skip_blanks(skip_word(at))) {
+        struct branch branch = {0};
+        const char *end = take_address(at, line.end, &branch.from);
+        end = end && *end == '/' ? take_address(end + 1, line.end, &branch.to) : NULL;
+        // Where earlier entries had flags, one without them was cut, perhaps inside its address.
+        if (!end || (*end != '/' && (flagged || (end < line.end && !is_blank(*end)))))
+            break;
+        flagged = *end == '/';
+        out[count++] = branch;
+        at = end;
+    }
+    *sound = at >= line.end;
+    return count;
+}
+
+struct bytes line_file_name(struct line line)
+{
+    while (line.end > line.start && is_blank(line.end[-1]))
+        line.end--;
+    if (line.end == line.start || line.end[-1] != ')')
+        return (struct bytes){0};
+    size_t depth = 0;
+    for (const char *at = line.end - 1; at > line.start; at--) {
+        depth += *at == ')';
+        if (*at == '(' && !--depth)
+            return is_blank(at[-1]) ? bytes_between(at + 1, line.end - 1) : (struct bytes){0};
+    }
+    return (struct bytes){0};
+}
+
+enum word_kind { WORD_OTHER, WORD_HEX, WORD_DECIMAL, WORD_IDS, WORD_CPU, WORD_TIME, WORD_EVENT };
+
+struct word {
+    const char *start, *end;
+    size_t width; // With its padding.
+    enum word_kind kind;
+    uint64_t hex;
+};
+
+static enum word_kind classify(struct word *word)
+{
+    const char *at = word->start, *digits = skip_digits(at + (*at == '-' || *at == '['));
+    const char *hex = at + (has_0x(at) ? 2 : 0);
+    if (hex < word->end && hex + hex_prefix(hex, &word->hex) == word->end)
+        return digits == word->end ? WORD_DECIMAL : WORD_HEX;
+    if (*at == '[')
+        return digits > at + 1 && *digits == ']' ? WORD_CPU : WORD_OTHER;
+    if (digits > at && *digits == '/' && skip_digits(digits + 1 + (digits[1] == '-')) == word->end)
+        return WORD_IDS;
+    if (word->end[-1] != ':')
+        return WORD_OTHER;
+    return digits > at && *digits == '.' ? WORD_TIME : WORD_EVENT;
+}
+
+static size_t split_words(struct line line, struct word words[MAX_WORDS])
+{
+    size_t count = 0;
+    for (const char *after = line.start; count < MAX_WORDS; count++) {
+        struct word *word = &words[count];
+        word->start = skip_blanks(after);
+        if (word->start >= line.end)
+            break;
+        word->end = skip_word(word->start + 1);
+        word->width = (size_t)(word->end - after) - (count > 0);
+        word->kind = classify(word);
+        after = word->end;
+    }
+    return count;
+}
+
+static bool is_number(const struct word *word)
+{
+    return word->kind == WORD_HEX || word->kind == WORD_DECIMAL;
+}
+
+// The index of the word that has the ids, or `count`.
+static size_t find_ids(const struct word *words, size_t count, bool ip_expected)
+{
+    for (size_t i = 0; i < count && words[i].kind != WORD_EVENT; i++) {
+        if (words[i].kind == WORD_IDS)
+            return i;
+        if (words[i].kind == WORD_CPU || words[i].kind == WORD_TIME)
+            return i && words[i - 1].kind == WORD_DECIMAL ? i - 1 : count;
+    }
+    for (size_t i = 0; i < count && words[i].kind != WORD_EVENT; i++) {
+        const struct word *word = &words[i];
+        if (word->kind != WORD_DECIMAL || word->width >= PERIOD_WIDTH ||
+            word->end - word->start > MAX_PID_DIGITS)
+            continue;
+        // An id brings its own blank, so two lie between it and the branches.
+        bool last_is_id = is_blank(word->end[0]) && (!ip_expected || is_blank(word->end[1]));
+        if (i + 1 < count ? words[i + 1].kind != WORD_OTHER : last_is_id)
+            return i;
+    }
+    return count;
+}
+
+// A period or a data address may come before the ip, and a symbol that looks like a number after.
+static const struct word *find_ip(const struct word *words, size_t count)
+{
+    const struct word *ip = NULL;
+    for (size_t i = 0; i < count && (!ip || is_number(&words[i])); i++)
+        if (is_number(&words[i]) && (!ip || ip->width < IP_WIDTH || words[i].width >= IP_WIDTH))
+            ip = &words[i];
+    return ip;
+}
+
+struct columns line_parse_columns(struct line line, bool ip_expected)
+{
+    struct word words[MAX_WORDS];
+    size_t count = split_words(line, words), ids = find_ids(words, count, ip_expected);
+    struct columns out = {.pid = UNKNOWN_PID, .tid = UNKNOWN_PID};
+    size_t first_label = ids, after_labels = ids < count ? ids + 1 : 0;
+    if (ids < count) {
+        char *end;
+        out.tid = (int32_t)strtol(words[ids].start, &end, 10);
+        if (*end == '/') {
+            out.pid = out.tid;
+            out.tid = (int32_t)strtol(end + 1, NULL, 10);
+        }
+    }
+    for (size_t i = after_labels; i < count && !out.event.size; i++) {
+        if (words[i].kind < WORD_CPU)
+            continue;
+        first_label = MIN(first_label, i);
+        after_labels = i + 1;
+        if (words[i].kind == WORD_EVENT)
+            out.event = bytes_between(words[i].start, words[i].end - 1);
+    }
+    out.labelled = after_labels > 0;
+    const struct word *ip = find_ip(words + after_labels, count - after_labels);
+    if (ip) {
+        out.has_ip = true;
+        out.ip = ip->hex;
+        out.starts_hex = ip == words;
+        first_label = MIN(first_label, (size_t)(ip - words));
+    }
+    if (first_label)
+        out.comm = bytes_between(words[0].start, words[first_label - 1].end);
+    return out;
+}
+
+// Reads fixed text and numbers off a line. After a mismatch `at` is NULL, and stays so.
+struct scanner {
+    const char *at, *end;
+};
+
+static bool accept(struct scanner *s, const char *text)
+{
+    size_t size = strlen(text);
+    if (!s->at || size > (size_t)(s->end - s->at) || memcmp(s->at, text, size) != 0)
+        return false;
+    s->at += size;
+    return true;
+}
+
+static void expect(struct scanner *s, const char *text)
+{
+    if (s->at)
+        s->at = skip_blanks(s->at);
+    if (!accept(s, text))
+        s->at = NULL;
+}
+
+static uint64_t number_after(struct scanner *s, const char *text, int base)
+{
+    expect(s, text);
+    const char *start = s->at ? skip_blanks(s->at) : "";
+    char *end = NULL;
+    uint64_t value = isxdigit((uint8_t)start[*start == '-']) ? strtoull(start, &end, base) : 0;
+    s->at = end;
+    return value;
+}
+
+static struct bytes take_build_id(struct scanner *s, uint8_t id[MAX_TEXT_BUILD_ID])
+{
+    size_t size = 0;
+    if (accept(s, " <"))
+        for (; size < MAX_TEXT_BUILD_ID && (hex_digit(s->at[0]) | hex_digit(s->at[1])) < 16;
+             s->at += 2)
+            id[size++] = (uint8_t)(hex_digit(s->at[0]) << 4 | hex_digit(s->at[1]));
+    return (struct bytes){id, size};
+}
+
+// MMAP2 41/43: [0x400000(0x1000) @ 0 fd:01 77 0]: r-xp /bin/app     or <BUILD ID> for the inode
+// MMAP -1/0: [0xffffffff81000000(0x1000) @ 0xffffffff81000000]: x [kernel.kallsyms]_text
+static enum line_change parse_mapping(struct scanner *s, struct change *out, uint8_t *build_id)
+{
+    accept(s, "2");
+    out->kind = CHANGE_MAP;
+    out->pid = (int32_t)number_after(s, "", 10);
+    out->tid = (int32_t)number_after(s, "/", 10);
+    out->start = number_after(s, ": [", 16);
+    out->size = number_after(s, "(", 16);
+    out->file_offset = number_after(s, ") @", 16);
+    out->build_id = take_build_id(s, build_id);
+    const char *close = s->at ? memmem(s->at, (size_t)(s->end - s->at), "]: ", 3) : NULL;
+    if (!close)
+        return LINE_MALFORMED;
+    const char *permissions = skip_blanks(close + 2), *after = skip_word(permissions);
+    const char *path = skip_blanks(after), *end = s->end;
+    while (end > path && is_blank(end[-1]))
+        end--;
+    if (path >= end)
+        return LINE_MALFORMED;
+    out->name = bytes_between(path, end);
+    out->name.size = strnlen(path, out->name.size);
+    return memchr(permissions, 'x', (size_t)(after - permissions)) ? LINE_CHANGES : LINE_IGNORED;
+}
+
+// COMM: name:41/43     or     COMM exec: name:41/43
+static void parse_name(struct scanner *s, struct change *out)
+{
+    out->kind = accept(s, " exec") ? CHANGE_EXEC : CHANGE_RENAME;
+    expect(s, ": ");
+    const char *colon = s->at ? memrchr(s->at, ':', (size_t)(s->end - s->at)) : NULL;
+    if (colon)
+        out->name = bytes_between(s->at, colon);
+    s->at = colon;
+    out->pid = (int32_t)number_after(s, ":", 10);
+    out->tid = (int32_t)number_after(s, "/", 10);
+}
+
+// FORK(pid:tid):(parent pid:parent tid)
+static void parse_fork(struct scanner *s, struct change *out)
+{
+    out->kind = CHANGE_FORK;
+    out->pid = (int32_t)number_after(s, "(", 10);
+    out->tid = (int32_t)number_after(s, ":", 10);
+    out->parent_pid = (int32_t)number_after(s, "):(", 10);
+    out->parent_tid = (int32_t)number_after(s, ":", 10);
+}
+
+enum line_change line_parse_change(struct line line, struct change *out,
+                                   uint8_t build_id[MAX_TEXT_BUILD_ID])
+{
+    struct scanner s = {line.start, line.end};
+    if (accept(&s, "MMAP"))
+        return parse_mapping(&s, out, build_id);
+    if (accept(&s, "COMM"))
+        parse_name(&s, out);
+    else if (accept(&s, "FORK"))
+        parse_fork(&s, out);
+    else
+        return LINE_IGNORED;
+    return s.at ? LINE_CHANGES : LINE_MALFORMED;
+}

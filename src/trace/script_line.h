@@ -1,0 +1,72 @@
+// The lines of `perf script`. What `-F` asks for decides which columns a sample has:
+//
+//     app 41/43 [002] 9.000123: 10007 cycles:u:   4005d0 main+0x10 (/bin/app) 0x4005c8/0x4005d0/P/
+//     comm pid/tid cpu time     period event      ip     symbol    file       branches ...
+//
+// With call stacks, the ip gives way to a line for each frame, and the branches follow those.
+// A line is always followed in memory by a newline and some padding.
+#pragma once
+
+#include "trace/history.h"
+
+struct line {
+    const char *start, *end; // Without the line ending.
+};
+
+// Takes the line at `*at`, which must be below `limit`.
+static inline struct line take_line(const char **at, const char *limit)
+{
+    const char *start = *at, *end = memchr(start, '\n', (size_t)(limit - start));
+    *at = end ? end + 1 : limit;
+    if (!end)
+        end = limit;
+    while (end > start && end[-1] == '\r')
+        end--;
+    return (struct line){start, end};
+}
+
+static inline bool is_blank(char c)
+{
+    return c == ' ' || c == '\t';
+}
+
+static inline const char *skip_blanks(const char *at)
+{
+    while (is_blank(*at))
+        at++;
+    return at;
+}
+
+// A decimal number alone, which multiplies the next sample.
+bool line_is_count(struct line line, uint64_t *count);
+
+// Where the first `0xFROM/0xTO` starts, or NULL.
+const char *line_find_branches(struct line line);
+
+// Parses branches into `out`, which needs room for one per 8 bytes, and returns how many. `*sound`
+// tells whether that was all of the line.
+uint32_t line_parse_branches(struct line line, struct branch *out, bool *sound);
+
+// The path in the parentheses that end a frame's line, or nothing.
+struct bytes line_file_name(struct line line);
+
+struct columns {
+    int32_t pid, tid; // A single id may be either, and is given as `tid`.
+    struct bytes comm, event;
+    uint64_t ip;
+    bool has_ip;
+    bool labelled;   // It has an id, a CPU, a time or an event, so it is no frame.
+    bool starts_hex; // Its first word is `ip`.
+};
+
+// Parses what comes before a line's branches. `ip_expected` settles what a last number is.
+struct columns line_parse_columns(struct line line, bool ip_expected);
+
+enum line_change { LINE_IGNORED, LINE_CHANGES, LINE_MALFORMED };
+
+#define RECORD_KEYWORD "PERF_RECORD_"
+
+// Parses what follows RECORD_KEYWORD in a line. A build id is decoded into `build_id`.
+enum { MAX_TEXT_BUILD_ID = 32 };
+enum line_change line_parse_change(struct line line, struct change *out,
+                                   uint8_t build_id[MAX_TEXT_BUILD_ID]);
