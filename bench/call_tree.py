@@ -11,9 +11,9 @@ from pathlib import Path
 LAYERS = 8
 FAN_OUT = 4
 # At scale 1. The contexts and the probes both grow in proportion to the scale.
-ROOTS = 10
+ROOTS = 12
 FUNCTIONS_PER_LAYER = 100
-COLD_FILES = 2
+COLD_FILES = 4
 COLD_FUNCTIONS_PER_FILE = 100
 INLINE_DEPTH = 9
 

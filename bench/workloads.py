@@ -99,11 +99,12 @@ def job(program: str) -> tuple[int, list[str]]:
     if program == "gdb":
         commands = ["-iex", "maint set worker-threads 0", "-ex", "info functions parse"]
         return 2003, ["-nx", "-batch", "-readnow", *commands, str(workload("cxx.probe") / "binary")]
-    return {
+    jobs: dict[str, tuple[int, list[str]]] = {
         "duk": (1009, [str(SOURCES / "mix.js"), "100"]),
         "cxx": (503, ["100"]),
-        "tree": (17, []),
-    }[program]
+        "tree": (13, []),
+    }
+    return jobs[program]
 
 
 def trace(folder: Path, options: str, sparseness: int = 1) -> None:
