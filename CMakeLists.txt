@@ -45,6 +45,9 @@ target_link_libraries(csprof_core PUBLIC Threads::Threads Zydis md z zstd m)
 add_executable(csprof ${command_sources})
 target_link_libraries(csprof PRIVATE csprof_core)
 
+add_executable(test-base tests/test_base.c)
+target_link_libraries(test-base PRIVATE csprof_core)
+
 if(CSPROF_FUZZ)
   file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
   foreach(source ${fuzz_sources})
