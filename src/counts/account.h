@@ -36,6 +36,10 @@ enum doubt {
     DOUBT_UNMATCHED_CALL,   // Calls that the stack did not show.
     DOUBT_UNMATCHED_RETURN, // Returns to an address that follows no call.
     DOUBT_MID_INSTRUCTION,  // Entries with an end inside a function but at no instruction.
+    // Samples whose stack was repaired, or could not be.
+    DOUBT_MISSING_CALLER,
+    DOUBT_SKID,
+    DOUBT_CALLERS_LOST,
     DOUBT_COUNT,
 };
 

@@ -34,6 +34,8 @@ struct error *replay_entry(struct code code, struct stacks *stacks, struct repla
 {
     struct edge branch = {code_instruction(code, edge.from), code_instruction(code, edge.to)};
     *out = (struct replayed){.next = state, .branch = branch};
+    if (edge.from == NOWHERE && state.resumed != NOWHERE)
+        out->next.resumed = EXTERNAL; // A branch is missing here, so no range may span the gap.
     if (branch.from == EXTERNAL && branch.to == EXTERNAL)
         return NULL; // As if it were not there: its neighbours become adjacent.
 

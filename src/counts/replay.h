@@ -10,6 +10,8 @@
 #pragma once
 
 #include "counts/stacks.h"
+#include "counts/view.h"
+#include "trace/trace.h"
 
 // All that undoing an entry depends on, besides the entry.
 struct replay_state {
@@ -21,6 +23,13 @@ struct replay_state {
 struct edge {
     place from, to; // EXTERNAL if outside the code; they need not be at instructions.
 };
+
+// An entry that the hardware left blank comes from NOWHERE.
+static inline struct edge edge_of(struct view view, const struct branch *branch)
+{
+    place from = view_place(view, branch->from), to = view_place(view, branch->to);
+    return (struct edge){branch->from | branch->to ? from : NOWHERE, to};
+}
 
 // What undoing one entry counts.
 struct replayed {

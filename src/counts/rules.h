@@ -7,6 +7,7 @@ struct counting_rules {
     struct context_limits limits;
     int32_t address_callers; // A further limit on the callers, for contexts of addresses.
     bool ignore_stacks;
+    bool repair_stacks; // Mend faulty stacks, and drop no sample for its stack's sake.
 };
 
-#define DEFAULT_COUNTING_RULES {{NO_LIMIT, NO_LIMIT}, NO_LIMIT, false}
+#define DEFAULT_COUNTING_RULES {{NO_LIMIT, NO_LIMIT}, NO_LIMIT, false, false}

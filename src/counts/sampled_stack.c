@@ -54,15 +54,17 @@ struct error *stack_reader_callers(struct stack_reader *reader, struct code code
     TRY_ALLOC(VEC_RESERVE(&reader->recent, callers));
     struct walked_frame *recent = reader->recent.items;
     const uint64_t *outermost = sample->frames + callers;
+    bool is_signed = binary_info(code.binary)->architecture == ARCHITECTURE_AARCH64;
 
     // Samples in a row mostly share their outer frames.
     size_t comparable = MIN(callers, reader->recent.count);
-    while (depth < comparable && recent[depth].returns_to == view_place(view, *(outermost - depth)))
+    while (depth < comparable &&
+           recent[depth].returns_to == view_return_place(view, *(outermost - depth), is_signed))
         depth++;
     struct sampled_stack stack = depth ? recent[depth - 1].result : (struct sampled_stack){0};
     reader->recent.count = 0;
     for (; depth < callers; depth++) {
-        place returns_to = view_place(view, *(outermost - depth));
+        place returns_to = view_return_place(view, *(outermost - depth), is_signed);
         TRY(walk_frame(reader, code, stacks, returns_to, &stack));
         recent[depth] = (struct walked_frame){returns_to, stack};
     }

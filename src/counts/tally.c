@@ -143,7 +143,8 @@ static struct error *add_branch(struct tally *tally, stack_id stack, struct edge
 
 static bool is_mid_instruction(struct code code, place sampled, place resolved)
 {
-    return sampled != resolved && binary_range_at(code.binary, code.start + sampled);
+    return sampled < NOT_CODE && sampled != resolved &&
+           binary_range_at(code.binary, code.start + sampled);
 }
 
 static void note(uint64_t *number, bool happened, uint64_t amount)

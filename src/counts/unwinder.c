@@ -2,6 +2,7 @@
 // sample, so several samples advance in lock step, and the processor overlaps their cache misses.
 #include "counts/unwinder.h"
 
+#include "counts/repair.h"
 #include "counts/sampled_stack.h"
 #include "counts/tally.h"
 
@@ -19,7 +20,7 @@ struct lane {
     struct view view;
     uint64_t repeat;
     uint32_t branch_count;
-    bool stack_was_cut, has_no_callers;
+    uint32_t doubts; // A bit for each that holds, should the sample be used.
 };
 
 struct unwinder {
@@ -30,6 +31,7 @@ struct unwinder {
     struct stacks *stacks; // `own_stacks`, or NULL without contexts.
     struct stacks own_stacks;
     struct stack_reader reader;
+    struct repair repair;
     struct pieces pieces;
     struct account account;
     const struct counting_rules *rules;
@@ -48,6 +50,7 @@ struct unwinder *unwinder_create(struct binary_counts *sum, const struct countin
         .rules = rules,
         .sum = sum,
     };
+    unwinder->repair = (struct repair){.code = unwinder->code, .stacks = unwinder->stacks};
     if (steps_init(&unwinder->steps))
         return unwinder;
     free(unwinder);
@@ -61,6 +64,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     steps_deinit(&unwinder->steps);
     stack_map_deinit(&unwinder->own_stacks.links);
     stack_reader_deinit(&unwinder->reader);
+    repair_deinit(&unwinder->repair);
     pieces_deinit(&unwinder->pieces);
     free(unwinder);
 }
@@ -97,8 +101,7 @@ static struct error *advance_lanes(struct unwinder *unwinder)
         for (struct lane *lane = first; lane < end; lane++) {
             if (age >= lane->branch_count)
                 continue;
-            struct edge edge = {view_place(lane->view, lane->branches[age].from),
-                                view_place(lane->view, lane->branches[age].to)};
+            struct edge edge = edge_of(lane->view, &lane->branches[age]);
             struct step *step = &steps.slots[steps_hash(lane->state, edge) & steps.mask];
             if (__builtin_expect(!step_is(step, lane->state, edge), false)) {
                 TRY_ALLOC(step = find_or_add_step(unwinder, lane->state, edge));
@@ -120,8 +123,8 @@ static struct error *run_lanes(struct unwinder *unwinder)
         if (lane->state.resumed == NOWHERE)
             continue; // No entry was in the binary.
         count(&account->samples[SAMPLE_USED], lane->repeat);
-        count(&account->doubts[DOUBT_CUT_STACK], lane->stack_was_cut ? lane->repeat : 0);
-        count(&account->doubts[DOUBT_NO_CALLERS], lane->has_no_callers ? lane->repeat : 0);
+        for (uint32_t doubts = lane->doubts; doubts; doubts &= doubts - 1)
+            count(&account->doubts[__builtin_ctz(doubts)], lane->repeat);
     }
     unwinder->lane_count = 0;
     return NULL;
@@ -187,8 +190,15 @@ static struct error *start_stack(struct unwinder *unwinder, const struct sample 
     if (leaf.external && stacks_top_is(unwinder->stacks, stack.calls, EXTERNAL))
         stack.calls = stacks_link(unwinder->stacks, stack.calls).rest;
     lane->state.stack = stack.calls;
-    lane->stack_was_cut = stack.cut;
-    lane->has_no_callers = stack.calls == EMPTY_STACK;
+    lane->doubts = stack.cut << DOUBT_CUT_STACK | (stack.calls == EMPTY_STACK) << DOUBT_NO_CALLERS;
+    if (!unwinder->rules->repair_stacks)
+        return NULL;
+    static const uint32_t doubts[] = {[REPAIR_MISSING_CALLER] = 1 << DOUBT_MISSING_CALLER,
+                                      [REPAIR_SKID] = 1 << DOUBT_SKID,
+                                      [REPAIR_CALLERS_LOST] = 1 << DOUBT_CALLERS_LOST};
+    enum repair_outcome outcome;
+    TRY(repair_stack(&unwinder->repair, sample, lane->view, &lane->state.stack, &outcome));
+    lane->doubts |= doubts[outcome];
     return NULL;
 }
 
@@ -201,7 +211,10 @@ struct error *unwinder_take(struct unwinder *unwinder, const struct sample *samp
                           .view = view,
                           .repeat = sample->repeat,
                           .branch_count = sample->branch_count};
-    if (has_stacks) {
+    bool repairs = unwinder->rules->repair_stacks;
+    if (repairs && !sample->frame_count) {
+        lane->doubts = unwinder->stacks ? 1 << DOUBT_NO_CALLERS : 0;
+    } else if (has_stacks) {
         if (!sample->frame_count)
             return touches_code(unwinder, sample, view)
                        ? drop_sample(unwinder, sample, SAMPLE_NO_STACK)
@@ -209,7 +222,7 @@ struct error *unwinder_take(struct unwinder *unwinder, const struct sample *samp
         struct leaf leaf;
         TRY(stack_reader_leaf(&unwinder->reader, unwinder->code,
                               view_place(view, sample->frames[0]), &leaf));
-        if (leaf.in_prolog)
+        if (leaf.in_prolog && !repairs)
             return drop_sample(unwinder, sample, SAMPLE_IN_PROLOG);
         if (unwinder->stacks)
             TRY(start_stack(unwinder, sample, leaf, lane));

@@ -1,0 +1,58 @@
+// What a run of the main job did, and what became of every sample.
+#pragma once
+
+#include "base/names.h"
+#include "counts/account.h"
+#include "trace/trace.h"
+
+struct binary_report {
+    char *path;
+    char *output; // NULL if none was written.
+    struct account account;
+    bool has_contexts, by_probes;
+    size_t profiles; // Top-level ones.
+    double density;
+};
+
+struct phase {
+    const char *name;
+    double seconds;
+};
+
+enum { MAX_PHASES = 8 };
+
+struct gen_report {
+    bool has_account; // Samples were read to their end.
+    uint64_t samples;
+    uint64_t dropped[TRACE_DROP_COUNT];
+    VEC(struct binary_report) binaries;
+    struct phase phases[MAX_PHASES];
+    size_t phase_count;
+    double phase_start;
+};
+
+// Adds the time since the last call to the phase of this name. NULL only starts the clock.
+void gen_report_phase(struct gen_report *report, const char *name);
+
+void gen_report_deinit(struct gen_report *report);
+
+struct reason {
+    const char *key; // In JSON.
+    const char *cause, *remedy;
+    uint64_t count;
+};
+
+enum account_group { GROUP_SAMPLES, GROUP_ENTRIES, GROUP_RANGES, GROUP_DOUBTS, GROUP_COUNT };
+
+enum { MAX_REASONS = 16 };
+
+// But for doubts, `total` is `used` plus the counts of the reasons.
+struct account_page {
+    const char *key, *unit;
+    uint64_t total, used;
+    struct reason reasons[MAX_REASONS];
+    size_t reason_count;
+};
+
+struct account_page gen_report_page(const struct gen_report *report,
+                                    const struct binary_report *binary, enum account_group group);

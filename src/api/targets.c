@@ -1,0 +1,164 @@
+#include "api/targets.h"
+
+#include "base/buffer.h"
+
+#include <inttypes.h>
+
+static void target_destroy(struct target *target)
+{
+    binary_close(target->sum.binary);
+    counts_deinit(&target->sum.counts);
+    free(target->path);
+    free(target->real_path);
+    free(target->stranger);
+    free(target->matched_path);
+    free(target);
+}
+
+static struct error *open_target(struct targets *targets, const char *path, bool named,
+                                 struct target *target)
+{
+    TRY_ALLOC(target->path = strdup(path));
+    TRY(binary_open(target->path, &targets->options.binary, &target->sum.binary));
+    target->real_path = realpath(path, NULL);
+    target->named = named;
+    TRY_ALLOC(VEC_RESERVE(&targets->all, targets->all.count + 1));
+    TRY(counter_add_target(targets->counter, &target->sum, named && !targets->options.kernel));
+    targets->all.items[targets->all.count++] = target;
+    return NULL;
+}
+
+static struct error *add_target(struct targets *targets, const char *path, bool named)
+{
+    struct target *target = malloc(sizeof *target);
+    TRY_ALLOC(target);
+    *target = (struct target){.sum.lock = PTHREAD_MUTEX_INITIALIZER};
+    struct error *error = open_target(targets, path, named, target);
+    if (error)
+        target_destroy(target);
+    return error;
+}
+
+struct error *targets_open(struct targets *targets, const char *path)
+{
+    return add_target(targets, path, true);
+}
+
+void targets_deinit(struct targets *targets)
+{
+    for (size_t i = 0; i < targets->all.count; i++)
+        target_destroy(targets->all.items[i]);
+    VEC_FREE(&targets->all);
+    names_deinit(&targets->rejected);
+}
+
+static bool has_same_name(const struct target *target, const char *path)
+{
+    const char *name = basename(path);
+    return !strcmp(name, basename(target->path)) ||
+           (target->real_path && !strcmp(name, basename(target->real_path)));
+}
+
+// perf has room for 20 bytes, and older versions pad a shorter id with zeros.
+static bool same_build_id(struct bytes own, struct bytes recorded)
+{
+    for (size_t i = 0; i < recorded.size; i++)
+        if (recorded.data[i] != (i < own.size ? own.data[i] : 0))
+            return false;
+    return recorded.size >= MIN(own.size, 20);
+}
+
+static void append_hex(struct buffer *text, struct bytes bytes)
+{
+    for (size_t i = 0; i < bytes.size; i++)
+        buffer_printf(text, "%02x", bytes.data[i]);
+}
+
+static struct error *note_stranger(struct target *target, const struct mapping *mapping,
+                                   bool by_build_id)
+{
+    if (target->stranger)
+        return NULL;
+    struct buffer text = {0};
+    buffer_printf(&text, "the recording's %s ", mapping->path);
+    if (by_build_id) {
+        buffer_text(&text, "has build id ");
+        append_hex(&text, mapping->build_id);
+        buffer_printf(&text, ", but %s has ", target->path);
+        append_hex(&text, binary_info(target->sum.binary)->build_id);
+    } else {
+        buffer_printf(&text, "has code at file offset %#" PRIx64 ", where %s has none",
+                      mapping->file_offset, target->path);
+    }
+    target->stranger = strdup(buffer_string(&text));
+    bool failed = text.failed || !target->stranger;
+    buffer_deinit(&text);
+    return failed ? error_no_memory() : NULL;
+}
+
+static struct error *note_match_by_name(const struct targets *targets, struct target *target,
+                                        const char *path)
+{
+    if (!target->matched_path)
+        TRY_ALLOC(target->matched_path = strdup(path));
+    if (strcmp(target->matched_path, path) != 0)
+        warnings_add(targets->options.binary.warnings,
+                     "%s: both %s and %s were taken for it, by name; if they differ, link with "
+                     "-Wl,--build-id and pass perf.data, or choose one with --pid",
+                     target->path, target->matched_path, path);
+    return NULL;
+}
+
+static bool is_kernel_image(const char *path)
+{
+    return !strncmp(path, "[kernel.kallsyms]", strlen("[kernel.kallsyms]"));
+}
+
+static struct error *try_target(const struct targets *targets, uint32_t index,
+                                const struct mapping *mapping, struct binding *out)
+{
+    struct target *target = targets->all.items[index];
+    struct binary *binary = target->sum.binary;
+    struct bytes own_id = binary_info(binary)->build_id;
+    bool same_name = has_same_name(target, mapping->path) ||
+                     (targets->options.kernel && is_kernel_image(mapping->path));
+    if (own_id.size && mapping->build_id.size) {
+        if (!same_build_id(own_id, mapping->build_id))
+            return same_name ? note_stranger(target, mapping, true) : NULL;
+    } else if (target->named ? same_name : !strcmp(target->path, mapping->path)) {
+        TRY(note_match_by_name(targets, target, mapping->path));
+    } else {
+        return NULL;
+    }
+    if (!binary_load_bias(binary, mapping->start, mapping->size, mapping->file_offset, &out->bias))
+        return note_stranger(target, mapping, false);
+    target->was_mapped = out->wanted = true;
+    out->target = index;
+    return NULL;
+}
+
+// Most files on a system have no debug information, so that is no error. The summary says which
+// of them had samples.
+static struct error *discover(struct targets *targets, const struct mapping *mapping,
+                              struct binding *out)
+{
+    size_t length = strlen(mapping->path);
+    if (mapping->path[0] != '/' || names_find(&targets->rejected, mapping->path, length))
+        return NULL;
+    TRY_ALLOC(names_intern(&targets->rejected, mapping->path, length));
+    struct error *error = add_target(targets, mapping->path, false);
+    if (!error)
+        return try_target(targets, (uint32_t)targets->all.count - 1, mapping, out);
+    if (error->kind == ERROR_NO_MEMORY)
+        return error;
+    error_free(error);
+    return NULL;
+}
+
+struct error *targets_bind(struct targets *targets, const struct mapping *mapping,
+                           struct binding *out)
+{
+    for (uint32_t i = 0; !out->wanted && i < targets->all.count; i++)
+        TRY(try_target(targets, i, mapping, out));
+    return out->wanted || !targets->options.discover ? NULL : discover(targets, mapping, out);
+}
