@@ -40,7 +40,7 @@ list(FILTER library_sources EXCLUDE REGEX "/src/(cli|agent)/[^/]*$")
 
 add_library(csprof_core STATIC ${library_sources})
 target_include_directories(csprof_core PUBLIC src)
-target_link_libraries(csprof_core PUBLIC Threads::Threads Zydis md z zstd m)
+target_link_libraries(csprof_core PUBLIC Threads::Threads Zydis md z zstd iberty m)
 
 add_executable(csprof ${command_sources})
 target_link_libraries(csprof PRIVATE csprof_core)

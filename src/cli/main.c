@@ -1,5 +1,6 @@
 // Picks the command, runs it, and turns its outcome into messages and an exit status.
 #include "cli/command.h"
+#include "cli/drop_in.h"
 #include "cli/flags.h"
 #include "cli/help.h"
 #include "cli/suggest.h"
@@ -82,6 +83,13 @@ static struct error *run_command(const struct command *command, char **words, in
     return error;
 }
 
+static struct error *run_named(const char *name, char **words, int *exit_status)
+{
+    const struct command *command = NULL;
+    TRY(find_command(name, &command));
+    return run_command(command, words, exit_status);
+}
+
 // `words` is what follows "csprof help".
 static struct error *run_help(char **words)
 {
@@ -103,16 +111,23 @@ static struct error *dispatch(char **words, int *exit_status)
         answer(request_of(words[0]), NULL);
         return NULL;
     }
-    const struct command *command = NULL;
-    TRY(find_command(words[0], &command));
-    return run_command(command, words + 1, exit_status);
+    return run_named(words[0], words + 1, exit_status);
+}
+
+static struct error *run_program(char **argv, int *exit_status)
+{
+    if (is_named_as(argv[0], "llvm-profgen"))
+        return run_named("gen", argv + 1, exit_status);
+    if (is_named_as(argv[0], "llvm-profdata"))
+        TRY(hand_over_unless_sample(argv));
+    return dispatch(argv + 1, exit_status);
 }
 
 int main(int argc, char **argv)
 {
     setvbuf(stderr, NULL, _IOLBF, 0);
     int exit_status = 0;
-    struct error *error = dispatch(argv + (argc > 0), &exit_status);
+    struct error *error = argc ? run_program(argv, &exit_status) : dispatch(argv, &exit_status);
     if (!error && (fflush(stdout) || ferror(stdout)))
         error = error_from_errno("standard output", "write");
     if (!error)

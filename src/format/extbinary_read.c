@@ -82,8 +82,9 @@ static struct error *read_contexts(struct decoder *decoder)
 static struct error *read_symbols(struct decoder *decoder)
 {
     struct profile *profile = decoder->reader->profile;
-    uint64_t limit = decoder->reader->options.symbol_limit;
-    for (uint64_t count = 0; cursor_left(&decoder->at) && (!limit || count < limit); count++) {
+    const struct read_options *options = &decoder->reader->options;
+    uint64_t limit = options->has_symbol_limit ? options->symbol_limit : UINT64_MAX;
+    for (uint64_t count = 0; cursor_left(&decoder->at) && count < limit; count++) {
         struct bytes text = cursor_string(&decoder->at);
         TRY(decoder_check(decoder));
         const struct name *name = names_intern(&profile->names, (const char *)text.data, text.size);

@@ -33,8 +33,9 @@ const char *section_name(const struct section *section);
 struct read_options {
     bool flow_sensitive;         // The profile is so, even if the file does not say it.
     unsigned discriminator_bits; // Low bits to keep in a flow-sensitive profile; 0 keeps all.
-    uint64_t symbol_limit;       // Read at most this much of the symbol list; 0 is no limit.
-    struct file_facts *facts;    // Filled in, unless NULL.
+    bool has_symbol_limit;
+    uint64_t symbol_limit;    // Read at most this many names of the symbol list.
+    struct file_facts *facts; // Filled in, unless NULL.
 };
 
 // Reads a profile of any format, which is told by content. "-" is standard input, and `options`

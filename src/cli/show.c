@@ -1,0 +1,99 @@
+#include "api/show.h"
+#include "cli/read_flags.h"
+
+#include <unistd.h>
+
+static struct show_options options;
+static const char *output = "-";
+static enum profile_kind kind;
+static bool json, all_functions;
+static bool contextless_summary = true;
+
+// llvm-profdata takes these with a sample profile and does nothing with them, so scripts have them.
+static bool unused_switch;
+static const char *unused_value;
+
+#define UNUSED_HELP "Accepted for llvm-profdata's sake; no effect"
+// clang-format off
+#define UNUSED_SWITCH(name) {name, FLAG_INTO(&unused_switch), .help = UNUSED_HELP}
+#define UNUSED_VALUE(name) {name, FLAG_INTO(&unused_value), .help = UNUSED_HELP}
+// clang-format on
+
+static const struct choice formats[] = {
+    {"text", SHOW_TEXT, "An indented dump (default)"},
+    {"json", SHOW_JSON, "The same as JSON"},
+    {"pprof", SHOW_PPROF, "For pprof, and viewers that read its files"},
+    {"folded", SHOW_FOLDED, "Folded stacks, for flame graphs"},
+    {0},
+};
+
+static const struct flag flags[] = {
+    {"output", "o", FLAG_INTO(&output), .value_name = "FILE", .common = true,
+     .help = "Where to write (default: standard output)"},
+    {"function", FLAG_INTO(&options.function), .value_name = "NAME", .common = true,
+     .help = "Show only the top-level profile of exactly this name"},
+    {"demangle", FLAG_INTO(&options.demangle), .common = true,
+     .help = "Print readable C++ and Rust names"},
+    {"hot-func-list", FLAG_INTO(&options.hot_functions), .common = true,
+     .help = "End with a table of the hot functions"},
+    {"topn", FLAG_INTO(&options.hot_limit), .common = true,
+     .help = "End with a table of the N hottest functions"},
+    {"detailed-summary", FLAG_INTO(&options.summary), .common = true,
+     .help = "Add the distribution of the counts"},
+    {"show-format", FLAG_CHOICE_INTO(&options.format, formats), .value_name = "FORMAT",
+     .common = true, .help = "What to write"},
+    {"json", FLAG_INTO(&json), .help = "The same as --show-format=json"},
+    {"all-functions", FLAG_INTO(&all_functions),
+     .help = "Show all profiles, even if --function is given"},
+    {"show-prof-sym-list", FLAG_INTO(&options.symbols), .help = "Add the symbol list"},
+    {"show-sec-info-only", FLAG_INTO(&options.sections_only),
+     .help = "Show only the section table of an ext-binary file"},
+    {"profile-summary-contextless", FLAG_INTO(&contextless_summary),
+     .help = "Merge flat contexts by function, for a summary that the file lacks (default on)"},
+    READ_FLAGS(&options.read, &kind),
+    {"memory", FLAG_SETS(&kind, KIND_OTHER), .help = "Refused: such profiles need llvm-profdata"},
+    UNUSED_SWITCH("binary-ids"),
+    UNUSED_SWITCH("counts"),
+    UNUSED_SWITCH("covered"),
+    UNUSED_VALUE("detailed-summary-cutoffs"),
+    UNUSED_SWITCH("ic-targets"),
+    UNUSED_SWITCH("list-below-cutoff"),
+    UNUSED_VALUE("max-debug-info-correlation-warnings"),
+    UNUSED_SWITCH("memop-sizes"),
+    UNUSED_SWITCH("profile-version"),
+    UNUSED_VALUE("profiled-binary"),
+    UNUSED_SWITCH("show-vtables"),
+    UNUSED_SWITCH("showcs"),
+    UNUSED_SWITCH("temporal-profile-traces"),
+    UNUSED_SWITCH("text"),
+    UNUSED_VALUE("value-cutoff"),
+    {0},
+};
+
+static struct error *run(struct invocation *invocation)
+{
+    TRY(check_profile_kind(kind));
+    if (invocation->arguments.count != 1)
+        return error_new(ERROR_USAGE, "show takes one profile, as in 'csprof show app.prof'");
+    if (json)
+        options.format = SHOW_JSON;
+    if (options.format == SHOW_PPROF && !strcmp(output, "-") && isatty(STDOUT_FILENO))
+        return error_new(ERROR_USAGE, "pprof's format is not text; name a file with -o");
+    if (all_functions && options.function)
+        warnings_add(&invocation->warnings, "--function is ignored, as --all-functions was given");
+    if (all_functions || (options.function && !*options.function))
+        options.function = NULL;
+    options.summary_by_context = !contextless_summary;
+    return show_profile(invocation->arguments.items[0], output, &options, &invocation->warnings);
+}
+
+const struct command show_command = {
+    .name = "show",
+    .summary = "Print a profile, or export it for a viewer",
+    .usage = "[FLAGS] PROFILE",
+    .description = "The profile may have any format; - is standard input.",
+    .example = "csprof show --demangle --topn=10 app.prof\n"
+               "csprof show --show-format=pprof app.prof -o app.pb.gz",
+    .flags = flags,
+    .run = run,
+};
