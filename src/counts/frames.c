@@ -46,6 +46,17 @@ struct error *frames_append_inliners(frame_list *frames, const struct scope *sco
     return NULL;
 }
 
+struct error *frames_append_probe_inliners(frame_list *frames, const struct scope *scope)
+{
+    TRY(frames_append_inliners(frames, scope));
+    size_t named = 0;
+    while (named < scope->depth && frames->items[frames->count - 1 - named].at.offset)
+        named++;
+    if (named < scope->depth)
+        remove_frames(frames, 0, frames->count - named);
+    return NULL;
+}
+
 struct error *frames_copy(frame_list *to, const frame_list *from)
 {
     TRY_ALLOC(VEC_RESERVE(to, from->count));

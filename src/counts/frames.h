@@ -38,6 +38,11 @@ void frames_shorten(frame_list *callers, struct context_limits limits);
 // Appends the call sites that `scope` is inlined at, outermost first.
 MUST_CHECK struct error *frames_append_inliners(frame_list *frames, const struct scope *scope);
 
+// The same for a scope of probes. A call that had no probe has index 0: it cannot be named, so it
+// and all the frames before it are removed.
+MUST_CHECK struct error *frames_append_probe_inliners(frame_list *frames,
+                                                      const struct scope *scope);
+
 MUST_CHECK struct error *frames_copy(frame_list *to, const frame_list *from);
 
 // The number of frames at the start of `frames` that `other` starts with too.

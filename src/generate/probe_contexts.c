@@ -45,12 +45,7 @@ static struct error *append_call(struct probe_pass *pass, frame_list *frames, ui
         return NULL;
     }
     const struct scope *scope = &call->record->scope;
-    TRY(frames_append_inliners(frames, scope));
-    for (size_t i = frames->count - scope->depth; i < frames->count; i++)
-        if (!frames->items[i].at.offset) { // An inlined call that had no probe.
-            frames->count = 0;
-            return NULL;
-        }
+    TRY(frames_append_probe_inliners(frames, scope));
     TRY_ALLOC(VEC_PUSH(frames, (struct frame){scope->function, .at = {call->at.offset, 0}}));
     return NULL;
 }
@@ -90,7 +85,7 @@ static struct error *find_node(struct probe_pass *pass, const struct probe *prob
     TRY(frames_copy(frames, &pass->callers));
     if (pass->calls.count)
         TRY(append_missing_calls(pass, frames, VEC_LAST(&pass->calls).address, probe->address));
-    TRY(frames_append_inliners(frames, scope));
+    TRY(frames_append_probe_inliners(frames, scope));
     frames_shorten(frames, generator->options->limits);
     TRY(generator_node(generator, frames, scope->function, out));
     (*out)->checksum = probe->record->checksum;

@@ -5,10 +5,12 @@ static struct error *find_node(struct generator *generator, const struct probe_r
                                struct context **out)
 {
     generator->frames.count = 0;
-    TRY(frames_append_inliners(&generator->frames, &record->scope));
+    TRY(frames_append_probe_inliners(&generator->frames, &record->scope));
     TRY(generator_node(generator, &generator->frames, record->scope.function, out));
-    for (struct context *node = *out; record; node = node->parent, record = record_caller(record))
+    for (struct context *node = *out; node->parent; node = node->parent) {
         node->checksum = record->checksum;
+        record = record_caller(record);
+    }
     return NULL;
 }
 
