@@ -90,12 +90,8 @@ static int compare_probes(const void *left, const void *right)
     const struct probe *b = *(const struct probe *const *)right;
     if (a->address != b->address)
         return COMPARE(a->address, b->address);
-    const struct scope *a_root = &a->record->scope, *b_root = &b->record->scope;
-    while (a_root->caller)
-        a_root = a_root->caller;
-    while (b_root->caller)
-        b_root = b_root->caller;
-    int order = name_compare(a_root->function, b_root->function);
+    int order = name_compare(record_root(a->record)->scope.function,
+                             record_root(b->record)->scope.function);
     return order ? order : COMPARE((uintptr_t)a, (uintptr_t)b);
 }
 
@@ -107,8 +103,28 @@ static int compare_first_probes(const void *left, const void *right)
     return compare_probes(&a->items, &b->items);
 }
 
+DEFINE_MAP(name_set, const struct name *, char)
+
+// Code that lost its inline context in the optimizer has records of its own, which are named after
+// the function that it came from. As in llvm-profgen, they count only if that one is touched too.
+static struct error *list_names(const struct touched *touched, struct binary *binary,
+                                struct name_set *names)
+{
+    for (size_t i = 0; i < touched->functions.count; i++) {
+        const struct function *function = touched->functions.items[i];
+        TRY_ALLOC(name_set_put(names, function->name));
+        for (uint32_t range = 0; range < function->range_count; range++) {
+            const struct name *as_callee;
+            TRY(binary_callee_name(binary, function->ranges[range]->start, &as_callee));
+            TRY_ALLOC(name_set_put(names, as_callee));
+        }
+    }
+    return NULL;
+}
+
 // Each function's probes are sorted already, and unless a function is split, so is the whole.
-static struct error *index_probes(struct touched *touched, struct probes *lists)
+static struct error *index_probes(struct touched *touched, struct probes *lists,
+                                  const struct name_set *names)
 {
     sort_items(lists, touched->functions.count, sizeof *lists, compare_first_probes);
     bool sorted = true;
@@ -116,7 +132,8 @@ static struct error *index_probes(struct touched *touched, struct probes *lists)
         if (list->count && touched->probes.count)
             sorted &= VEC_LAST(&touched->probes)->address <= list->items->address;
         for (size_t i = 0; i < list->count; i++)
-            TRY_ALLOC(VEC_PUSH(&touched->probes, &list->items[i]));
+            if (name_set_find(names, record_root(list->items[i].record)->scope.function))
+                TRY_ALLOC(VEC_PUSH(&touched->probes, &list->items[i]));
     }
     if (!sorted)
         VEC_SORT(&touched->probes, compare_probes);
@@ -131,8 +148,12 @@ struct error *touched_decode(struct touched *touched, struct binary *binary, boo
     TRY_ALLOC(decoding.probes);
     struct error *error =
         parallel_for(threads, touched->functions.count, decode_function, &decoding);
+    struct name_set names = {0};
+    if (!error && binary_info(binary)->has_probes)
+        error = list_names(touched, binary, &names);
     if (!error)
-        error = index_probes(touched, decoding.probes);
+        error = index_probes(touched, decoding.probes, &names);
+    name_set_deinit(&names);
     free(decoding.probes);
     return error;
 }

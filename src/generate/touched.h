@@ -12,6 +12,13 @@ static inline const struct probe_record *record_caller(const struct probe_record
     return (const struct probe_record *)record->scope.caller;
 }
 
+static inline const struct probe_record *record_root(const struct probe_record *record)
+{
+    while (record->scope.caller)
+        record = record_caller(record);
+    return record;
+}
+
 struct touched {
     VEC(const struct function *) functions; // In the binary's order.
     VEC(const struct probe *) probes;       // All of theirs, by address, once indexed.
