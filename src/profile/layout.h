@@ -17,3 +17,9 @@ MUST_CHECK struct error *profile_unnest(struct profile *profile);
 
 // Either layout to one profile for each function, with no inlinees.
 MUST_CHECK struct error *profile_flatten(struct profile *profile);
+
+// Takes out of a nested profile's top-level profiles what its inlinees count too.
+MUST_CHECK struct error *profile_remove_base_copies(struct profile *profile);
+
+// Forgets what was and should be inlined. Inlinees that are counted twice still say so.
+MUST_CHECK struct error *profile_clear_attributes(struct profile *profile);

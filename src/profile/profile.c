@@ -94,9 +94,7 @@ static uint32_t target_position(const struct target_list *list, struct location 
     uint32_t low = 0, high = list->count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        const struct call_target *target = &list->items[middle];
-        if (location_equal(target->at, at) ? target->callee->id < id
-                                           : location_rank(target->at) < location_rank(at))
+        if (target_precedes(&list->items[middle], at, id))
             low = middle + 1;
         else
             high = middle;
@@ -298,4 +296,12 @@ void context_clear_children(struct context *context)
 {
     context->children.items = NULL;
     context->children.count = context->children.capacity = 0;
+}
+
+void profile_remove_record(const struct profile *profile, struct context *context)
+{
+    if (profile->flat_contexts)
+        context_clear_samples(context);
+    else
+        context_detach(context);
 }

@@ -48,6 +48,13 @@ struct target_list {
     uint32_t count, capacity;
 };
 
+static inline bool target_precedes(const struct call_target *target, struct location at,
+                                   uint64_t name_id)
+{
+    return location_equal(target->at, at) ? target->callee->id < name_id
+                                          : location_rank(target->at) < location_rank(at);
+}
+
 // Read the lists freely, and change them through the functions below. Name ids are not the order of
 // any output: writers sort by name.
 struct context {
@@ -117,6 +124,9 @@ bool profile_attach(struct profile *profile, struct context *parent, struct loca
 
 // Leaves a node with its children and its place in the trie, and nothing else.
 void context_clear_samples(struct context *context);
+
+// Removes a flat context, but not those below it; or a nested one, with its inlinees.
+void profile_remove_record(const struct profile *profile, struct context *context);
 
 // Makes a node forget its children, which still name it as their parent.
 void context_clear_children(struct context *context);

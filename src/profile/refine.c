@@ -42,12 +42,8 @@ static struct error *filter_and_mark(struct profile *profile, bool mark_all)
         struct context *context = walk.context;
         if (mark_all && context->has_samples)
             context->attributes |= CONTEXT_SHOULD_INLINE;
-        if (!is_ambiguous(context->function))
-            continue;
-        if (profile->flat_contexts)
-            context_clear_samples(context);
-        else
-            context_detach(context);
+        if (is_ambiguous(context->function))
+            profile_remove_record(profile, context);
     }
     return walk_finish(&walk);
 }

@@ -146,7 +146,7 @@ uint64_t summary_count_at(const struct summary *summary, uint32_t cutoff)
     return summary->entries[i].min_count;
 }
 
-struct error *profile_thresholds(const struct profile *profile, bool by_function,
+struct error *summary_thresholds(const struct summary *summary,
                                  const struct threshold_options *options,
                                  struct thresholds *thresholds)
 {
@@ -155,14 +155,21 @@ struct error *profile_thresholds(const struct profile *profile, bool by_function
                          "--profile-summary-cutoff-hot and --profile-summary-cutoff-cold are in "
                          "millionths; give at most %d",
                          LARGEST_CUTOFF);
-    struct summary summary;
-    TRY(profile_summarize(profile, by_function, &summary));
     *thresholds = (struct thresholds){
         .hot = options->has_hot_count ? options->hot_count
-                                      : summary_count_at(&summary, options->hot_cutoff),
+                                      : summary_count_at(summary, options->hot_cutoff),
         .cold = options->has_cold_count ? options->cold_count
-                                        : summary_count_at(&summary, options->cold_cutoff),
-        .top = summary_count_at(&summary, TOP_CUTOFF),
+                                        : summary_count_at(summary, options->cold_cutoff),
+        .top = summary_count_at(summary, TOP_CUTOFF),
     };
     return NULL;
+}
+
+struct error *profile_thresholds(const struct profile *profile, bool by_function,
+                                 const struct threshold_options *options,
+                                 struct thresholds *thresholds)
+{
+    struct summary summary;
+    TRY(profile_summarize(profile, by_function, &summary));
+    return summary_thresholds(&summary, options, thresholds);
 }

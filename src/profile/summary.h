@@ -39,6 +39,11 @@ struct thresholds {
 };
 
 // Fails if a cutoff is above LARGEST_CUTOFF.
+MUST_CHECK struct error *summary_thresholds(const struct summary *summary,
+                                            const struct threshold_options *options,
+                                            struct thresholds *thresholds);
+
+// The same from the summary of a profile.
 MUST_CHECK struct error *profile_thresholds(const struct profile *profile, bool by_function,
                                             const struct threshold_options *options,
                                             struct thresholds *thresholds);

@@ -36,16 +36,11 @@ static bool starts_in_body(const struct context *context, struct entry_frame fra
                                    location_rank(context->body.items[0].at) < frame.first_site);
 }
 
-struct error *profile_entry_estimate(const struct profile *profile, const struct context *context,
-                                     uint64_t *estimate)
+static struct error *estimate_nested(const struct context *start, uint64_t *estimate)
 {
-    *estimate = profile->flat_contexts ? flat_entry_estimate(context)
-                                       : at_least_once(context, first_count(context));
-    if (profile->flat_contexts || !context->children.count)
-        return NULL;
     VEC(struct entry_frame) frames = {0};
     struct walk walk = {0};
-    for (walk_start(&walk, context); walk_next(&walk);) {
+    for (walk_start(&walk, start); walk_next(&walk);) {
         const struct context *node = walk.context;
         size_t depth = walk.depth;
         if (depth && location_rank(node->call_site) != frames.items[depth - 1].first_site) {
@@ -64,6 +59,32 @@ struct error *profile_entry_estimate(const struct profile *profile, const struct
         }
     }
     VEC_FREE(&frames);
+    return walk_finish(&walk);
+}
+
+struct error *profile_entry_estimate(const struct profile *profile, const struct context *context,
+                                     uint64_t *estimate)
+{
+    if (!profile->flat_contexts)
+        return estimate_nested(context, estimate);
+    *estimate = flat_entry_estimate(context);
+    return NULL;
+}
+
+struct error *profile_estimate_inlinee_heads(struct profile *profile)
+{
+    struct walk walk = {0};
+    for (walk_start_below(&walk, &profile->root); walk_next_leaving(&walk);) {
+        struct context *context = walk.context;
+        if (!walk.depth)
+            continue;
+        struct entry_frame frame = open_frame(context);
+        for (size_t i = 0; i < context->children.count; i++)
+            if (location_rank(context->children.items[i]->call_site) == frame.first_site)
+                profile_add(profile, &frame.sum, context->children.items[i]->head);
+        context->head = at_least_once(context, starts_in_body(context, frame) ? first_count(context)
+                                                                              : frame.sum);
+    }
     return walk_finish(&walk);
 }
 

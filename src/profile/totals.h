@@ -12,6 +12,9 @@ uint64_t flat_entry_estimate(const struct context *context);
 MUST_CHECK struct error *profile_entry_estimate(const struct profile *profile,
                                                 const struct context *context, uint64_t *estimate);
 
+// Gives each inlinee of a nested profile its entry estimate as a head count.
+MUST_CHECK struct error *profile_estimate_inlinee_heads(struct profile *profile);
+
 // Sets each total to the sum of the body counts, and of the inlinees' totals if nested.
 MUST_CHECK struct error *profile_recompute_totals(struct profile *profile);
 

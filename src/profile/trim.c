@@ -43,12 +43,8 @@ static struct error *remove_cold(struct trimmer *t, struct profile *profile)
             walk_skip_children(&walk);
         if (!context->has_samples || context->total >= t->options->threshold)
             continue;
-        if (!profile->flat_contexts) {
-            context_detach(context);
-            continue;
-        }
         walk.failed = t->options->merge && !add_to_sums(t, context);
-        context_clear_samples(context);
+        profile_remove_record(profile, context);
     }
     return walk_finish(&walk);
 }
@@ -70,7 +66,7 @@ static struct error *put_sums_back(struct trimmer *t, struct profile *profile)
 
 struct error *profile_trim_cold(struct profile *profile, const struct trim_options *options)
 {
-    if (!options->trim && !(options->merge && profile->flat_contexts))
+    if (!options->trim && !options->merge)
         return NULL;
     if (options->merge && !options->depth)
         return error_new(ERROR_USAGE, "cold contexts cannot be cut to 0 frames, as their own "

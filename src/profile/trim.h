@@ -11,6 +11,6 @@ struct trim_options {
     bool top_level_only; // Without `merge`: keep every context of more than one frame.
 };
 
-// Of a nested profile, only top-level profiles are dropped, and nothing is merged.
+// Of a nested profile, only top-level profiles are dropped, and `merge` must be off.
 MUST_CHECK struct error *profile_trim_cold(struct profile *profile,
                                            const struct trim_options *options);
