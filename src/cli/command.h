@@ -103,6 +103,7 @@ struct command {
     const char *example;     // Whole command lines, separated by newlines.
     const struct flag *flags;
     bool runs_program; // The first argument ends the flags, as the rest belong to that program.
+    bool is_link;      // It is run through a link of its name, and not as "csprof NAME".
     struct error *(*run)(struct invocation *invocation);
 };
 
@@ -112,6 +113,12 @@ struct command {
 
 // Every command, in the order of the help, and then NULL.
 extern const struct command *const commands[];
+
+// What goes before the command's name on a command line.
+static inline const char *command_prefix(const struct command *command)
+{
+    return command->is_link ? "" : "csprof ";
+}
 
 // Prints the warnings so far and forgets them, for a command that ends with a summary.
 void print_warnings(struct warnings *warnings);

@@ -1,7 +1,9 @@
-// Standing in for LLVM's tools, when the program is run through a link with one of their names.
+// Standing in for other tools, when the program is run through a link with one of their names.
 #pragma once
 
-#include "base/error.h"
+#include "cli/command.h"
+
+extern const struct command create_gcov_command, create_llvm_prof_command;
 
 // Whether the path's last part is `tool`, or that and a version such as "-22".
 bool is_named_as(const char *path, const char *tool);

@@ -179,8 +179,8 @@ static struct error *unknown_flag(const struct command *command, const char *nam
     if (suggestion.best)
         return error_new(ERROR_USAGE, "unknown flag %s%.*s; did you mean --%s?", dashes,
                          (int)length, name, suggestion.best);
-    return error_new(ERROR_USAGE, "unknown flag %s%.*s; 'csprof %s --help-all' lists the flags",
-                     dashes, (int)length, name, command->name);
+    return error_new(ERROR_USAGE, "unknown flag %s%.*s; '%s%s --help-all' lists the flags", dashes,
+                     (int)length, name, command_prefix(command), command->name);
 }
 
 static struct error *parse_flag(const struct command *command, const char *word, struct words *rest)

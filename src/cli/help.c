@@ -83,7 +83,8 @@ static void print_example(const char *lines)
 
 void print_command_help(const struct command *command, bool all_flags)
 {
-    printf("%s.\n\nUsage: csprof %s %s\n", command->summary, command->name, command->usage);
+    printf("%s.\n\nUsage: %s%s %s\n", command->summary, command_prefix(command), command->name,
+           command->usage);
     if (command->description) {
         putchar('\n');
         print_wrapped(0, 0, command->description);
@@ -97,7 +98,8 @@ void print_command_help(const struct command *command, bool all_flags)
     if (!others)
         return;
     if (!all_flags) {
-        printf("\n'csprof %s --help-all' lists %zu more.\n", command->name, others);
+        printf("\n'%s%s --help-all' lists %zu more.\n", command_prefix(command), command->name,
+               others);
         return;
     }
     puts("\nMore flags:");

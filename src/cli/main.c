@@ -83,13 +83,6 @@ static struct error *run_command(const struct command *command, char **words, in
     return error;
 }
 
-static struct error *run_named(const char *name, char **words, int *exit_status)
-{
-    const struct command *command = NULL;
-    TRY(find_command(name, &command));
-    return run_command(command, words, exit_status);
-}
-
 // `words` is what follows "csprof help".
 static struct error *run_help(char **words)
 {
@@ -111,13 +104,19 @@ static struct error *dispatch(char **words, int *exit_status)
         answer(request_of(words[0]), NULL);
         return NULL;
     }
-    return run_named(words[0], words + 1, exit_status);
+    const struct command *command = NULL;
+    TRY(find_command(words[0], &command));
+    return run_command(command, words + 1, exit_status);
 }
 
 static struct error *run_program(char **argv, int *exit_status)
 {
     if (is_named_as(argv[0], "llvm-profgen"))
-        return run_named("gen", argv + 1, exit_status);
+        return run_command(&gen_command, argv + 1, exit_status);
+    if (is_named_as(argv[0], create_gcov_command.name))
+        return run_command(&create_gcov_command, argv + 1, exit_status);
+    if (is_named_as(argv[0], create_llvm_prof_command.name))
+        return run_command(&create_llvm_prof_command, argv + 1, exit_status);
     if (is_named_as(argv[0], "llvm-profdata"))
         TRY(hand_over_unless_sample(argv));
     return dispatch(argv + 1, exit_status);

@@ -12,6 +12,8 @@
 // the bytes; later versions give it in bytes.
 #pragma once
 
+#include <stdint.h>
+
 #define GCC_MAGIC 0x67636461U
 #define GCC_TAG_SUMMARY 0xa8000000U
 #define GCC_TAG_NAMES 0xaa000000U
@@ -20,3 +22,9 @@
 #define GCC_TAG_WORKING_SET 0xaf000000U
 
 enum { GCC_DEFAULT_VERSION = 2, GCC_NEWEST_VERSION = 3 };
+
+// Before version 1, whose layout they share, files gave a GCC release as four characters: "407*".
+static inline uint64_t gcc_version_of(uint64_t stated)
+{
+    return stated >> 24 ? 1 : stated;
+}

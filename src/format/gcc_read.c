@@ -45,8 +45,7 @@ static struct error *read_version(struct gcc_reader *gcc)
     uint32_t version = cursor_u32(&gcc->at);
     cursor_u32(&gcc->at);
     TRY(check(gcc));
-    // Old tools put a GCC release here, as four characters such as "407*".
-    gcc->version = version >> 24 ? 1 : version;
+    gcc->version = (uint32_t)gcc_version_of(version);
     if (!gcc->version || gcc->version > GCC_NEWEST_VERSION)
         return error_new(ERROR_UNSUPPORTED,
                          "%s: the GCC profile has version %" PRIu32
