@@ -227,7 +227,7 @@ static struct error *apply_flags(struct decoder *decoder)
         if (section->type == SECTION_SUMMARY) {
             profile->partial = section->flags & SUMMARY_PARTIAL;
             profile->flat_contexts = section->flags & SUMMARY_FLAT_CONTEXTS;
-            profile->flow_sensitive |= (section->flags & SUMMARY_FLOW_SENSITIVE) != 0;
+            profile->flow_sensitive = section->flags & SUMMARY_FLOW_SENSITIVE;
             profile->preinlined = section->flags & SUMMARY_PREINLINED;
             decoder->has_vtables = section->flags & SUMMARY_VTABLES;
         } else if (section->type == SECTION_METADATA) {

@@ -31,7 +31,7 @@ const char *section_name(const struct section *section);
 
 // Zeroed options are the defaults.
 struct read_options {
-    bool flow_sensitive;         // The profile is so, even if the file does not say it.
+    bool flow_sensitive;         // The profile is so, if its format cannot say that.
     unsigned discriminator_bits; // Low bits to keep in a flow-sensitive profile; 0 keeps all.
     bool has_symbol_limit;
     uint64_t symbol_limit;    // Read at most this many names of the symbol list.
