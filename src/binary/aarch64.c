@@ -2,6 +2,8 @@
 // a plain instruction, which keeps extensions that we have never heard of countable.
 #include "binary/decoder.h"
 
+#include <inttypes.h>
+
 enum { WORD = 4 };
 
 static const struct branch_form {
@@ -51,4 +53,20 @@ struct decoded aarch64_decode(struct bytes code)
         break;
     }
     return decoded;
+}
+
+void aarch64_spell(struct bytes code, uint64_t address, struct buffer *out)
+{
+    static const char *const remarks[] = {
+        [INSTRUCTION_CONDITIONAL_JUMP] = "branch", [INSTRUCTION_DIRECT_JUMP] = "jump",
+        [INSTRUCTION_INDIRECT_JUMP] = "jump",      [INSTRUCTION_CALL] = "call",
+        [INSTRUCTION_RETURN] = "return",
+    };
+    struct cursor c = cursor_at(code, 0);
+    buffer_printf(out, ".inst\t0x%08" PRIx32, cursor_u32(&c));
+    struct decoded decoded = aarch64_decode(code);
+    if (remarks[decoded.instruction.kind])
+        buffer_printf(out, " // %s", remarks[decoded.instruction.kind]);
+    if (decoded.has_target)
+        buffer_printf(out, " 0x%" PRIx64, address + (uint64_t)decoded.displacement);
 }

@@ -1,9 +1,7 @@
-// Opening a binary, as a list of steps, and where it lies in memory.
+// Opening a binary, as a list of steps.
 #include "binary/internal.h"
 
 #include "base/parallel.h"
-
-enum { SMALLEST_PAGE = 4096 };
 
 void *binary_alloc(struct binary *binary, size_t count, size_t item_size)
 {
@@ -21,11 +19,6 @@ const struct name *binary_intern(struct binary *binary, const char *text, size_t
     return name;
 }
 
-static bool is_code_segment(const Elf64_Phdr *segment)
-{
-    return segment->p_type == PT_LOAD && segment->p_flags & PF_X;
-}
-
 static struct error *describe(struct binary *binary)
 {
     const struct elf_file *elf = &binary->elf;
@@ -34,32 +27,26 @@ static struct error *describe(struct binary *binary)
         return error_new(ERROR_UNSUPPORTED,
                          "%s: built for ELF machine %u; only x86-64 and AArch64 are supported",
                          elf->path, elf->header.e_machine);
+    if (elf->header.e_type == ET_CORE)
+        return error_new(ERROR_BAD_DATA, "%s: the file is a core dump; give the executable",
+                         elf->path);
     info->path = elf->path;
     info->architecture =
         elf->header.e_machine == EM_AARCH64 ? ARCHITECTURE_AARCH64 : ARCHITECTURE_X86_64;
     info->build_id = elf->build_id;
-    info->position_independent = elf->header.e_type != ET_EXEC;
-    for (size_t i = elf->segments.count; i--;) {
-        const Elf64_Phdr *segment = &elf->segments.items[i];
-        uint64_t page = segment->p_vaddr / SMALLEST_PAGE * SMALLEST_PAGE;
-        if (segment->p_type == PT_LOAD)
-            info->first_page = page;
-        if (is_code_segment(segment))
-            info->first_code_page = page;
-    }
+    describe_placement(binary);
     return NULL;
 }
 
 static struct error *find_probes(struct binary *binary, const struct elf_file *elf)
 {
-    struct elf_section *records = elf_find_section(elf, ".pseudo_probe");
-    struct elf_section *descriptors = elf_find_section(elf, ".pseudo_probe_desc");
-    if (binary->options.ignore_probes || binary->info.has_probes || !records || !descriptors)
+    if (binary->options.ignore_probes || binary->info.has_probes ||
+        !elf_find_section(elf, ".pseudo_probe") || !elf_find_section(elf, ".pseudo_probe_desc"))
         return NULL;
     binary->info.has_probes = true;
     binary->probes.elf = elf;
-    TRY(elf_load_section(elf, records, &binary->probes.records_section));
-    return elf_load_section(elf, descriptors, &binary->probes.descriptors_section);
+    TRY(elf_load_named(elf, ".pseudo_probe", &binary->probes.records_section));
+    return elf_load_named(elf, ".pseudo_probe_desc", &binary->probes.descriptors_section);
 }
 
 // The walks over whole sections, which run side by side: two for probes, and one for each unit.
@@ -76,7 +63,7 @@ static struct error *walk(void *context, unsigned worker, size_t index)
     struct walks *walks = context;
     struct binary *binary = walks->binary;
     if (index >= WALK_FIRST_UNIT)
-        return collect_claims(binary, &binary->debug->dwarf.units.items[index - WALK_FIRST_UNIT],
+        return collect_claims(binary, &binary->debug.dwarf.units.items[index - WALK_FIRST_UNIT],
                               &walks->by_unit[index - WALK_FIRST_UNIT]);
     if (!binary->info.has_probes)
         return NULL;
@@ -86,7 +73,7 @@ static struct error *walk(void *context, unsigned worker, size_t index)
 
 static struct error *index_contents(struct binary *binary)
 {
-    size_t unit_count = binary->debug->dwarf.units.count;
+    size_t unit_count = binary->debug.dwarf.units.count;
     struct walks walks = {binary, calloc(unit_count + 1, sizeof *walks.by_unit)};
     TRY_ALLOC(walks.by_unit);
     struct error *error =
@@ -103,17 +90,12 @@ static struct error *load(struct binary *binary, const char *path)
 {
     TRY(elf_open(&binary->elf, path));
     TRY(describe(binary));
-    binary->debug = calloc(1, sizeof *binary->debug);
-    TRY_ALLOC(binary->debug);
-    const struct elf_file *debug_elf = &binary->elf;
-    if (binary->options.debug_path) {
-        TRY(elf_open(&binary->debug->separate, binary->options.debug_path));
-        debug_elf = &binary->debug->separate;
-    }
-    binary->debug->dwarf.elf = debug_elf;
-    TRY(dwarf_file_load(&binary->debug->dwarf, binary->options.threads));
-    binary->info.has_debug_info = binary->debug->dwarf.units.count;
-    TRY(index_symbols(binary, binary->elf.symbols.size ? &binary->elf : debug_elf));
+    TRY(debug_files_open(&binary->debug, &binary->elf, &binary->options));
+    const struct elf_file *debug_elf = binary->debug.dwarf.elf;
+    binary->info.has_debug_info = binary->debug.dwarf.units.count;
+    binary->info.debug_path = binary->debug.separate.path;
+    TRY(index_symbols(binary, debug_elf->symbols.size > binary->elf.symbols.size ? debug_elf
+                                                                                 : &binary->elf));
     TRY(map_code(binary));
     TRY(find_probes(binary, &binary->elf));
     TRY(find_probes(binary, debug_elf));
@@ -142,11 +124,7 @@ void binary_close(struct binary *binary)
     if (!binary)
         return;
     unmap_code(binary);
-    if (binary->debug) {
-        dwarf_file_deinit(&binary->debug->dwarf);
-        elf_close(&binary->debug->separate);
-        free(binary->debug);
-    }
+    debug_files_close(&binary->debug);
     elf_close(&binary->elf);
     VEC_FREE(&binary->sections);
     VEC_FREE(&binary->symbols);
@@ -154,6 +132,7 @@ void binary_close(struct binary *binary)
     VEC_FREE(&binary->ranges);
     VEC_FREE(&binary->functions);
     VEC_FREE(&binary->function_states);
+    VEC_FREE(&binary->unplaced);
     guid_map_deinit(&binary->probes.descriptors);
     guid_map_deinit(&binary->probes.symbols);
     VEC_FREE(&binary->probes.records);
@@ -168,20 +147,20 @@ const struct binary_info *binary_info(const struct binary *binary)
     return &binary->info;
 }
 
-// Segments can share a page of the file, so a mapping is taken for the one that it overlaps most.
-bool binary_load_bias(const struct binary *binary, uint64_t address, uint64_t size, uint64_t offset,
-                      uint64_t *bias)
+struct bytes binary_section(const struct binary *binary, const char *name, uint64_t *address)
 {
-    uint64_t largest_overlap = 0;
-    for (size_t i = 0; i < binary->elf.segments.count; i++) {
-        const Elf64_Phdr *segment = &binary->elf.segments.items[i];
-        uint64_t start = MAX(offset, segment->p_offset);
-        uint64_t end =
-            MIN(saturating_add(offset, size), saturating_add(segment->p_offset, segment->p_filesz));
-        if (is_code_segment(segment) && start < end && end - start > largest_overlap) {
-            largest_overlap = end - start;
-            *bias = (address - offset) - (segment->p_vaddr - segment->p_offset);
-        }
-    }
-    return largest_overlap;
+    const struct elf_section *section = elf_find_section(&binary->elf, name);
+    if (!section || elf_needs_copy(section))
+        return (struct bytes){0};
+    *address = section->header.sh_addr;
+    return section->stored;
+}
+
+struct error *binary_read_build_id(const char *path, struct buffer *out)
+{
+    struct elf_file elf;
+    TRY(elf_open(&elf, path));
+    buffer_append(out, elf.build_id.data, elf.build_id.size);
+    elf_close(&elf);
+    return out->failed ? error_no_memory() : NULL;
 }

@@ -1,10 +1,11 @@
-// A read-only index of one executable or shared library: its segments, functions, instructions,
-// source positions and probes. All addresses are link-time ones.
+// A read-only index of one executable, shared library, kernel or module: its segments, functions,
+// instructions, source positions and probes. All addresses are link-time ones.
 //
 // Opening lists the functions. Everything inside a function is decoded when it is first asked for,
 // by the thread that asks; any number may ask at once. What is returned lasts until binary_close().
 #pragma once
 
+#include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/location.h"
@@ -14,7 +15,8 @@
 struct binary;
 
 struct binary_options {
-    const char *debug_path; // A separate file with the debug information, or NULL.
+    const char *debug_path;   // A separate file with the debug information; NULL to look for one.
+    const char *package_path; // Likewise for the .dwp file of split DWARF.
     bool ignore_probes;
     bool ignore_symbols; // With probes: take no function from the symbol table that DWARF lacks.
     unsigned threads;
@@ -25,10 +27,21 @@ MUST_CHECK struct error *binary_open(const char *path, const struct binary_optio
                                      struct binary **out);
 void binary_close(struct binary *binary);
 
+// Any sound binary opens. This says why one can give no profile: it is stripped, or has neither
+// debug information nor probes.
+MUST_CHECK struct error *binary_check_usable(const struct binary *binary);
+
+// Appends a file's build id, if it has one, and reads nothing else of it.
+MUST_CHECK struct error *binary_read_build_id(const char *path, struct buffer *out);
+
+enum binary_kind { BINARY_PROGRAM, BINARY_KERNEL, BINARY_MODULE };
+
 enum architecture { ARCHITECTURE_X86_64, ARCHITECTURE_AARCH64 };
 
 struct binary_info {
     const char *path;
+    const char *debug_path; // The separate debug file in use, or NULL.
+    enum binary_kind kind;
     enum architecture architecture;
     struct bytes build_id; // Empty if there is none.
     bool position_independent;
@@ -46,6 +59,36 @@ const struct binary_info *binary_info(const struct binary *binary);
 // from a run-time address to get the link-time one. False if the mapping holds no code of ours.
 bool binary_load_bias(const struct binary *binary, uint64_t address, uint64_t size, uint64_t offset,
                       uint64_t *bias);
+
+// The bias for a mapping of the kernel, whose name is "[kernel.kallsyms]_text" or the like.
+uint64_t binary_kernel_bias(const struct binary *binary, const char *mapping_name, uint64_t address,
+                            uint64_t offset);
+
+// The link-time address of a byte of the file. False if it is not loaded.
+bool binary_data_address(const struct binary *binary, uint64_t file_offset, uint64_t *address);
+
+// An AArch64 return address without its signature, which fills the bits above `address_bits` (48 on
+// most systems) except bit 55. That one tells the kernel's addresses from a program's.
+static inline uint64_t strip_pointer_authentication(uint64_t address, unsigned address_bits)
+{
+    uint64_t high_bits = UINT64_MAX << address_bits;
+    return address >> 55 & 1 ? address | high_bits : address & ~high_bits;
+}
+
+// The bytes and address of a loaded section, such as ".eh_frame". Empty if there is none, or if it
+// is a module's and awaits relocation.
+struct bytes binary_section(const struct binary *binary, const char *name, uint64_t *address);
+
+struct frame_pointer_share {
+    size_t judged, with_frame_pointer;
+};
+
+struct frame_pointer_use {
+    struct frame_pointer_share callers, leaves;
+};
+
+// Decodes the functions, or some thousands of them spread over a large binary.
+struct frame_pointer_use binary_frame_pointer_use(struct binary *binary);
 
 // The name of the vtable (a _ZTV symbol) that holds a data address, or NULL.
 const char *binary_vtable_at(const struct binary *binary, uint64_t address);
@@ -166,6 +209,12 @@ MUST_CHECK struct error *binary_source_at(struct binary *binary, uint64_t addres
                                           const struct source_span **out);
 
 enum probe_kind { PROBE_BLOCK, PROBE_INDIRECT_CALL, PROBE_DIRECT_CALL };
+
+// The index of the probe that a call's DWARF discriminator holds.
+static inline uint32_t probe_index_in(uint32_t discriminator)
+{
+    return discriminator >> 3 & (discriminator >> 28 & 1 ? 0x1fff : 0xffff);
+}
 
 // The probes of one scope, as one record of .pseudo_probe lists them.
 struct probe_record {

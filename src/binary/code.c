@@ -39,13 +39,11 @@ void unmap_code(struct binary *binary)
 
 struct bytes code_bytes(const struct code_section *section, uint64_t address)
 {
-    return bytes_from(section->section->stored, address - section->start);
+    return (struct bytes){section->bytes + (address - section->start), section->end - address};
 }
 
-static struct decoded decode(const struct binary *binary, const struct code_section *section,
-                             uint64_t address)
+struct decoded decode_instruction(const struct binary *binary, struct bytes code)
 {
-    struct bytes code = code_bytes(section, address);
     return binary->info.architecture == ARCHITECTURE_AARCH64 ? aarch64_decode(code)
                                                              : x86_decode(code);
 }
@@ -61,7 +59,7 @@ static void decode_symbol(struct binary *binary, struct code_symbol *symbol)
     const struct code_section *section = &binary->sections.items[symbol->section];
     uint64_t stop = symbol_stop(binary, symbol);
     for (uint64_t at = symbol->address; at < stop;) {
-        struct instruction found = decode(binary, section, at).instruction;
+        struct instruction found = decode_instruction(binary, code_bytes(section, at)).instruction;
         uint64_t next = at + MIN(found.length, stop - at);
         if (found.kind != INSTRUCTION_NONE)
             set_cell(binary, at++, (uint8_t)(CELL_KNOWN | found.kind << 4 | found.length));
@@ -130,7 +128,8 @@ bool binary_direct_target(struct binary *binary, uint64_t address, uint64_t *tar
 {
     if (binary_instruction(binary, address).kind <= INSTRUCTION_PLAIN)
         return false;
-    struct decoded decoded = decode(binary, section_at(binary, address), address);
+    struct decoded decoded =
+        decode_instruction(binary, code_bytes(section_at(binary, address), address));
     *target = address + (uint64_t)decoded.displacement;
     return decoded.has_target;
 }

@@ -1,6 +1,7 @@
 // What we need to know of one machine instruction.
 #pragma once
 
+#include "base/buffer.h"
 #include "binary/binary.h"
 
 struct decoded {
@@ -12,3 +13,7 @@ struct decoded {
 // `code` is not empty, and runs on to the end of its section.
 struct decoded x86_decode(struct bytes code);
 struct decoded aarch64_decode(struct bytes code);
+
+// Appends the assembly text of one known instruction, which is all of `code`.
+void x86_spell(struct bytes code, uint64_t address, struct buffer *out);
+void aarch64_spell(struct bytes code, uint64_t address, struct buffer *out);

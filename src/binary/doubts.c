@@ -47,9 +47,51 @@ static void report_missing_descriptors(const struct binary *binary)
                "without partial inlining");
 }
 
+static void report_folded_functions(const struct binary *binary)
+{
+    struct tally tally = {0};
+    error_free(tally_folded_functions(binary, &tally)); // Short of memory, it covers fewer.
+    tally_warn(binary, &tally, "sampled functions that the linker folded with identical ones",
+               "one of each set gets the samples of all. Link the binary that you record with "
+               "-Wl,--icf=none");
+}
+
 void binary_report_doubts(const struct binary *binary)
 {
+    report_folded_functions(binary);
     report_unknown_instructions(binary);
     report_nameless_frames(binary);
     report_missing_descriptors(binary);
+}
+
+struct error *binary_check_usable(const struct binary *binary)
+{
+    const char *path = binary->elf.path;
+    const struct debug_files *debug = &binary->debug;
+    bool has_symbols = binary->symbols.count;
+    if (binary->functions.count && has_symbols)
+        return NULL;
+    if (!binary->sections.count)
+        return error_new(ERROR_BAD_DATA,
+                         "%s: it has no sections of code; if it is a debug file, give it with "
+                         "--debug-binary and the executable with --binary",
+                         path);
+    if (debug->missing_split_units && has_symbols)
+        return error_new(ERROR_BAD_DATA,
+                         "%s: its functions are described in .dwo files, which are missing; put "
+                         "them beside it, or give their package with --dwp",
+                         path);
+    const char *lack = has_symbols ? "has no debug information for its functions" : "is stripped";
+    const char *remedy = has_symbols ? "build it with -g" : "use the unstripped binary";
+    if (debug->separate.path)
+        return error_new(ERROR_BAD_DATA, "%s: it %s, and %s does not make up for that; %s", path,
+                         lack, debug->separate.path, remedy);
+    if (!debug->searched.count)
+        return error_new(ERROR_BAD_DATA,
+                         "%s: it %s; %s, or give its debug file with --debug-binary", path, lack,
+                         remedy);
+    return error_new(ERROR_BAD_DATA,
+                     "%s: it %s, and no debug file was found (looked for %.*s); %s, or give its "
+                     "debug file with --debug-binary",
+                     path, lack, (int)debug->searched.count, debug->searched.items, remedy);
 }

@@ -100,7 +100,7 @@ struct dwarf_unit {
     _Atomic(struct line_index *) line_index;
 
     // With split DWARF, a skeleton in the binary has the lines, and its split unit the entries.
-    uint64_t split_id;
+    uint64_t split_id, split_ranges_base;
     const char *split_name, *directory;
     const struct dwarf_unit *split;
 };
@@ -131,6 +131,11 @@ static inline struct cursor dwarf_cursor(const struct dwarf_unit *unit, uint64_t
     return cursor_at((struct bytes){unit->file->sections[DEBUG_INFO].data, unit->end}, offset);
 }
 
+static inline const struct dwarf_unit *dwarf_entries_of(const struct dwarf_unit *unit)
+{
+    return unit->split ? unit->split : unit;
+}
+
 // Walking a unit (dwarf_entries.c)
 
 MUST_CHECK struct error *dwarf_read_abbreviations(const struct dwarf_file *file,
@@ -143,6 +148,10 @@ void dwarf_read_entry(const struct dwarf_unit *unit, struct cursor *c,
                       const struct dwarf_abbreviation *abbreviation, struct dwarf_entry *entry);
 void dwarf_skip_entry(const struct dwarf_unit *unit, struct cursor *c,
                       const struct dwarf_abbreviation *abbreviation);
+
+// Both steps for the entry at `offset`, after which `*c` stands. NULL if none is there.
+const struct dwarf_abbreviation *dwarf_entry_at(const struct dwarf_unit *unit, uint64_t offset,
+                                                struct cursor *c, struct dwarf_entry *entry);
 
 // Skips to the next function that has addresses, reads it and sets `*offset` to where it starts.
 // False at the end of the unit, or after an overrun.

@@ -244,6 +244,19 @@ void dwarf_read_entry(const struct dwarf_unit *unit, struct cursor *c,
         memset(entry->forms, 0, sizeof entry->forms);
 }
 
+const struct dwarf_abbreviation *dwarf_entry_at(const struct dwarf_unit *unit, uint64_t offset,
+                                                struct cursor *c, struct dwarf_entry *entry)
+{
+    *c = dwarf_cursor(unit, offset);
+    const struct dwarf_abbreviation *abbreviation =
+        cursor_left(c) ? dwarf_next_entry(unit, c) : NULL;
+    if (abbreviation)
+        dwarf_read_entry(unit, c, abbreviation, entry);
+    else
+        memset(entry->forms, 0, sizeof entry->forms);
+    return abbreviation;
+}
+
 // Every entry of every unit passes through this loop. Flattened, it keeps its cursor in registers.
 __attribute__((flatten)) bool dwarf_next_function(const struct dwarf_unit *unit, struct cursor *c,
                                                   struct dwarf_entry *entry, uint64_t *offset)

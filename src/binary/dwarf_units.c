@@ -60,8 +60,7 @@ static struct error *load_section(void *context, unsigned worker, size_t index)
 {
     (void)worker;
     struct dwarf_file *file = context;
-    struct elf_section *section = elf_find_section(file->elf, section_names[index][file->is_split]);
-    TRY(elf_load_section(file->elf, section, &file->sections[index]));
+    TRY(elf_load_named(file->elf, section_names[index][file->is_split], &file->sections[index]));
     if (index == DEBUG_STR || index == DEBUG_LINE_STR)
         file->sections[index] = terminated_strings(file->sections[index]);
     return NULL;
@@ -73,7 +72,7 @@ static struct error *read_package_index(struct loader *loader)
 {
     const struct elf_file *elf = loader->file->elf;
     struct bytes index;
-    TRY(elf_load_section(elf, elf_find_section(elf, ".debug_cu_index"), &index));
+    TRY(elf_load_named(elf, ".debug_cu_index", &index));
     if (!index.size)
         return NULL;
     struct cursor c = cursor_at(index, 0);
@@ -178,12 +177,9 @@ static struct error *read_table(void *context, unsigned worker, size_t index)
 static struct error *read_root(struct dwarf_file *file, struct dwarf_unit *unit)
 {
     unit->abbreviations = &file->tables.items[unit->table_index];
-    struct cursor c = dwarf_cursor(unit, unit->root);
-    struct dwarf_entry root = {0};
-    const struct dwarf_abbreviation *abbreviation =
-        cursor_left(&c) ? dwarf_next_entry(unit, &c) : NULL;
-    if (abbreviation)
-        dwarf_read_entry(unit, &c, abbreviation, &root);
+    struct cursor c;
+    struct dwarf_entry root;
+    dwarf_entry_at(unit, unit->root, &c, &root);
     TRY(dwarf_check(unit, &c));
     if (root.forms[FIELD_DWO_ID])
         unit->split_id = root.values[FIELD_DWO_ID];
@@ -194,7 +190,8 @@ static struct error *read_root(struct dwarf_file *file, struct dwarf_unit *unit)
     unit->string_offsets =
         bytes_from(sections[DEBUG_STR_OFFSETS], dwarf_number(&root, FIELD_STR_OFFSETS_BASE));
     unit->addresses = bytes_from(sections[DEBUG_ADDR], dwarf_number(&root, FIELD_ADDR_BASE));
-    unit->ranges = bytes_from(sections[DEBUG_RANGES], dwarf_number(&root, FIELD_RANGES_BASE));
+    unit->ranges = sections[DEBUG_RANGES];
+    unit->split_ranges_base = dwarf_number(&root, FIELD_RANGES_BASE);
     unit->range_lists = sections[DEBUG_RNGLISTS];
     unit->range_lists_base = dwarf_number(&root, FIELD_RNGLISTS_BASE);
     unit->base_address = root.forms[FIELD_LOW_PC] ? dwarf_low_pc(unit, &root) : 0;
@@ -210,7 +207,7 @@ struct error *dwarf_file_load(struct dwarf_file *file, unsigned threads)
 {
     const struct elf_section *info =
         elf_find_section(file->elf, section_names[DEBUG_INFO][file->is_split]);
-    bool slow_to_load = info && info->header.sh_flags & SHF_COMPRESSED;
+    bool slow_to_load = info && elf_needs_copy(info);
     TRY(parallel_for(slow_to_load ? threads : 1, DEBUG_SECTION_COUNT, load_section, file));
 
     struct loader loader = {.file = file};

@@ -214,14 +214,8 @@ static const struct dwarf_unit *follow(const struct dwarf_unit *unit,
     default:
         return NULL;
     }
-    if (!unit)
-        return NULL;
-    struct cursor c = dwarf_cursor(unit, offset);
-    const struct dwarf_abbreviation *abbreviation = dwarf_next_entry(unit, &c);
-    if (!abbreviation)
-        return NULL;
-    dwarf_read_entry(unit, &c, abbreviation, target);
-    return unit;
+    struct cursor c;
+    return unit && dwarf_entry_at(unit, offset, &c, target) ? unit : NULL;
 }
 
 struct dwarf_declaration dwarf_declaration(const struct dwarf_unit *unit,

@@ -1,15 +1,9 @@
 #include "binary/elf_file.h"
 
 #include "base/numbers.h"
+#include "binary/module.h"
 
 #include <inttypes.h>
-#include <zlib.h>
-#include <zstd.h>
-
-enum {
-    COMPRESSED_WITH_ZSTD = 2, // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks.
-    MAX_COMPRESSION_RATIO = 2048,
-};
 
 struct error *elf_damaged(const struct elf_file *elf, const char *section, uint64_t offset,
                           const char *problem)
@@ -41,9 +35,9 @@ static const char *describe_other_file(struct bytes bytes)
         {"#!", "a script"},
         {"!<arch>", "a static library"},
         {"BC\xc0\xde", "LLVM bitcode"},
-        {"\x1f\x8b", "compressed with gzip"},
-        {"\xfd\x37zXZ", "compressed with xz"},
-        {"\x28\xb5\x2f\xfd", "compressed with zstd"},
+        {"\x1f\x8b", "compressed with gzip, so unpack it"},
+        {"\xfd\x37zXZ", "compressed with xz, so unpack it"},
+        {"\x28\xb5\x2f\xfd", "compressed with zstd, so unpack it"},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (starts_with(bytes, kinds[i][0]))
@@ -142,22 +136,29 @@ static void find_build_id(struct elf_file *elf, struct bytes notes, uint64_t ali
     }
 }
 
+static void note_section(struct elf_file *elf, const struct elf_section *section)
+{
+    const Elf64_Shdr *header = &section->header;
+    if (header->sh_type == SHT_NOTE)
+        find_build_id(elf, section->stored, header->sh_addralign);
+    if (header->sh_type == SHT_SYMTAB && header->sh_link < elf->sections.count) {
+        elf->symbols = section->stored;
+        elf->symbol_names = terminated_strings(elf->sections.items[header->sh_link].stored);
+    }
+    if (header->sh_type == SHT_RELA && elf->header.e_type == ET_REL &&
+        header->sh_info < elf->sections.count)
+        elf->sections.items[header->sh_info].relocations = section;
+}
+
 static struct error *read_tables(struct elf_file *elf)
 {
     TRY(read_header(elf));
     TRY(read_segments(elf));
     TRY(read_sections(elf));
-    for (size_t i = 0; i < elf->sections.count; i++) {
-        const struct elf_section *section = &elf->sections.items[i];
-        if (section->header.sh_type == SHT_NOTE)
-            find_build_id(elf, section->stored, section->header.sh_addralign);
-        if (section->header.sh_type == SHT_SYMTAB &&
-            section->header.sh_link < elf->sections.count) {
-            elf->symbols = section->stored;
-            elf->symbol_names =
-                terminated_strings(elf->sections.items[section->header.sh_link].stored);
-        }
-    }
+    if (elf->header.e_type == ET_REL)
+        module_lay_out(elf);
+    for (size_t i = 0; i < elf->sections.count; i++)
+        note_section(elf, &elf->sections.items[i]);
     for (size_t i = 0; i < elf->segments.count; i++) {
         const Elf64_Phdr *segment = &elf->segments.items[i];
         struct bytes notes;
@@ -183,7 +184,7 @@ struct error *elf_open(struct elf_file *elf, const char *path)
 void elf_close(struct elf_file *elf)
 {
     for (size_t i = 0; i < elf->sections.count; i++)
-        free(elf->sections.items[i].copy);
+        VEC_FREE(&elf->sections.items[i].copy);
     VEC_FREE(&elf->sections);
     VEC_FREE(&elf->segments);
     input_close(&elf->input);
@@ -191,50 +192,16 @@ void elf_close(struct elf_file *elf)
     *elf = (struct elf_file){0};
 }
 
-struct elf_section *elf_find_section(const struct elf_file *elf, const char *name)
+struct elf_section *elf_next_section(const struct elf_file *elf, const char *name,
+                                     const struct elf_section *after)
 {
-    for (size_t i = 0; i < elf->sections.count; i++) {
+    for (size_t i = after ? (size_t)(after - elf->sections.items) + 1 : 0; i < elf->sections.count;
+         i++) {
         struct elf_section *section = &elf->sections.items[i];
-        if (section->stored.size && !strcmp(section->name, name))
+        bool old_form = !strncmp(section->name, ".z", 2) && !strcmp(section->name + 2, name + 1);
+        if (section->stored.size && (old_form || !strcmp(section->name, name)))
             return section;
     }
-    return NULL;
-}
-
-// compressed section = method:u32 reserved:u32 size:u64 alignment:u64 stream
-static struct error *decompress(const struct elf_file *elf, struct elf_section *section)
-{
-    struct cursor c = cursor_at(section->stored, 0);
-    uint32_t method = cursor_u32(&c);
-    cursor_skip(&c, 4);
-    uint64_t size = cursor_u64(&c);
-    cursor_skip(&c, 8);
-    struct bytes stream = cursor_bytes(&c, cursor_left(&c));
-    if (c.overrun || size / MAX_COMPRESSION_RATIO > stream.size)
-        return elf_damaged(elf, section->name, 0, "the compression header is wrong");
-
-    section->copy = malloc(MAX(size, 1));
-    TRY_ALLOC(section->copy);
-    section->copy_size = size;
-    uLongf got = size;
-    bool done = false;
-    if (method == ELFCOMPRESS_ZLIB)
-        done = uncompress(section->copy, &got, stream.data, stream.size) == Z_OK && got == size;
-    else if (method == COMPRESSED_WITH_ZSTD)
-        done = ZSTD_decompress(section->copy, size, stream.data, stream.size) == size;
-    input_release(&elf->input, stream);
-    return done ? NULL : elf_damaged(elf, section->name, 0, "it does not decompress");
-}
-
-struct error *elf_load_section(const struct elf_file *elf, struct elf_section *section,
-                               struct bytes *out)
-{
-    *out = (struct bytes){0};
-    if (!section)
-        return NULL;
-    if (!section->copy && section->header.sh_flags & SHF_COMPRESSED)
-        TRY(decompress(elf, section));
-    *out = section->copy ? (struct bytes){section->copy, section->copy_size} : section->stored;
     return NULL;
 }
 

@@ -10,8 +10,8 @@ struct elf_section {
     const char *name;
     Elf64_Shdr header;
     struct bytes stored; // As in the file; empty if the file holds no bytes for it.
-    uint8_t *copy;       // Its contents, if they had to be decompressed or relocated.
-    size_t copy_size;
+    const struct elf_section *relocations; // In a module, those that apply to it; else NULL.
+    VEC(uint8_t) copy;                     // Its contents, unless `stored` will do.
 };
 
 // A zeroed one is closed.
@@ -36,13 +36,27 @@ struct elf_symbol {
 MUST_CHECK struct error *elf_open(struct elf_file *elf, const char *path);
 void elf_close(struct elf_file *elf);
 
-// NULL if no section of that name has any bytes in the file.
-struct elf_section *elf_find_section(const struct elf_file *elf, const char *name);
+// The first section of that name after `after` that has bytes in the file, or NULL. The name
+// ".debug_info" also finds ".zdebug_info", its old compressed form.
+struct elf_section *elf_next_section(const struct elf_file *elf, const char *name,
+                                     const struct elf_section *after);
 
-// The contents, decompressed; empty for a NULL section. Threads may load different sections at
-// once.
+static inline struct elf_section *elf_find_section(const struct elf_file *elf, const char *name)
+{
+    return elf_next_section(elf, name, NULL);
+}
+
+// Loading decompresses and relocates. Each section is loaded at most once, by any thread, and its
+// contents last until the file is closed.
 MUST_CHECK struct error *elf_load_section(const struct elf_file *elf, struct elf_section *section,
                                           struct bytes *out);
+
+// Loads and joins all sections of one name; there can be several in a file that was not linked.
+MUST_CHECK struct error *elf_load_named(const struct elf_file *elf, const char *name,
+                                        struct bytes *out);
+
+// Whether loading the section is real work.
+bool elf_needs_copy(const struct elf_section *section);
 
 static inline size_t elf_symbol_count(const struct elf_file *elf)
 {

@@ -22,7 +22,7 @@ struct builder {
 static struct error *scan_unit(const struct binary *binary, struct dwarf_unit *unit,
                                address_ranges *ranges, claims *out)
 {
-    const struct dwarf_unit *entries = unit->split ? unit->split : unit;
+    const struct dwarf_unit *entries = dwarf_entries_of(unit);
     struct cursor c = dwarf_cursor(entries, entries->root);
     struct dwarf_entry entry;
     for (uint64_t offset; dwarf_next_function(entries, &c, &entry, &offset);) {
@@ -31,11 +31,11 @@ static struct error *scan_unit(const struct binary *binary, struct dwarf_unit *u
         for (size_t i = 0; i < ranges->count; i++) {
             struct address_range range = ranges->items[i];
             const struct code_section *section = section_at(binary, range.start);
-            if (!section) // The linker discarded it.
-                continue;
-            range.end = MIN(range.end, section->end);
-            name = name ? name : dwarf_declaration(entries, &entry).name;
-            TRY_ALLOC(VEC_PUSH(out, (struct claim){range, name, unit, offset}));
+            if (section) {
+                range.end = MIN(range.end, section->end);
+                name = name ? name : dwarf_declaration(entries, &entry).name;
+            }
+            TRY_ALLOC(VEC_PUSH(out, (struct claim){range, section ? name : NULL, unit, offset}));
         }
     }
     input_release(&entries->file->elf->input,
@@ -60,6 +60,13 @@ static struct error *add_part(struct builder *builder, const struct claim *claim
     return NULL;
 }
 
+static bool add_unplaced(struct binary *binary, struct address_range range,
+                         const struct dwarf_unit *unit, uint64_t offset)
+{
+    return VEC_PUSH(&binary->unplaced, (struct unplaced_entry){range.end - range.start,
+                                                               dwarf_entries_of(unit), offset});
+}
+
 static struct error *add_dwarf_parts(struct builder *builder, const claims *by_unit,
                                      size_t unit_count)
 {
@@ -72,6 +79,8 @@ static struct error *add_dwarf_parts(struct builder *builder, const claims *by_u
                 TRY(add_part(builder, &claim, strlen(claim.name)));
                 continue;
             }
+            if (!section_at(binary, claim.range.start))
+                TRY_ALLOC(add_unplaced(binary, claim.range, claim.unit, claim.entry_offset));
             const struct code_symbol *symbol = symbol_at(binary, claim.range.start);
             if (!symbol || symbol->address != claim.range.start || !symbol->is_function)
                 continue;
@@ -154,6 +163,8 @@ static struct error *make_ranges(struct builder *builder)
         const struct part *part = &builder->parts.items[i];
         builder->claim_counts.items[part->name->id]++;
         if (binary->ranges.count && VEC_LAST(&binary->ranges).range.start == part->range.start) {
+            if (VEC_LAST(&binary->ranges).range.function->name != part->name)
+                TRY_ALLOC(add_unplaced(binary, part->range, part->unit, part->entry_offset));
             // As in LLVM's symbolizer, positions come from the first unit's last claim.
             if (VEC_LAST(&binary->ranges).unit == part->unit)
                 VEC_LAST(&binary->ranges).entry_offset = part->entry_offset;
@@ -193,7 +204,7 @@ static struct error *list_ranges_by_function(struct binary *binary)
     return NULL;
 }
 
-static bool is_named(const struct function *function, const char *text, size_t length)
+bool function_is_named(const struct function *function, const char *text, size_t length)
 {
     return function->name->length == length && !memcmp(function->name->text, text, length);
 }
@@ -210,10 +221,10 @@ static void match_symbols(struct builder *builder, bool take_symbols)
             continue;
         const struct function *function = range->function;
         if (builder->claim_counts.items[function->name->id] == 1 ||
-            is_named(function, symbol->name, canonical_length(symbol->name)))
+            function_is_named(function, symbol->name, canonical_length(symbol->name)))
             range->is_entry = true;
         if (take_symbols && is_sized_function(symbol) &&
-            !is_named(function, symbol->name, source_name_length(symbol->name)))
+            !function_is_named(function, symbol->name, source_name_length(symbol->name)))
             binary->function_states.items[function->id].name_in_doubt = true;
     }
 }

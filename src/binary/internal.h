@@ -1,16 +1,16 @@
 // The inside of struct binary, and the steps that build it.
 #pragma once
 
-#include "base/buffer.h"
 #include "base/map.h"
 #include "binary/binary.h"
+#include "binary/debug_files.h"
 #include "binary/decoder.h"
-#include "binary/dwarf.h"
 #include "binary/search.h"
 
 struct code_section {
     uint64_t start, end;
-    const struct elf_section *section;
+    const char *name;
+    const uint8_t *bytes;
 };
 
 // A symbol in an executable section. Instructions are decoded from each one to the next.
@@ -45,6 +45,13 @@ struct function_state {
     atomic_size_t probes_without_descriptor;
 };
 
+// The DWARF entry of a function that has no code of its own: the linker discarded or folded it.
+struct unplaced_entry {
+    uint64_t size;
+    const struct dwarf_unit *unit;
+    uint64_t offset;
+};
+
 // A top-level record of .pseudo_probe.
 struct record_start {
     uint64_t offset;
@@ -68,7 +75,7 @@ struct binary {
     struct binary_info info;
     struct binary_options options;
     struct elf_file elf;
-    struct debug_files *debug;
+    struct debug_files debug;
 
     VEC(struct code_section) sections; // Sorted and disjoint.
     VEC(struct code_symbol) symbols;   // By address, and then by name.
@@ -76,6 +83,7 @@ struct binary {
     VEC(struct range_state) ranges;    // Sorted.
     VEC(struct function) functions;
     VEC(struct function_state) function_states;
+    VEC(struct unplaced_entry) unplaced;
     struct probe_index probes;
 
     pthread_mutex_t lock; // Guards these two, which grow as functions are decoded.
@@ -88,21 +96,8 @@ struct binary {
 void *binary_alloc(struct binary *binary, size_t count, size_t item_size);
 const struct name *binary_intern(struct binary *binary, const char *text, size_t length);
 
-// Debug information (debug_files.c)
-
-// A file that DWARF refers to, with the DWARF in it.
-struct linked_file {
-    struct elf_file elf;
-    struct dwarf_file dwarf;
-};
-
-struct debug_files {
-    struct elf_file separate; // Closed if the binary has its own debug information.
-    struct dwarf_file dwarf;
-    struct linked_file supplement, package;
-    VEC(struct linked_file) split_files; // One place for each unit.
-    struct buffer searched;              // Where a separate file was looked for in vain.
-};
+// Fills in the kind of the binary and its first pages (placement.c).
+void describe_placement(struct binary *binary);
 
 // Symbols and code (symbols.c, code.c)
 
@@ -129,12 +124,14 @@ void unmap_code(struct binary *binary);
 // The bytes from `address`, which is in `section`, to the section's end.
 struct bytes code_bytes(const struct code_section *section, uint64_t address);
 
+struct decoded decode_instruction(const struct binary *binary, struct bytes code);
+
 // Functions (functions.c)
 
 // What one DWARF entry says of one stretch of code.
 struct claim {
     struct address_range range;
-    const char *name; // NULL if it is unreadable.
+    const char *name; // NULL if it is unreadable, or the code was discarded.
     struct dwarf_unit *unit;
     uint64_t entry_offset;
 };
@@ -148,6 +145,8 @@ MUST_CHECK struct error *collect_claims(const struct binary *binary, struct dwar
 MUST_CHECK struct error *index_functions(struct binary *binary, const claims *by_unit,
                                          size_t unit_count);
 
+bool function_is_named(const struct function *function, const char *text, size_t length);
+
 // Probes (probe_index.c, probes.c)
 
 // These two may run at once, and beside the reading of DWARF.
@@ -157,7 +156,7 @@ MUST_CHECK struct error *index_probe_records(struct binary *binary);
 // Gives each record to its function, once both are known.
 void assign_probe_records(struct binary *binary);
 
-// Warnings (doubts.c)
+// Warnings (doubts.c, folding.c)
 
 // How often something was found, and the first function that it was found in.
 struct tally {
@@ -174,3 +173,5 @@ static inline void tally_add(struct tally *tally, const char *example)
 // "PATH: WHAT: COUNT, such as EXAMPLE; CONSEQUENCE", unless the count is 0.
 void tally_warn(const struct binary *binary, const struct tally *tally, const char *what,
                 const char *consequence);
+
+MUST_CHECK struct error *tally_folded_functions(const struct binary *binary, struct tally *tally);

@@ -19,6 +19,8 @@ struct frame {
     uint32_t caller;         // The nearest one with a name.
     uint32_t first_line;
     struct location call_site;
+    bool is_used; // It or a callee has code in the range.
+    const struct scope *scope;
 };
 
 // A stretch that belongs to one frame, unless a later stretch starts within it.
@@ -144,7 +146,10 @@ static struct error *add_inlined_call(struct reader *reader, const struct dwarf_
     struct location call_site = locate(&outer, dwarf_number(entry, FIELD_CALL_LINE),
                                        dwarf_number(entry, FIELD_DISCRIMINATOR));
     return add_frame(reader, entry,
-                     (struct frame){callee.name, caller, callee.first_line, call_site});
+                     (struct frame){.name = callee.name,
+                                    .caller = caller,
+                                    .first_line = callee.first_line,
+                                    .call_site = call_site});
 }
 
 // Reads one entry below the function's.
@@ -173,14 +178,15 @@ static struct error *read_child(struct reader *reader, struct cursor *c)
 
 static struct error *read_frames(struct reader *reader)
 {
-    struct cursor c = dwarf_cursor(reader->unit, reader->state->entry_offset);
-    const struct dwarf_abbreviation *abbreviation = dwarf_next_entry(reader->unit, &c);
+    struct cursor c;
     struct dwarf_entry entry;
-    dwarf_read_entry(reader->unit, &c, abbreviation, &entry);
+    const struct dwarf_abbreviation *abbreviation =
+        dwarf_entry_at(reader->unit, reader->state->entry_offset, &c, &entry);
     struct callee self;
     TRY(read_callee(reader, &entry, &self));
     const struct name *name = self.name ? self.name : reader->state->range.function->name;
-    TRY(add_frame(reader, &entry, (struct frame){name, NO_FRAME, self.first_line, {0}}));
+    TRY(add_frame(reader, &entry,
+                  (struct frame){.name = name, .caller = NO_FRAME, .first_line = self.first_line}));
     if (abbreviation->has_children)
         TRY_ALLOC(VEC_PUSH(&reader->open_frames, 0));
     while (reader->open_frames.count && cursor_left(&c))
@@ -188,17 +194,30 @@ static struct error *read_frames(struct reader *reader)
     return dwarf_check(reader->unit, &c);
 }
 
-// One for each frame.
-static const struct scope *make_scopes(const struct reader *reader)
+// A function in many pieces has few of its frames in any one, so only those become scopes.
+static struct error *make_scopes(struct reader *reader)
 {
-    struct scope *scopes = binary_alloc(reader->binary, reader->frames.count, sizeof *scopes);
-    for (size_t i = 0; scopes && i < reader->frames.count; i++) {
-        const struct frame *frame = &reader->frames.items[i];
-        const struct scope *caller = i ? &scopes[frame->caller] : NULL;
-        scopes[i] =
-            (struct scope){caller, frame->name, frame->call_site, caller ? caller->depth + 1 : 0};
+    struct frame *frames = reader->frames.items;
+    size_t used = 0;
+    for (size_t i = 0; i < reader->stretches.count; i++) {
+        uint32_t at = reader->stretches.items[i].frame;
+        for (; at != NO_FRAME && !frames[at].is_used; at = frames[at].caller) {
+            frames[at].is_used = true;
+            used++;
+        }
     }
-    return scopes;
+    struct scope *next = binary_alloc(reader->binary, used, sizeof *next);
+    TRY_ALLOC(next);
+    for (size_t i = 0; i < reader->frames.count; i++) {
+        struct frame *frame = &frames[i];
+        if (!frame->is_used)
+            continue;
+        const struct scope *caller = i ? frames[frame->caller].scope : NULL;
+        *next =
+            (struct scope){caller, frame->name, frame->call_site, caller ? caller->depth + 1 : 0};
+        frame->scope = next++;
+    }
+    return NULL;
 }
 
 static bool add_span(struct reader *reader, struct source_span span)
@@ -209,7 +228,7 @@ static bool add_span(struct reader *reader, struct source_span span)
     return VEC_PUSH(&reader->spans, span);
 }
 
-static struct error *cut_into_spans(struct reader *reader, const struct scope *scopes)
+static struct error *cut_into_spans(struct reader *reader)
 {
     const struct function_range *whole = &reader->state->range;
     const struct stretch *stretch = reader->stretches.items;
@@ -218,10 +237,10 @@ static struct error *cut_into_spans(struct reader *reader, const struct scope *s
         const struct frame *frame = &reader->frames.items[stretch->frame];
         struct source_span span = {.start = at};
         if (at < stretch->end && frame->name)
-            span = (struct source_span){at, &scopes[stretch->frame],
+            span = (struct source_span){at, frame->scope,
                                         locate(frame, row->line, row->discriminator)};
         else if (at < stretch->end)
-            span = (struct source_span){at, &scopes[frame->caller], frame->call_site};
+            span = (struct source_span){at, frame->scope->caller, frame->call_site};
         TRY_ALLOC(add_span(reader, span));
 
         uint64_t next_stretch =
@@ -242,13 +261,12 @@ static struct error *read_spans(struct reader *reader)
         TRY_ALLOC(add_span(reader, (struct source_span){.start = whole->start}));
         return NULL;
     }
-    reader->unit = unit->split ? unit->split : unit;
+    reader->unit = dwarf_entries_of(unit);
     TRY(read_frames(reader));
     TRY(dwarf_lines(unit, reader->binary->info.code_start,
                     (struct address_range){whole->start, whole->end}, &reader->rows));
-    const struct scope *scopes = make_scopes(reader);
-    TRY_ALLOC(scopes);
-    return cut_into_spans(reader, scopes);
+    TRY(make_scopes(reader));
+    return cut_into_spans(reader);
 }
 
 // Of threads that race here, the first to finish supplies the spans that all use.

@@ -5,23 +5,28 @@ static int compare_sections(const void *left, const void *right)
 {
     const struct code_section *a = left;
     const struct code_section *b = right;
-    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->section, b->section);
+    return a->start != b->start ? COMPARE(a->start, b->start) : strcmp(a->name, b->name);
 }
 
 static struct error *list_sections(struct binary *binary)
 {
     const struct elf_file *elf = &binary->elf;
     for (size_t i = 0; i < elf->sections.count; i++) {
-        const struct elf_section *section = &elf->sections.items[i];
+        struct elf_section *section = &elf->sections.items[i];
+        if (!elf_is_code(section) || !section->stored.size)
+            continue;
+        struct bytes code;
+        TRY(elf_load_section(elf, section, &code));
         uint64_t start = section->header.sh_addr;
-        uint64_t end = saturating_add(start, section->stored.size);
-        if (elf_is_code(section) && start < end)
-            TRY_ALLOC(VEC_PUSH(&binary->sections, (struct code_section){start, end, section}));
+        if (start + code.size <= start)
+            return elf_damaged(elf, section->name, 0, "its addresses are impossible");
+        TRY_ALLOC(VEC_PUSH(&binary->sections, (struct code_section){start, start + code.size,
+                                                                    section->name, code.data}));
     }
     VEC_SORT(&binary->sections, compare_sections);
     for (size_t i = 1; i < binary->sections.count; i++)
         if (binary->sections.items[i].start < binary->sections.items[i - 1].end)
-            return elf_damaged(elf, binary->sections.items[i].section->name, 0,
+            return elf_damaged(elf, binary->sections.items[i].name, 0,
                                "it overlaps another section of code");
     return NULL;
 }
@@ -51,11 +56,10 @@ static struct error *add_symbol(struct binary *binary, struct elf_symbol symbol,
                 (struct vtable){symbol.address, symbol.address + symbol.size, symbol.name}));
         return NULL;
     }
-    // A symbol at the end of its section does not start the next one. Calls through the PLT count
-    // as leaving the binary.
-    const struct code_section *section = section_at(binary, symbol.address);
-    if (!section || section->start != symbol.section->header.sh_addr ||
-        !strcmp(section->section->name, ".plt"))
+    // Calls through the PLT count as leaving the binary.
+    const struct code_section *section = section_at(binary, symbol.section->header.sh_addr);
+    if (!section || !symbol.section->header.sh_size || symbol.address < section->start ||
+        symbol.address > section->end || !strcmp(section->name, ".plt"))
         return NULL;
     TRY_ALLOC(
         VEC_PUSH(&binary->symbols, (struct code_symbol){
@@ -76,6 +80,8 @@ static int compare_symbols(const void *left, const void *right)
     const struct code_symbol *b = right;
     if (a->address != b->address)
         return COMPARE(a->address, b->address);
+    if (a->section != b->section) // One ends its section, and the other starts the next.
+        return COMPARE(a->section, b->section);
     int order = strcmp(a->name, b->name);
     return order ? order : COMPARE(a->order, b->order);
 }

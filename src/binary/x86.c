@@ -56,3 +56,18 @@ struct decoded x86_decode(struct bytes code)
         decoded.displacement = found.length + found.raw.imm[0].value.s;
     return decoded;
 }
+
+void x86_spell(struct bytes code, uint64_t address, struct buffer *out)
+{
+    ZydisDisassembledInstruction found;
+    if (ZYAN_FAILED(ZydisDisassembleATT(ZYDIS_MACHINE_MODE_LONG_64, address, code.data, code.size,
+                                        &found))) {
+        uint8_t prefix = code.data[0]; // Alone, it is no instruction to Zydis.
+        buffer_text(out, prefix == LOCK ? "lock" : prefix == REP ? "xrelease" : "xacquire");
+        return;
+    }
+    char *space = strchr(found.text, ' ');
+    if (space)
+        *space = '\t';
+    buffer_text(out, found.text);
+}

@@ -1,0 +1,17 @@
+// A binary's instructions as text, in the layout of llvm-profgen --show-disassembly-only.
+#pragma once
+
+#include "base/output.h"
+#include "binary/binary.h"
+
+struct listing_options {
+    bool probes;
+    bool source_locations;
+    bool canonical_names;
+    const char *const *functions; // List only the symbols of these names; all if there are none.
+    size_t function_count;
+};
+
+MUST_CHECK struct error *binary_write_listing(struct binary *binary,
+                                              const struct listing_options *options,
+                                              struct output *out);
