@@ -35,6 +35,8 @@ static struct error *describe(struct binary *binary)
         elf->header.e_machine == EM_AARCH64 ? ARCHITECTURE_AARCH64 : ARCHITECTURE_X86_64;
     info->build_id = elf->build_id;
     describe_placement(binary);
+    binary->has_call_frames =
+        info->kind != BINARY_MODULE && cfi_table_of_file(elf->input.bytes, &binary->call_frames);
     return NULL;
 }
 
@@ -145,15 +147,6 @@ void binary_close(struct binary *binary)
 const struct binary_info *binary_info(const struct binary *binary)
 {
     return &binary->info;
-}
-
-struct bytes binary_section(const struct binary *binary, const char *name, uint64_t *address)
-{
-    const struct elf_section *section = elf_find_section(&binary->elf, name);
-    if (!section || elf_needs_copy(section))
-        return (struct bytes){0};
-    *address = section->header.sh_addr;
-    return section->stored;
 }
 
 struct error *binary_read_build_id(const char *path, struct buffer *out)

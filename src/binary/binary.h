@@ -67,17 +67,11 @@ uint64_t binary_kernel_bias(const struct binary *binary, const char *mapping_nam
 // The link-time address of a byte of the file. False if it is not loaded.
 bool binary_data_address(const struct binary *binary, uint64_t file_offset, uint64_t *address);
 
-// An AArch64 return address without its signature, which fills the bits above `address_bits` (48 on
-// most systems) except bit 55. That one tells the kernel's addresses from a program's.
-static inline uint64_t strip_pointer_authentication(uint64_t address, unsigned address_bits)
-{
-    uint64_t high_bits = UINT64_MAX << address_bits;
-    return address >> 55 & 1 ? address | high_bits : address & ~high_bits;
-}
+enum frame_link { FRAME_UNDESCRIBED, FRAME_UNLINKED, FRAME_LINKED };
 
-// The bytes and address of a loaded section, such as ".eh_frame". Empty if there is none, or if it
-// is a module's and awaits relocation.
-struct bytes binary_section(const struct binary *binary, const char *name, uint64_t *address);
+// Whether the frame pointer points at the function's own frame when `address` is about to run, by
+// the call-frame information. If it does not, a walk of frame pointers misses the caller.
+enum frame_link binary_frame_link(struct binary *binary, uint64_t address);
 
 struct frame_pointer_share {
     size_t judged, with_frame_pointer;
@@ -222,6 +216,7 @@ struct probe_record {
     uint64_t checksum;
     const struct location *locations; // Of all its probes, sorted and distinct.
     uint32_t location_count;
+    bool is_last_of_function; // It is top-level, and no later top-level record has its GUID.
 };
 
 struct probe {

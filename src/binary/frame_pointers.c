@@ -1,4 +1,4 @@
-// Whether a binary keeps frame pointers, judged from its code.
+// Whether a binary keeps frame pointers, and where in a function they are set up.
 #include "binary/internal.h"
 
 enum { MAX_FUNCTIONS_JUDGED = 5000 };
@@ -24,10 +24,10 @@ static void judge_x86(struct bytes code, struct verdict *verdict)
 }
 
 // `add x29, sp, #N`, of which `mov x29, sp` is one.
-static void judge_aarch64(struct bytes code, struct verdict *verdict)
+static bool sets_x29(struct bytes code)
 {
     struct cursor c = cursor_at(code, 0);
-    verdict->sets_frame_pointer |= (cursor_u32(&c) & 0xffc003ff) == 0x910003fd;
+    return (cursor_u32(&c) & 0xffc003ff) == 0x910003fd;
 }
 
 static struct verdict judge(struct binary *binary, const struct code_symbol *symbol)
@@ -41,7 +41,7 @@ static struct verdict judge(struct binary *binary, const struct code_symbol *sym
         verdict.makes_calls |= instruction.kind == INSTRUCTION_CALL;
         struct bytes code = {code_bytes(section, at).data, instruction.length};
         if (binary->info.architecture == ARCHITECTURE_AARCH64)
-            judge_aarch64(code, &verdict);
+            verdict.sets_frame_pointer |= sets_x29(code);
         else
             judge_x86(code, &verdict);
     }
@@ -67,4 +67,26 @@ struct frame_pointer_use binary_frame_pointer_use(struct binary *binary)
         share->with_frame_pointer += verdict.sets_frame_pointer;
     }
     return use;
+}
+
+// Whether the straight run of instructions from `address` has yet to set x29.
+static bool is_before_setting_x29(struct binary *binary, uint64_t address, uint64_t function_end)
+{
+    for (; address < function_end && binary_instruction(binary, address).kind == INSTRUCTION_PLAIN;
+         address += 4)
+        if (sets_x29(code_bytes(section_at(binary, address), address)))
+            return true;
+    return false;
+}
+
+enum frame_link binary_frame_link(struct binary *binary, uint64_t address)
+{
+    struct cfi_row row;
+    if (!binary->has_call_frames || !cfi_find_row(&binary->call_frames, address, &row))
+        return FRAME_UNDESCRIBED;
+    enum cfi_frame_record record = cfi_row_frame_record(&binary->call_frames, &row);
+    if (record == CFI_RECORD_STORED)
+        return is_before_setting_x29(binary, address, row.function_end) ? FRAME_UNLINKED
+                                                                        : FRAME_LINKED;
+    return record == CFI_RECORD_LINKED ? FRAME_LINKED : FRAME_UNLINKED;
 }

@@ -6,6 +6,7 @@
 #include "binary/debug_files.h"
 #include "binary/decoder.h"
 #include "binary/search.h"
+#include "cfi/cfi.h"
 
 struct code_section {
     uint64_t start, end;
@@ -54,10 +55,11 @@ struct unplaced_entry {
 
 // A top-level record of .pseudo_probe.
 struct record_start {
-    uint64_t offset;
+    uint64_t offset, guid;
     uint64_t running_address; // Where its first delta starts from.
     uint64_t code_address;    // An address in the function that it describes.
     uint32_t function;
+    bool is_last_of_guid;
 };
 
 DEFINE_MAP(guid_map, uint64_t, uint64_t)
@@ -85,6 +87,8 @@ struct binary {
     VEC(struct function_state) function_states;
     VEC(struct unplaced_entry) unplaced;
     struct probe_index probes;
+    struct cfi_table call_frames;
+    bool has_call_frames;
 
     pthread_mutex_t lock; // Guards these two, which grow as functions are decoded.
     struct names names;

@@ -78,6 +78,7 @@ __attribute__((flatten)) static struct record_start scan_record(const struct pro
     struct cursor c = scan->cursor;
     struct record_start record = {.offset = c.pos, .code_address = UNKNOWN_SYMBOL};
     struct record_header header = read_record_header(&c);
+    record.guid = header.guid;
     uint64_t running = symbol_address(index, header.guid);
     bool placed = running != UNKNOWN_SYMBOL && !scan->old_form;
     if (placed)
@@ -108,6 +109,19 @@ __attribute__((flatten)) static struct record_start scan_record(const struct pro
     return record;
 }
 
+static struct error *mark_last_records(struct probe_index *index)
+{
+    struct guid_map seen = {0};
+    bool stored = true;
+    for (size_t i = index->records.count; stored && i--;) {
+        size_t known = seen.count;
+        stored = guid_map_put(&seen, index->records.items[i].guid);
+        index->records.items[i].is_last_of_guid = seen.count > known;
+    }
+    guid_map_deinit(&seen);
+    return stored ? NULL : error_no_memory();
+}
+
 struct error *index_probe_records(struct binary *binary)
 {
     struct probe_index *index = &binary->probes;
@@ -120,7 +134,7 @@ struct error *index_probe_records(struct binary *binary)
         TRY_ALLOC(VEC_PUSH(&index->records, record));
     }
     input_release(&index->elf->input, index->records_section);
-    return NULL;
+    return mark_last_records(index);
 }
 
 static int compare_records(const void *left, const void *right)

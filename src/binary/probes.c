@@ -95,7 +95,8 @@ static struct error *open_record(struct reader *reader)
             binary_intern(reader->binary, (const char *)descriptor.name.data, descriptor.name.size);
         TRY_ALLOC(scope.function);
         record = reader->next_record++;
-        *record = (struct probe_record){.scope = scope, .checksum = descriptor.checksum};
+        record->scope = scope;
+        record->checksum = descriptor.checksum;
     }
     read_probes(reader, record, header.probe_count);
     TRY_ALLOC(VEC_PUSH(&reader->open_records, (struct open_record){record, header.inlinee_count}));
@@ -113,6 +114,7 @@ static struct error *read_top_level_record(struct reader *reader, const struct r
     reader->next_location = binary_alloc(reader->binary, probes, sizeof *reader->next_location);
     TRY_ALLOC(reader->next_record && reader->next_location &&
               VEC_RESERVE(&reader->probes, reader->probes.count + probes));
+    reader->next_record->is_last_of_function = start->is_last_of_guid;
     do {
         TRY(open_record(reader));
         while (reader->open_records.count && !VEC_LAST(&reader->open_records).inlinees_left)
