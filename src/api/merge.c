@@ -101,16 +101,17 @@ static struct error *filter_functions(struct merge *m)
     return NULL;
 }
 
-static struct error *trim_cold_contexts(struct profile *profile,
+static struct error *trim_cold(struct profile *profile,
                                         const struct merge_options *options)
 {
-    if (!profile->flat_contexts || !(options->merge_cold || options->trim_cold))
+    bool merge = options->merge_cold && profile->flat_contexts;
+    if (!merge && !options->trim_cold)
         return NULL;
     struct thresholds thresholds;
     TRY(profile_thresholds(profile, !options->write.summary_by_context, &options->thresholds,
                            &thresholds));
     struct trim_options trim = {.threshold = thresholds.cold,
-                                .merge = options->merge_cold,
+                                .merge = merge,
                                 .depth = options->cold_depth,
                                 .trim = options->trim_cold};
     return profile_trim_cold(profile, &trim);
@@ -136,7 +137,7 @@ static struct error *run_passes(struct merge *m, const struct merge_inputs *inpu
         TRY(read_renaming(options->renaming_path, &m->renaming, &m->new_names));
     TRY(sum_inputs(inputs, options, m->renaming.count ? &m->renaming : NULL, m->warnings,
                    &m->profile));
-    TRY(trim_cold_contexts(m->profile, options));
+    TRY(trim_cold(m->profile, options));
     TRY(convert_layout(m->profile, options));
     TRY(filter_functions(m));
     if (is_given(options->symbols_path))

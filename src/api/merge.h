@@ -44,7 +44,8 @@ struct merge_options {
     bool drop_symbols;         // Ignore the inputs' symbol lists.
 
     struct threshold_options thresholds;
-    bool merge_cold, trim_cold; // These apply to flat contexts only.
+    bool merge_cold; // Only flat contexts can be merged.
+    bool trim_cold;
     uint32_t cold_depth;
 
     enum layout_change layout;

@@ -65,7 +65,7 @@ static const struct flag flags[] = {
      .help = "Merge cold flat contexts by their innermost frames"},
     {"sample-frame-depth-for-cold-context", FLAG_INTO(&options.cold_depth),
      .help = "Frames that merged cold contexts keep (default 1)"},
-    {"sample-trim-cold-context", FLAG_INTO(&options.trim_cold), .help = "Drop cold flat contexts"},
+    {"sample-trim-cold-context", FLAG_INTO(&options.trim_cold), .help = "Drop cold flat contexts, or cold top-level profiles"},
     THRESHOLD_FLAGS(&options.thresholds),
     {"profile-summary-contextless", FLAG_INTO(&contextless_summary),
      .help = "Merge flat contexts by function for the summary (default on)"},
