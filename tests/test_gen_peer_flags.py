@@ -5,6 +5,7 @@ To try more of them: CSPROF_SEEDS=2000 make test ARGS=tests/test_gen_peer_flags.
 
 import os
 import random
+import re
 
 import pytest
 
@@ -65,7 +66,10 @@ def spell(rng, name, value):
 
 def choose_flags(rng, choices):
     names = rng.sample(sorted(choices), rng.randint(1, min(len(choices), 9)))
-    return [word for name in names for word in spell(rng, name, rng.choice(choices[name]))]
+    chosen = {name: rng.choice(choices[name]) for name in names}
+    if chosen.get("compress-recursion", -1) != -1:
+        chosen["csspgo-preinliner"] = False  # The peer's uses freed memory on repeated frames.
+    return [word for name, value in chosen.items() for word in spell(rng, name, value)]
 
 
 def choose_input(rng):
@@ -121,7 +125,9 @@ def test_profiles_from_profiles(seed):
 
 def content(path):
     """All that an ext-binary file holds. Its bytes cannot be compared: the peer's order varies."""
-    views = [["--show-sec-info-only"], ["--detailed-summary", "--show-prof-sym-list"]]
+    views = [["--show-sec-info-only"], ["--detailed-summary"]]
+    if not re.search(r"SymbolListSection .* Size: 0,", profdata("show", *views[0], path).stdout):
+        views.append(["--show-prof-sym-list"])  # The peer crashes if there is none.
     shown = "".join(profdata("show", *view, path).stdout for view in views)
     return shown + profdata("merge", "--text", path, "-o", "-").stdout
 
