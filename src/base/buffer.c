@@ -21,6 +21,12 @@ void buffer_decimal(struct buffer *buffer, uint64_t value)
     buffer_append(buffer, digits + start, sizeof digits - start);
 }
 
+void buffer_hex(struct buffer *buffer, const uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        buffer_printf(buffer, "%02x", bytes[i]);
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
     char *text;

@@ -41,6 +41,7 @@ static inline void buffer_u64(struct buffer *buffer, uint64_t value)
 
 void buffer_uleb128(struct buffer *buffer, uint64_t value);
 void buffer_decimal(struct buffer *buffer, uint64_t value);
+void buffer_hex(struct buffer *buffer, const uint8_t *bytes, size_t size);
 PRINTF_LIKE(2) void buffer_printf(struct buffer *buffer, const char *format, ...);
 
 // The contents as a C string that lasts until the next change; empty if the buffer has failed.

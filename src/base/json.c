@@ -85,6 +85,12 @@ void json_number(struct json *json, const char *key, uint64_t number)
     buffer_decimal(json->out, number);
 }
 
+void json_bool(struct json *json, const char *key, bool value)
+{
+    start_value(json, key);
+    buffer_text(json->out, value ? "true" : "false");
+}
+
 void json_string(struct json *json, const char *key, const char *text)
 {
     start_value(json, key);

@@ -15,7 +15,9 @@ enum file_kind {
     FILE_OTHER_TEXT, // Which may be that of `perf script`.
 };
 
-// `head` is the first few kilobytes, or all of a shorter file.
+enum { FILE_HEAD_SIZE = 4 << 10 };
+
+// `head` is the first FILE_HEAD_SIZE bytes, or all of a shorter file.
 enum file_kind file_kind_of(struct bytes head);
 
 // 3 if the text starts with UTF-8's byte-order mark, and else 0.

@@ -147,7 +147,8 @@ static struct error *apply_map(struct history *h, const struct change *change)
     placement->file = intern_file(h, &mapping);
     placement->file_base = mapping.start - mapping.file_offset;
     TRY_ALLOC(placement->file);
-    TRY(h->consumer->bind(h->consumer->context, &mapping, &placement->binding));
+    if (h->consumer->bind)
+        TRY(h->consumer->bind(h->consumer->context, &mapping, &placement->binding));
 
     struct region region = {mapping.start, mapping.start + mapping.size, placement};
     TRY(map_into(h, change->pid, change->when, region));
@@ -239,7 +240,7 @@ static struct error *find_windows(struct history *h, struct space_pair key, stru
 struct error *history_view(struct history *h, int32_t pid, int32_t tid, moment when,
                            uint64_t visible, struct view *out)
 {
-    *out = (struct view){.until = ~(moment)0};
+    *out = (struct view){.until = LAST_MOMENT};
     pthread_mutex_lock(&h->lock);
     struct epoch thread = epoch_at(h, tid, when, visible, out);
     out->pid = pid == UNKNOWN_PID ? thread.pid : pid;

@@ -11,6 +11,8 @@
 // breaks ties, and is all there is in a recording without time stamps.
 typedef __uint128_t moment;
 
+#define LAST_MOMENT (~(moment)0)
+
 static inline moment moment_at(uint64_t time, uint64_t position)
 {
     return (moment)time << 64 | position;

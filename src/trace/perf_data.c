@@ -335,8 +335,6 @@ static struct error *list_events(const struct perf_data *p, struct trace_summary
             .name = event->name,
             .samples = reader_event_samples(p->reader, i),
             .chosen = event->chosen,
-            .has_branches = event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK,
-            .has_stacks = event->attr.sample_type & PERF_SAMPLE_CALLCHAIN,
         };
     }
     summary->events = list;

@@ -3,10 +3,10 @@
 // wait, until a line with branches has shown what the samples look like.
 #include "trace/file_kind.h"
 #include "trace/formats.h"
+#include "trace/script_record.h"
 #include "trace/script_sample.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 // Text that has had no branches for this long is taken to have none.
 enum { SHAPE_SEARCH = 8 << 20 };
@@ -76,34 +76,18 @@ static void find_shape(struct perf_script *p, const char *at, const char *limit)
     }
 }
 
-// Few other lines have a capital F, and memchr() is much faster than memmem().
-static const char *find_keyword(const char *at, const char *limit)
-{
-    const ptrdiff_t size = sizeof RECORD_KEYWORD - 1, f_at = 3;
-    for (; limit - at >= size; at++) {
-        const char *f = memchr(at + f_at, 'F', (size_t)(limit - at - size + 1));
-        if (!f)
-            break;
-        at = f - f_at;
-        if (!memcmp(at, RECORD_KEYWORD, (size_t)size))
-            return at;
-    }
-    return NULL;
-}
-
 static struct error *note_changes(struct perf_script *p, const char *text, size_t size,
                                   uint64_t position)
 {
-    for (const char *at = text; (at = find_keyword(at, text + size));) {
+    for (const char *at = text; (at = after_record_keyword(at, text + size));) {
         const char *before = memrchr(text, '\n', (size_t)(at - text));
         bool comment = *skip_blanks(before ? before + 1 : text) == '#';
         struct change change = {.when = position + (uint64_t)(at - text)};
-        at += strlen(RECORD_KEYWORD);
         struct line line = take_line(&at, text + size);
         uint8_t build_id[MAX_TEXT_BUILD_ID];
-        enum line_change status =
+        enum line_status status =
             comment ? LINE_IGNORED : line_parse_change(line, &change, build_id);
-        if (status == LINE_CHANGES)
+        if (status == LINE_PARSED)
             TRY(history_note(&p->reader->history, change));
         if (status == LINE_MALFORMED)
             p->first_damage = MIN(p->first_damage, (uint64_t)change.when);
@@ -118,10 +102,7 @@ static struct error *frame(void *context, struct stream *stream, struct block *b
     text[block->size] = '\n';
     size_t size = block->ends_part ? block->size : find_cut(p, text, block->size);
     if (block->size - size > MAX_CARRY)
-        return error_new(ERROR_UNSUPPORTED,
-                         "%s: byte %" PRIu64 ": a line is longer than %d KiB; pass the text as "
-                         "`perf script` printed it",
-                         p->reader->path, block->offset, MAX_CARRY >> 10);
+        return line_too_long(p->reader->path, block->offset);
     stream_carry(stream, block->data + size, block->size - size);
     TRY(note_changes(p, text, size, block->offset));
     if (!p->shape_known)

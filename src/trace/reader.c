@@ -125,7 +125,7 @@ static struct error *begin_once(struct reader *reader, bool *proceed)
 
 struct error *lane_flush(struct lane *lane)
 {
-    size_t count = lane->batched;
+    size_t count = lane->reader->consumer->consume ? lane->batched : 0;
     lane->batched = 0;
     if (count && !lane->begun)
         TRY(begin_once(lane->reader, &lane->begun));
@@ -227,7 +227,7 @@ static struct error *list_processes(struct reader *reader, struct trace_summary 
     size_t count = 0;
     for (size_t i = 0; i < all->count; i++) {
         struct process_key key = all->items[i].key;
-        if (key.pid == UNKNOWN_PID || !all->items[i].value)
+        if (key.pid < 0 || !all->items[i].value)
             continue;
         const char *comm =
             key.comm ? arena_string(&summary->arena, key.comm->text, key.comm->length) : "";

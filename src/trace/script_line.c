@@ -1,8 +1,10 @@
 #include "trace/script_line.h"
 
+#include "base/numbers.h"
 #include "trace/hex.h"
+#include "trace/stream.h"
 
-#include <ctype.h>
+#include <inttypes.h>
 
 // The widths to which perf pads these columns, which tell them from a pid.
 enum { PERIOD_WIDTH = 10, IP_WIDTH = 16, MAX_PID_DIGITS = 7, MAX_WORDS = 16 };
@@ -12,11 +14,6 @@ static const char *skip_digits(const char *at)
     while ((unsigned)*at - '0' < 10)
         at++;
     return at;
-}
-
-static struct bytes bytes_between(const char *start, const char *end)
-{
-    return (struct bytes){(const uint8_t *)start, (size_t)(end - start)};
 }
 
 bool line_is_count(struct line line, uint64_t *count)
@@ -62,19 +59,6 @@ const char *line_find_branches(struct line line)
             return at;
     }
     return NULL;
-}
-
-// Returns the first byte that is a blank or a control character.
-static inline const char *skip_word(const char *at)
-{
-    const uint64_t ones = UINT64_MAX / 0xff;
-    for (;; at += 8) {
-        uint64_t word;
-        memcpy(&word, at, sizeof word);
-        uint64_t low = (word - ones * '!') & ~word & ones * 0x80;
-        if (low)
-            return at + __builtin_ctzll(low) / 8;
-    }
 }
 
 uint32_t line_parse_branches(struct line line, struct branch *out, bool *sound)
@@ -224,108 +208,10 @@ struct columns line_parse_columns(struct line line, bool ip_expected)
     return out;
 }
 
-// Reads fixed text and numbers off a line. After a mismatch `at` is NULL, and stays so.
-struct scanner {
-    const char *at, *end;
-};
-
-static bool accept(struct scanner *s, const char *text)
+struct error *line_too_long(const char *path, uint64_t position)
 {
-    size_t size = strlen(text);
-    if (!s->at || size > (size_t)(s->end - s->at) || memcmp(s->at, text, size) != 0)
-        return false;
-    s->at += size;
-    return true;
-}
-
-static void expect(struct scanner *s, const char *text)
-{
-    if (s->at)
-        s->at = skip_blanks(s->at);
-    if (!accept(s, text))
-        s->at = NULL;
-}
-
-static uint64_t number_after(struct scanner *s, const char *text, int base)
-{
-    expect(s, text);
-    const char *start = s->at ? skip_blanks(s->at) : "";
-    char *end = NULL;
-    uint64_t value = isxdigit((uint8_t)start[*start == '-']) ? strtoull(start, &end, base) : 0;
-    s->at = end;
-    return value;
-}
-
-static struct bytes take_build_id(struct scanner *s, uint8_t id[MAX_TEXT_BUILD_ID])
-{
-    size_t size = 0;
-    if (accept(s, " <"))
-        for (; size < MAX_TEXT_BUILD_ID && (hex_digit(s->at[0]) | hex_digit(s->at[1])) < 16;
-             s->at += 2)
-            id[size++] = (uint8_t)(hex_digit(s->at[0]) << 4 | hex_digit(s->at[1]));
-    return (struct bytes){id, size};
-}
-
-// MMAP2 41/43: [0x400000(0x1000) @ 0 fd:01 77 0]: r-xp /bin/app     or <BUILD ID> for the inode
-// MMAP -1/0: [0xffffffff81000000(0x1000) @ 0xffffffff81000000]: x [kernel.kallsyms]_text
-static enum line_change parse_mapping(struct scanner *s, struct change *out, uint8_t *build_id)
-{
-    accept(s, "2");
-    out->kind = CHANGE_MAP;
-    out->pid = (int32_t)number_after(s, "", 10);
-    out->tid = (int32_t)number_after(s, "/", 10);
-    out->start = number_after(s, ": [", 16);
-    out->size = number_after(s, "(", 16);
-    out->file_offset = number_after(s, ") @", 16);
-    out->build_id = take_build_id(s, build_id);
-    const char *close = s->at ? memmem(s->at, (size_t)(s->end - s->at), "]: ", 3) : NULL;
-    if (!close)
-        return LINE_MALFORMED;
-    const char *permissions = skip_blanks(close + 2), *after = skip_word(permissions);
-    const char *path = skip_blanks(after), *end = s->end;
-    while (end > path && is_blank(end[-1]))
-        end--;
-    if (path >= end)
-        return LINE_MALFORMED;
-    out->name = bytes_between(path, end);
-    out->name.size = strnlen(path, out->name.size);
-    return memchr(permissions, 'x', (size_t)(after - permissions)) ? LINE_CHANGES : LINE_IGNORED;
-}
-
-// COMM: name:41/43     or     COMM exec: name:41/43
-static void parse_name(struct scanner *s, struct change *out)
-{
-    out->kind = accept(s, " exec") ? CHANGE_EXEC : CHANGE_RENAME;
-    expect(s, ": ");
-    const char *colon = s->at ? memrchr(s->at, ':', (size_t)(s->end - s->at)) : NULL;
-    if (colon)
-        out->name = bytes_between(s->at, colon);
-    s->at = colon;
-    out->pid = (int32_t)number_after(s, ":", 10);
-    out->tid = (int32_t)number_after(s, "/", 10);
-}
-
-// FORK(pid:tid):(parent pid:parent tid)
-static void parse_fork(struct scanner *s, struct change *out)
-{
-    out->kind = CHANGE_FORK;
-    out->pid = (int32_t)number_after(s, "(", 10);
-    out->tid = (int32_t)number_after(s, ":", 10);
-    out->parent_pid = (int32_t)number_after(s, "):(", 10);
-    out->parent_tid = (int32_t)number_after(s, ":", 10);
-}
-
-enum line_change line_parse_change(struct line line, struct change *out,
-                                   uint8_t build_id[MAX_TEXT_BUILD_ID])
-{
-    struct scanner s = {line.start, line.end};
-    if (accept(&s, "MMAP"))
-        return parse_mapping(&s, out, build_id);
-    if (accept(&s, "COMM"))
-        parse_name(&s, out);
-    else if (accept(&s, "FORK"))
-        parse_fork(&s, out);
-    else
-        return LINE_IGNORED;
-    return s.at ? LINE_CHANGES : LINE_MALFORMED;
+    return error_new(ERROR_UNSUPPORTED,
+                     "%s: after byte %" PRIu64 ": a line is longer than %d KiB; pass the text as "
+                     "perf printed it",
+                     path, position, MAX_CARRY >> 10);
 }

@@ -7,7 +7,7 @@
 // A line is always followed in memory by a newline and some padding.
 #pragma once
 
-#include "trace/history.h"
+#include "trace/trace.h"
 
 struct line {
     const char *start, *end; // Without the line ending.
@@ -37,6 +37,24 @@ static inline const char *skip_blanks(const char *at)
     return at;
 }
 
+// Returns the first byte that is a blank or a control character.
+static inline const char *skip_word(const char *at)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    for (;; at += 8) {
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+        uint64_t low = (word - ones * '!') & ~word & ones * 0x80;
+        if (low)
+            return at + __builtin_ctzll(low) / 8;
+    }
+}
+
+static inline struct bytes bytes_between(const char *start, const char *end)
+{
+    return (struct bytes){(const uint8_t *)start, (size_t)(end - start)};
+}
+
 // A decimal number alone, which multiplies the next sample.
 bool line_is_count(struct line line, uint64_t *count);
 
@@ -62,11 +80,4 @@ struct columns {
 // Parses what comes before a line's branches. `ip_expected` settles what a last number is.
 struct columns line_parse_columns(struct line line, bool ip_expected);
 
-enum line_change { LINE_IGNORED, LINE_CHANGES, LINE_MALFORMED };
-
-#define RECORD_KEYWORD "PERF_RECORD_"
-
-// Parses what follows RECORD_KEYWORD in a line. A build id is decoded into `build_id`.
-enum { MAX_TEXT_BUILD_ID = 32 };
-enum line_change line_parse_change(struct line line, struct change *out,
-                                   uint8_t build_id[MAX_TEXT_BUILD_ID]);
+MAKES_ERROR struct error *line_too_long(const char *path, uint64_t position);

@@ -2,6 +2,7 @@
 
 #include "trace/hex.h"
 #include "trace/perf_events.h"
+#include "trace/script_record.h"
 
 enum { SHORTEST_BRANCH = 8, PAGE = 4096, NEARBY = 256 }; // "0x1/0x2 "
 #define LARGEST_FILE_OFFSET UINT32_MAX
@@ -179,12 +180,6 @@ static struct error *read_other_line(struct script_decoder *d, struct line line,
     return start_sample(d, &columns, position);
 }
 
-static bool has_keyword(struct line line)
-{
-    return memmem(line.start, (size_t)(line.end - line.start), RECORD_KEYWORD,
-                  strlen(RECORD_KEYWORD));
-}
-
 static struct error *read_line(struct script_decoder *d, struct line line, bool before_frame,
                                uint64_t position)
 {
@@ -210,7 +205,9 @@ static struct error *read_line(struct script_decoder *d, struct line line, bool 
         d->repeat = number;
         return NULL;
     }
-    return has_keyword(line) ? NULL : read_other_line(d, line, before_frame, position);
+    if (after_record_keyword(line.start, line.end))
+        return NULL; // The framer has read it.
+    return read_other_line(d, line, before_frame, position);
 }
 
 struct error *script_decode(struct script_decoder *d, const struct chunk *chunk)

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/numbers.h"
+#include "trace/file_kind.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { HEAD_SIZE = 4 << 10, COPY_SIZE = 64 << 10, PIPE_SIZE = 1 << 20 };
+enum { COPY_SIZE = 64 << 10, PIPE_SIZE = 1 << 20 };
 
 struct error *part_read(const struct part *part, uint64_t offset, void *into, size_t size,
                         size_t *got)
@@ -170,10 +171,10 @@ struct error *source_open(struct source *source, const char *path)
     TRY(directory ? add_directory(source, path) : add_part(source, path));
 
     struct part *first = &source->parts.items[0];
-    uint8_t *head = ARENA_ARRAY(&source->arena, uint8_t, HEAD_SIZE);
+    uint8_t *head = ARENA_ARRAY(&source->arena, uint8_t, FILE_HEAD_SIZE);
     TRY_ALLOC(head);
     size_t size;
-    TRY(part_read(first, 0, head, HEAD_SIZE, &size));
+    TRY(part_read(first, 0, head, FILE_HEAD_SIZE, &size));
     first->head = (struct bytes){head, size};
     return NULL;
 }

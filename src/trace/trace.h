@@ -77,6 +77,7 @@ struct trace_shape {
     enum branch_filter branch_filter;
 };
 
+// A zeroed one wants nothing, which leaves the summary.
 struct trace_consumer {
     void *context;
     // Called once, before the first consume(). Not called if there is no sample to consume.
@@ -116,7 +117,7 @@ struct traced_process {
 struct traced_event {
     const char *name;
     uint64_t samples;
-    bool chosen, has_branches, has_stacks;
+    bool chosen;
 };
 
 // Every sample in a recording is either handed to the consumer or dropped for one of these.
@@ -132,7 +133,7 @@ struct trace_summary {
     uint64_t samples; // All sample records, dropped ones included; text counts its repeats.
     uint64_t dropped[TRACE_DROP_COUNT];
     uint64_t lost; // Records that the kernel could not deliver; they are not among `samples`.
-    // These three share out all samples but the malformed ones. Text lists no events.
+    // These count all samples but the malformed ones. Text lists no events, and maybe no process.
     const struct mapped_file *files;        // By descending samples, then path; some have none.
     const struct traced_process *processes; // By descending samples, then pid.
     const struct traced_event *events;      // In the recording's order.

@@ -1,0 +1,48 @@
+// What a recording, a binary or a profile holds, and whether it is fit for use.
+#pragma once
+
+#include "base/vec.h"
+#include "trace/trace.h"
+
+struct inspect_options {
+    const char *binary; // To compare a profile with, or NULL.
+    unsigned threads;
+    struct warnings *warnings;
+};
+
+enum inspected_kind { INSPECTED_RECORDING, INSPECTED_BINARY, INSPECTED_PROFILE };
+
+struct binary_facts {
+    const char *architecture;
+    struct bytes build_id;
+    bool has_probes, has_debug_info, has_frame_pointers, flow_sensitive;
+    size_t functions;
+};
+
+// Functions, and the samples in their own lines, wherever they are inlined.
+struct profile_share {
+    uint64_t functions, samples;
+};
+
+struct profile_facts {
+    bool probe_based, has_contexts, preinlined, flow_sensitive, hashed_names;
+    struct profile_share all;
+    bool compared;                       // With a binary, by checksums.
+    struct profile_share stale, missing; // The checksum differs; the binary has none.
+};
+
+struct inspection {
+    enum inspected_kind kind;
+    struct trace_summary recording;
+    struct binary_facts binary;
+    struct profile_facts profile;
+    bool unfit;
+    VEC(const char *) advice; // Why it is unfit, and what would make it better.
+    struct arena arena;
+};
+
+// Fails only if the file cannot be read. Release `*out` whether or not it succeeds.
+MUST_CHECK struct error *inspect(const char *path, const struct inspect_options *options,
+                                 struct inspection *out);
+
+void inspection_deinit(struct inspection *inspection);

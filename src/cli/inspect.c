@@ -1,0 +1,49 @@
+#include "base/output.h"
+#include "cli/command.h"
+#include "cli/inspect_print.h"
+
+static struct inspect_options options;
+static bool as_json;
+
+static const struct flag flags[] = {
+    {"json", FLAG_INTO(&as_json), .common = true, .help = "Print JSON, which lists everything"},
+    {"binary", FLAG_INTO(&options.binary), .value_name = "FILE", .common = true,
+     .help = "For a profile: say how much of it is stale for this binary"},
+    THREADS_FLAG(&options.threads),
+    {0},
+};
+
+static struct error *print(const struct inspection *inspection)
+{
+    struct output out;
+    TRY(output_open(&out, "-"));
+    (as_json ? inspection_as_json : inspection_as_text)(inspection, &out.buffer);
+    return output_close(&out, NULL);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+    if (invocation->arguments.count != 1)
+        return error_new(ERROR_USAGE, "inspect takes one file: a recording, a binary or a profile");
+    options.warnings = &invocation->warnings;
+    struct inspection inspection;
+    struct error *error = inspect(invocation->arguments.items[0], &options, &inspection);
+    if (!error)
+        error = print(&inspection);
+    inspection_deinit(&inspection);
+    return error;
+}
+
+const struct command inspect_command = {
+    .name = "inspect",
+    .summary = "Say what a recording, binary or profile holds",
+    .usage = "[--json] FILE",
+    .description =
+        "Tells the kind of FILE by its content, describes it, and says whether it is fit "
+        "for use and what would make it better. The exit status is 0 whenever the file "
+        "could be read. - is a recording on standard input.",
+    .example = "csprof inspect perf.data\n"
+               "csprof inspect --binary=app app.prof",
+    .flags = flags,
+    .run = run,
+};
