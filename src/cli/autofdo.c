@@ -10,8 +10,7 @@ static struct {
     const char *binary, *recording, *output;
     int profiler, format;
     uint64_t gcov_version;
-    bool list_symbols, unused_switch;
-    const char *unused_value;
+    bool list_symbols;
 } given = {.recording = "perf.data", .gcov_version = GCC_DEFAULT_VERSION};
 
 static const struct choice profilers[] = {{"perf", 0, "Linux perf"}, {0}};
@@ -33,11 +32,11 @@ static const struct choice llvm_formats[] = {
     {"profile", FLAG_INTO(&given.recording), .value_name = "FILE", .common = true,                 \
      .help = "The recording (default perf.data)"},                                                 \
     {"profiler", FLAG_CHOICE_INTO(&given.profiler, profilers), .help = "What made the recording"}, \
-    {"use_lbr", "use-lbr", FLAG_INTO(&given.unused_switch), .help = KIND_HELP},                    \
-    {"nouse_lbr", FLAG_INTO(&given.unused_switch), .help = KIND_HELP},                             \
-    {"sample_threshold_frac", FLAG_INTO(&given.unused_value),                                      \
+    {"use_lbr", "use-lbr", FLAG_INTO(&(bool){false}),       .help = KIND_HELP},                    \
+    {"nouse_lbr", FLAG_INTO(&(bool){false}),       .help = KIND_HELP},                             \
+    {"sample_threshold_frac", FLAG_INTO(&(double){0}),                                             \
      .help = "No effect: every sampled function is kept"},                                         \
-    {"logtostderr", "alsologtostderr", FLAG_INTO(&given.unused_switch),                            \
+    {"logtostderr", "alsologtostderr", FLAG_INTO(&(bool){false}),                                  \
      .help = "No effect: messages always go to standard error"}
 // clang-format on
 

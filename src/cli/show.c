@@ -1,5 +1,6 @@
 #include "api/show.h"
 #include "cli/read_flags.h"
+#include "cli/unused_flags.h"
 
 #include <unistd.h>
 
@@ -8,16 +9,6 @@ static const char *output = "-";
 static enum profile_kind kind;
 static bool json, all_functions;
 static bool contextless_summary = true;
-
-// llvm-profdata takes these with a sample profile and does nothing with them, so scripts have them.
-static bool unused_switch;
-static const char *unused_value;
-
-#define UNUSED_HELP "Accepted for llvm-profdata's sake; no effect"
-// clang-format off
-#define UNUSED_SWITCH(name) {name, FLAG_INTO(&unused_switch), .help = UNUSED_HELP}
-#define UNUSED_VALUE(name) {name, FLAG_INTO(&unused_value), .help = UNUSED_HELP}
-// clang-format on
 
 static const struct choice formats[] = {
     {"text", SHOW_TEXT, "An indented dump (default)"},

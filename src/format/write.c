@@ -118,12 +118,8 @@ static struct error *fit_to_limit(struct writer *writer, struct profile *profile
             return error_new(ERROR_USAGE,
                              "%s: no profile fits in %" PRIu64 " bytes; raise the limit",
                              writer->path, limit);
-        for (size_t i = kept; i < count; i++) {
-            if (profile->flat_contexts)
-                context_clear_samples(writer->records.items[i].context);
-            else
-                context_detach(writer->records.items[i].context);
-        }
+        for (size_t i = kept; i < count; i++)
+            profile_remove_record(profile, writer->records.items[i].context);
     }
 }
 
