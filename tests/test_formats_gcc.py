@@ -40,10 +40,11 @@ def read(path="out"):
 def gcc_dump():
     Path("work.c").write_text(SOURCE)
     run("gcc-12", "-O2", "-g", "-c", "work.c", "-fauto-profile=out", "-fdump-ipa-afdo-details-blocks=dump")
-    return Path("dump").read_text().split(";; Function work")[1].split(";; Function")[0]
+    return Path("dump").read_text()
 
 
 def block_counts(dump):
+    dump = dump.split("int work (")[-1].split("\n}")[0]
     return {int(n) for n in re.findall(r";; +basic block \d+, loop depth 0, count (\d+)", dump)}
 
 

@@ -11,6 +11,7 @@ from support.text_profiles import random_profile
 
 SAVED_AS = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
     "byte-order mark": lambda text: "\ufeff" + text,
     "trailing blanks": lambda text: text.replace("\n", " \t \n"),
     "no final newline": lambda text: text.rstrip("\n"),
@@ -47,6 +48,10 @@ def test_odd_text_is_read_as_the_peer_reads_it():
     assert show("[a:-1 @ b:2]:1:1\nc:2:1\n").stdout == profdata("show", "in").stdout
 
 
+def test_a_function_may_be_named_like_a_magic_number():
+    assert show("adcg:1:1\n").stdout.startswith("Function: adcg: 1, 1")
+
+
 def test_standard_input():
     assert csprof("show", "-", input="f:1:1\n 1: 1\n").stdout == show("f:1:1\n 1: 1\n").stdout
 
@@ -63,6 +68,7 @@ def test_standard_input():
         (" 2.4294967296: 1", "OFFSET"),
         (" 65536: 1", "65535"),
         (" !Colour: 1", "!CFGChecksum"),
+        ("g:1:1\r 1: 1 h:1:2", "carriage return"),
         ("g:1", "NAME:TOTAL:HEAD"),
         ("[a @ b]:1:1", "CALLER:OFFSET"),
         ("[a:1 @ b:1:1", "CALLER:OFFSET"),

@@ -123,14 +123,16 @@ static struct error *read_any(struct reader *reader)
     unsigned encoding = llvm_encoding(&at);
     if (encoding)
         return read_llvm(reader, at, encoding);
+    if (starts_as_text_profile(reader->file)) // A function may be named like a magic number.
+        return read_text(reader);
     if (is_gcc_profile(reader->file))
         return read_gcc(reader);
     const char *kind = kind_by_magic(reader->file);
-    if (!kind && !starts_as_text_profile(reader->file))
+    if (!kind)
         kind = kind_by_text(reader->file);
     if (kind)
         return error_new(ERROR_BAD_DATA, "%s: this is %s", reader->path, kind);
-    return read_text(reader);
+    return read_text(reader); // For its message about the first line.
 }
 
 // A tool that took a dangling probe for a count has carried it into the sums above it.
@@ -196,6 +198,5 @@ struct error *profile_read(const char *path, const struct read_options *options,
 bool is_sample_profile(struct bytes file)
 {
     struct cursor at = cursor_at(file, 0);
-    return llvm_encoding(&at) || is_gcc_profile(file) ||
-           (!kind_by_magic(file) && starts_as_text_profile(file));
+    return llvm_encoding(&at) || is_gcc_profile(file) || starts_as_text_profile(file);
 }

@@ -22,6 +22,7 @@ enum checksums { CHECKSUMS_NOT_SOUGHT, CHECKSUMS_PRESENT, CHECKSUMS_ABSENT };
 struct parser {
     struct reader *reader;
     struct bytes rest, line;
+    char line_end;
     size_t line_number;
     struct context *current; // The innermost profile that is open, `depth` levels down.
     size_t depth;
@@ -42,7 +43,14 @@ static struct error *bad_line(const struct parser *parser, const char *problem)
 
 static bool is_blank(uint8_t c)
 {
-    return c == ' ' || c == '\t' || c == '\r';
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+static struct parser parser_for(struct reader *reader, struct bytes file)
+{
+    bool has_line_feeds = span_find(file, '\n') < file.size - 1;
+    return (struct parser){
+        .reader = reader, .rest = file, .line_end = has_line_feeds ? '\n' : '\r'};
 }
 
 // Moves to the next line that is not blank or a comment. False at the end of the file.
@@ -50,7 +58,7 @@ static bool next_line(struct parser *parser)
 {
     while (parser->rest.size) {
         struct bytes line = parser->rest;
-        line.size = MIN(span_find(line, '\n'), line.size);
+        line.size = MIN(span_find(line, parser->line_end), line.size);
         parser->rest = span_from(parser->rest, MIN(line.size + 1, parser->rest.size));
         parser->line_number++;
         span_take(&line, "\xef\xbb\xbf"); // On any line, as files may have been joined.
@@ -156,6 +164,8 @@ static struct error *read_header(struct parser *parser)
     struct bytes text = parser->line;
     uint64_t total;
     uint64_t head;
+    if (span_find(text, '\r') != NOT_FOUND)
+        return bad_line(parser, "some lines end in a carriage return and some in a line feed");
     if (!split_header(&text, &total, &head))
         return bad_line(parser, parser->current ? "expected NAME:TOTAL:HEAD, or an indented line"
                                                 : "expected NAME:TOTAL:HEAD, as a profile starts");
@@ -227,7 +237,7 @@ static struct error *read_pairs(struct parser *parser, struct bytes text)
 static bool has_checksums(struct parser *parser)
 {
     if (parser->checksums == CHECKSUMS_NOT_SOUGHT)
-        parser->checksums = span_contains(parser->reader->file, "\n !CFGChecksum:")
+        parser->checksums = span_contains(parser->reader->file, " !CFGChecksum:")
                                 ? CHECKSUMS_PRESENT
                                 : CHECKSUMS_ABSENT;
     return parser->checksums == CHECKSUMS_PRESENT;
@@ -365,7 +375,7 @@ static struct error *read_lines(struct parser *parser)
 
 struct error *read_text(struct reader *reader)
 {
-    struct parser parser = {.reader = reader, .rest = reader->file};
+    struct parser parser = parser_for(reader, reader->file);
     struct error *error = read_lines(&parser);
     VEC_FREE(&parser.pairs);
     VEC_FREE(&parser.last_line);
@@ -374,7 +384,9 @@ struct error *read_text(struct reader *reader)
 
 bool starts_as_text_profile(struct bytes file)
 {
-    struct parser parser = {.rest = file};
+    if (!file.size)
+        return false;
+    struct parser parser = parser_for(NULL, file);
     uint64_t total;
     uint64_t head;
     return next_line(&parser) && split_header(&parser.line, &total, &head);

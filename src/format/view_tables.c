@@ -23,7 +23,7 @@ void view_summary(struct view *view, const struct summary *summary)
                       "%" PRIu64 " blocks (%.2f%%) with count >= %" PRIu64
                       " account for %g%% of the total counts.\n",
                       entry->counts, (double)share, entry->min_count,
-                      (double)entry->cutoff * 100 / CUTOFF_SCALE);
+                      (double)entry->cutoff * 100 / (double)CUTOFF_SCALE);
     }
 }
 
