@@ -48,6 +48,11 @@ def test_aliases_and_arguments_that_look_like_flags():
     assert Path("a").read_text() == Path("b").read_text() == Path("-c").read_text() != ""
 
 
+def test_threads_as_make_spells_them():
+    merge = ("merge", "in", "in", "--text", "-o", "-")
+    assert csprof(*merge, "-j2").stdout == csprof(*merge, "--threads=1").stdout != ""
+
+
 def test_response_files():
     Path("in").rename("my in")
     Path("outer").write_bytes(b'\xef\xbb\xbf--topn\r\n  @inner\r\n"my in"\r\n')

@@ -188,6 +188,10 @@ static struct error *parse_flag(const struct command *command, const char *word,
     const char *name = without_dashes(word);
     size_t length = strcspn(name, "=");
     const char *value = name[length] ? name + length + 1 : NULL;
+    if (name[0] == 'j' && isdigit((unsigned char)name[1])) { // As in make -j8.
+        length = 1;
+        value = name + 1;
+    }
     const struct flag *flag = command->flags;
     while (flag->name && !is_spelled(flag->name, name, length) &&
            !is_spelled(flag->alias, name, length))
