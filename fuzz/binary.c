@@ -3,16 +3,26 @@
 
 #include "binary/listing.h"
 
+static void find_source(struct binary *binary, uint64_t address)
+{
+    const struct source_span *span;
+    error_free(binary_source_at(binary, address, &span));
+    struct buffer path = {0};
+    uint32_t line;
+    if (span)
+        error_free(binary_scope_declaration(span->scope, &path, &line));
+    buffer_deinit(&path);
+}
+
 static void decode_function(struct binary *binary, const struct function *function)
 {
     struct probes probes;
     error_free(binary_probes(binary, function, &probes));
     for (uint32_t i = 0; i < function->range_count; i++) {
         const struct function_range *range = function->ranges[i];
-        const struct source_span *span;
         const struct name *callee;
         uint64_t address;
-        error_free(binary_source_at(binary, range->end - 1, &span));
+        find_source(binary, range->end - 1);
         error_free(binary_callee_name(binary, range->start, &callee));
         binary_frame_link(binary, range->start + (range->end - range->start) / 2);
         binary_near_unknown_instruction(binary, range->start);

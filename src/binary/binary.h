@@ -50,7 +50,7 @@ struct binary_info {
     bool flow_sensitive;           // Its discriminators are flow-sensitive ones.
     uint64_t code_start, code_end; // All instructions lie between these, at most 2 GiB apart.
     uint64_t first_code_page;      // The first executable segment's address, rounded down to 4096.
-    uint64_t first_page;           // Likewise for the first loadable segment.
+    uint64_t first_page;           // Likewise for the first loadable segment above page 0.
 };
 
 const struct binary_info *binary_info(const struct binary *binary);
@@ -150,6 +150,8 @@ struct function_range {
     uint64_t start, end;
     const struct function *function;
     bool is_entry; // A branch to its start is a call.
+    // How many units describe it. GNU ld points all copies of an inline function at the one kept.
+    uint32_t descriptions;
 };
 
 // All code of one name, even from several source files.
@@ -201,6 +203,11 @@ MUST_CHECK struct error *binary_source_spans(struct binary *binary,
 // The span that holds `address`; NULL if the address has no position.
 MUST_CHECK struct error *binary_source_at(struct binary *binary, uint64_t address,
                                           const struct source_span **out);
+
+// For a scope of a span: appends the path of its source file, if that is known, and gives the line
+// that its offsets count from.
+MUST_CHECK struct error *binary_scope_declaration(const struct scope *scope, struct buffer *path,
+                                                  uint32_t *line);
 
 enum probe_kind { PROBE_BLOCK, PROBE_INDIRECT_CALL, PROBE_DIRECT_CALL };
 

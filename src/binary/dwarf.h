@@ -5,6 +5,7 @@
 // Nothing says how long an entry is, so a reader must know every form, if only to skip it.
 #pragma once
 
+#include "base/buffer.h"
 #include "base/numbers.h"
 #include "binary/dwarf_constants.h"
 #include "binary/elf_file.h"
@@ -23,6 +24,7 @@ enum dwarf_field {
     FIELD_RANGES,
     FIELD_ORIGIN,
     FIELD_SPECIFICATION,
+    FIELD_DECL_FILE,
     FIELD_DECL_LINE,
     FIELD_CALL_LINE,
     FIELD_DISCRIMINATOR,
@@ -102,7 +104,7 @@ struct dwarf_unit {
     // With split DWARF, a skeleton in the binary has the lines, and its split unit the entries.
     uint64_t split_id, split_ranges_base;
     const char *split_name, *directory;
-    const struct dwarf_unit *split;
+    const struct dwarf_unit *split, *skeleton;
 };
 
 struct dwarf_file {
@@ -149,6 +151,9 @@ void dwarf_read_entry(const struct dwarf_unit *unit, struct cursor *c,
 void dwarf_skip_entry(const struct dwarf_unit *unit, struct cursor *c,
                       const struct dwarf_abbreviation *abbreviation);
 
+// One value outside any entry. That of a string is its position.
+uint64_t dwarf_read_value(const struct dwarf_unit *unit, struct cursor *c, uint16_t form);
+
 // Both steps for the entry at `offset`, after which `*c` stands. NULL if none is there.
 const struct dwarf_abbreviation *dwarf_entry_at(const struct dwarf_unit *unit, uint64_t offset,
                                                 struct cursor *c, struct dwarf_entry *entry);
@@ -172,6 +177,9 @@ static inline uint64_t dwarf_number(const struct dwarf_entry *entry, enum dwarf_
 const char *dwarf_string(const struct dwarf_unit *unit, const struct dwarf_entry *entry,
                          enum dwarf_field field);
 
+// The same for any form but DW_FORM_string.
+const char *dwarf_table_string(const struct dwarf_unit *unit, uint16_t form, uint64_t value);
+
 // UINT64_MAX, as linkers write for discarded code, if there is no such address.
 uint64_t dwarf_low_pc(const struct dwarf_unit *unit, const struct dwarf_entry *entry);
 
@@ -194,7 +202,25 @@ struct dwarf_declaration {
 struct dwarf_declaration dwarf_declaration(const struct dwarf_unit *unit,
                                            const struct dwarf_entry *entry);
 
-// Line numbers (dwarf_lines.c)
+// Appends the path of the file that declares it, if that is known.
+void dwarf_declaring_file(const struct dwarf_unit *unit, const struct dwarf_entry *entry,
+                          struct buffer *out);
+
+// Line tables (dwarf_lines.c, dwarf_paths.c)
+
+struct line_header {
+    uint16_t version;
+    uint8_t instruction_size, line_range, opcode_base;
+    int line_base;
+    struct bytes operand_counts;
+    struct cursor paths, program;
+};
+
+// False if the header of the unit's table is damaged.
+bool dwarf_line_header(const struct dwarf_unit *unit, struct line_header *header);
+
+// Appends the path of a file that the unit's table lists; nothing if it lists no such number.
+void dwarf_file_path(const struct dwarf_unit *unit, uint64_t number, struct buffer *out);
 
 // Holds from its address to the next row's.
 struct line_row {

@@ -18,6 +18,7 @@ enum {
     DW_AT_high_pc = 0x12,
     DW_AT_comp_dir = 0x1b,
     DW_AT_abstract_origin = 0x31,
+    DW_AT_decl_file = 0x3a,
     DW_AT_decl_line = 0x3b,
     DW_AT_specification = 0x47,
     DW_AT_ranges = 0x55,
@@ -107,6 +108,8 @@ enum {
 };
 
 enum { DW_LNE_end_sequence = 1, DW_LNE_set_address = 2, DW_LNE_set_discriminator = 4 };
+
+enum { DW_LNCT_path = 1, DW_LNCT_directory_index = 2 };
 
 // Columns of a package's index. Range lists have this number in version 5 only.
 enum { DW_SECT_INFO = 1, DW_SECT_ABBREV = 3, DW_SECT_STR_OFFSETS = 6, DW_SECT_RNGLISTS = 8 };

@@ -77,6 +77,7 @@ static uint8_t field_of(uint64_t attribute)
     case DW_AT_ranges: return FIELD_RANGES;
     case DW_AT_abstract_origin: return FIELD_ORIGIN;
     case DW_AT_specification: return FIELD_SPECIFICATION;
+    case DW_AT_decl_file: return FIELD_DECL_FILE;
     case DW_AT_decl_line: return FIELD_DECL_LINE;
     case DW_AT_call_line: return FIELD_CALL_LINE;
     case DW_AT_GNU_discriminator: return FIELD_DISCRIMINATOR;
@@ -242,6 +243,11 @@ void dwarf_read_entry(const struct dwarf_unit *unit, struct cursor *c,
     }
     if (c->overrun)
         memset(entry->forms, 0, sizeof entry->forms);
+}
+
+uint64_t dwarf_read_value(const struct dwarf_unit *unit, struct cursor *c, uint16_t form)
+{
+    return read_value(c, encoding_of(form, &unit->abbreviations->layout));
 }
 
 const struct dwarf_abbreviation *dwarf_entry_at(const struct dwarf_unit *unit, uint64_t offset,

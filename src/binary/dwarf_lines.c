@@ -21,9 +21,7 @@ struct sequence {
 };
 
 struct line_index {
-    struct bytes program; // The section, up to the end of this table.
-    struct bytes operand_counts;
-    uint8_t instruction_size, opcode_base;
+    struct line_header header;
     struct {
         uint16_t address;
         int16_t line;
@@ -37,27 +35,33 @@ enum outcome { ROW, END_OF_SEQUENCE, END_OF_TABLE };
 // header = length version:u16 [address_size:u8 selector_size:u8] header_length:offset
 //          instruction_size:u8 [operations:u8] is_stmt:u8 line_base:i8 line_range:u8
 //          opcode_base:u8 operand_count:u8[opcode_base - 1] directories files
-static bool read_header(struct line_index *index, struct cursor *c)
+bool dwarf_line_header(const struct dwarf_unit *unit, struct line_header *header)
 {
-    uint8_t offset_size = dwarf_enter(c);
-    uint16_t version = cursor_u16(c);
-    cursor_skip(c, version >= 5 ? 2 : 0);
-    struct cursor header = cursor_at(cursor_bytes(c, cursor_uint(c, offset_size)), 0);
-    index->program = (struct bytes){c->data, c->size};
-    index->instruction_size = cursor_u8(&header);
-    cursor_skip(&header, version >= 4 ? 2 : 1);
-    int line_base = (cursor_u8(&header) ^ 0x80) - 0x80;
-    int line_range = cursor_u8(&header);
-    index->opcode_base = cursor_u8(&header);
-    index->operand_counts = cursor_bytes(&header, index->opcode_base - 1U);
-    if (header.overrun || version < 2 || version > 5 || !line_range)
-        return false;
-    for (int opcode = index->opcode_base; opcode < 256; opcode++) {
-        int step = opcode - index->opcode_base;
-        index->steps[opcode].address = (uint16_t)(step / line_range * index->instruction_size);
-        index->steps[opcode].line = (int16_t)(line_base + step % line_range);
+    struct cursor table = cursor_at(unit->file->sections[DEBUG_LINE], unit->lines_offset);
+    uint8_t offset_size = dwarf_enter(&table);
+    header->version = cursor_u16(&table);
+    cursor_skip(&table, header->version >= 5 ? 2 : 0);
+    struct cursor c = cursor_at(cursor_bytes(&table, cursor_uint(&table, offset_size)), 0);
+    header->instruction_size = cursor_u8(&c);
+    cursor_skip(&c, header->version >= 4 ? 2 : 1);
+    header->line_base = (cursor_u8(&c) ^ 0x80) - 0x80;
+    header->line_range = cursor_u8(&c);
+    header->opcode_base = cursor_u8(&c);
+    header->operand_counts = cursor_bytes(&c, header->opcode_base - 1U);
+    header->paths = c;
+    header->program = table;
+    return !c.overrun && header->version >= 2 && header->version <= 5 && header->line_range;
+}
+
+static void tabulate_steps(struct line_index *index)
+{
+    const struct line_header *header = &index->header;
+    for (int opcode = header->opcode_base; opcode < 256; opcode++) {
+        int step = opcode - header->opcode_base;
+        index->steps[opcode].address =
+            (uint16_t)(step / header->line_range * header->instruction_size);
+        index->steps[opcode].line = (int16_t)(header->line_base + step % header->line_range);
     }
-    return true;
 }
 
 // True at the end of a sequence.
@@ -78,7 +82,7 @@ static inline enum outcome next_row(const struct line_index *index, struct curso
     row->discriminator = 0;
     while (cursor_left(c)) {
         uint8_t opcode = cursor_u8(c);
-        if (opcode >= index->opcode_base) {
+        if (opcode >= index->header.opcode_base) {
             row->address += index->steps[opcode].address;
             row->line += (uint32_t)index->steps[opcode].line;
             return ROW;
@@ -91,7 +95,7 @@ static inline enum outcome next_row(const struct line_index *index, struct curso
         case DW_LNS_copy:
             return ROW;
         case DW_LNS_advance_pc:
-            row->address += cursor_uleb128(c) * index->instruction_size;
+            row->address += cursor_uleb128(c) * index->header.instruction_size;
             break;
         case DW_LNS_advance_line:
             row->line += (uint32_t)cursor_sleb128(c);
@@ -103,7 +107,7 @@ static inline enum outcome next_row(const struct line_index *index, struct curso
             row->address += cursor_u16(c);
             break;
         default:
-            for (int left = index->operand_counts.data[opcode - 1]; left; left--)
+            for (int left = index->header.operand_counts.data[opcode - 1]; left; left--)
                 cursor_uleb128(c);
         }
     }
@@ -147,12 +151,12 @@ static int compare_sequences(const void *left, const void *right)
 static struct error *build_index(const struct dwarf_unit *unit, uint64_t code_start,
                                  struct line_index *index)
 {
-    struct bytes section = unit->file->sections[DEBUG_LINE];
-    if (!unit->has_lines || !section.size)
+    if (!unit->has_lines || !unit->file->sections[DEBUG_LINE].size)
         return NULL;
-    struct cursor c = cursor_at(section, unit->lines_offset);
-    if (!read_header(index, &c))
+    if (!dwarf_line_header(unit, &index->header))
         return dwarf_damaged(unit->file, DEBUG_LINE, unit->lines_offset, "the header is wrong");
+    tabulate_steps(index);
+    struct cursor c = index->header.program;
     while (cursor_left(&c))
         TRY_ALLOC(index_sequence(index, &c, code_start));
     VEC_SORT(&index->sequences, compare_sequences);
@@ -198,7 +202,8 @@ __attribute__((flatten)) static bool add_rows(const struct line_index *index,
     const struct bookmark *bookmarks = index->bookmarks.items + sequence->first_bookmark;
     size_t before = COUNT_UP_TO(bookmarks, sequence->bookmark_count, address, part.start);
     const struct bookmark *from = &bookmarks[MAX(before, 1) - 1];
-    struct cursor c = cursor_at(index->program, from->position);
+    struct cursor c = index->header.program;
+    c.pos = from->position;
     struct line_row row = {from->address, from->line, from->discriminator};
     do {
         if (!add_row(out,

@@ -16,14 +16,10 @@ static uint64_t table_item(struct bytes table, uint64_t index, size_t item_size)
     return c.overrun ? UINT64_MAX : item;
 }
 
-const char *dwarf_string(const struct dwarf_unit *unit, const struct dwarf_entry *entry,
-                         enum dwarf_field field)
+const char *dwarf_table_string(const struct dwarf_unit *unit, uint16_t form, uint64_t value)
 {
     const struct dwarf_file *file = unit->file;
-    uint64_t value = dwarf_number(entry, field);
-    switch (entry->forms[field]) {
-    case DW_FORM_string:
-        return (const char *)file->sections[DEBUG_INFO].data + value;
+    switch (form) {
     case DW_FORM_strp:
         return string_at(file->sections[DEBUG_STR], value);
     case DW_FORM_line_strp:
@@ -42,6 +38,15 @@ const char *dwarf_string(const struct dwarf_unit *unit, const struct dwarf_entry
     default:
         return NULL;
     }
+}
+
+const char *dwarf_string(const struct dwarf_unit *unit, const struct dwarf_entry *entry,
+                         enum dwarf_field field)
+{
+    uint64_t value = dwarf_number(entry, field);
+    if (entry->forms[field] == DW_FORM_string)
+        return (const char *)unit->file->sections[DEBUG_INFO].data + value;
+    return dwarf_table_string(unit, entry->forms[field], value);
 }
 
 static uint64_t indexed_address(const struct dwarf_unit *unit, uint64_t index)
@@ -188,12 +193,12 @@ static const struct dwarf_unit *unit_holding(const struct dwarf_file *file, uint
     return count ? &file->units.items[count - 1] : NULL;
 }
 
-// Reads the entry that `field` refers to into `target`, which may be `entry`, and returns its unit.
-// NULL if there is no such entry.
+// Reads the entry that `entry` takes its missing attributes from into `target`, which may be the
+// same, and returns its unit. NULL if there is none.
 static const struct dwarf_unit *follow(const struct dwarf_unit *unit,
-                                       const struct dwarf_entry *entry, enum dwarf_field field,
-                                       struct dwarf_entry *target)
+                                       const struct dwarf_entry *entry, struct dwarf_entry *target)
 {
+    enum dwarf_field field = entry->forms[FIELD_ORIGIN] ? FIELD_ORIGIN : FIELD_SPECIFICATION;
     uint64_t offset = dwarf_number(entry, field);
     switch (entry->forms[field]) {
     case DW_FORM_ref1:
@@ -239,8 +244,7 @@ struct dwarf_declaration dwarf_declaration(const struct dwarf_unit *unit,
         }
         if (has_linkage_name && has_line)
             break;
-        unit = follow(unit, entry, entry->forms[FIELD_ORIGIN] ? FIELD_ORIGIN : FIELD_SPECIFICATION,
-                      &next);
+        unit = follow(unit, entry, &next);
         entry = &next;
     }
     if (!has_linkage_name)
@@ -248,4 +252,14 @@ struct dwarf_declaration dwarf_declaration(const struct dwarf_unit *unit,
     if (found.name && !*found.name)
         found.name = NULL;
     return found;
+}
+
+void dwarf_declaring_file(const struct dwarf_unit *unit, const struct dwarf_entry *entry,
+                          struct buffer *out)
+{
+    struct dwarf_entry at = *entry;
+    for (int step = 0; unit && !at.forms[FIELD_DECL_FILE] && step < MAX_REFERENCE_CHAIN; step++)
+        unit = follow(unit, &at, &at);
+    if (unit && at.forms[FIELD_DECL_FILE])
+        dwarf_file_path(unit, at.values[FIELD_DECL_FILE], out);
 }

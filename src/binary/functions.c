@@ -152,6 +152,20 @@ static struct function *function_named(struct builder *builder, const struct nam
     return &binary->functions.items[*number - 1];
 }
 
+// A later claim on the start of a range.
+static struct error *add_rival(struct binary *binary, struct range_state *state,
+                               const struct part *part)
+{
+    if (state->range.function->name == part->name)
+        state->range.descriptions++;
+    else
+        TRY_ALLOC(add_unplaced(binary, part->range, part->unit, part->entry_offset));
+    // As in LLVM's symbolizer, positions come from the first unit's last claim.
+    if (state->unit == part->unit)
+        state->entry_offset = part->entry_offset;
+    return NULL;
+}
+
 static struct error *make_ranges(struct builder *builder)
 {
     struct binary *binary = builder->binary;
@@ -163,18 +177,14 @@ static struct error *make_ranges(struct builder *builder)
         const struct part *part = &builder->parts.items[i];
         builder->claim_counts.items[part->name->id]++;
         if (binary->ranges.count && VEC_LAST(&binary->ranges).range.start == part->range.start) {
-            if (VEC_LAST(&binary->ranges).range.function->name != part->name)
-                TRY_ALLOC(add_unplaced(binary, part->range, part->unit, part->entry_offset));
-            // As in LLVM's symbolizer, positions come from the first unit's last claim.
-            if (VEC_LAST(&binary->ranges).unit == part->unit)
-                VEC_LAST(&binary->ranges).entry_offset = part->entry_offset;
+            TRY(add_rival(binary, &VEC_LAST(&binary->ranges), part));
             continue;
         }
         struct function *function = function_named(builder, part->name);
         function->range_count++;
         TRY_ALLOC(VEC_PUSH(&binary->ranges,
                            (struct range_state){
-                               .range = {part->range.start, part->range.end, function, false},
+                               .range = {part->range.start, part->range.end, function, false, 1},
                                .unit = part->unit,
                                .entry_offset = part->entry_offset,
                            }));
@@ -199,7 +209,6 @@ static struct error *list_ranges_by_function(struct binary *binary)
         const struct range_state *state = &binary->ranges.items[i];
         struct function *function = &binary->functions.items[state->range.function->id];
         lists[function->ranges - lists + function->range_count++] = &state->range;
-        binary->function_states.items[function->id].name_in_doubt |= !state->unit;
     }
     return NULL;
 }
@@ -210,7 +219,7 @@ bool function_is_named(const struct function *function, const char *text, size_t
 }
 
 // A range is an entry if it is all of its function, or if a symbol in it has the function's name.
-static void match_symbols(struct builder *builder, bool take_symbols)
+static void match_symbols(struct builder *builder)
 {
     struct binary *binary = builder->binary;
     for (size_t i = 0; i < binary->symbols.count; i++) {
@@ -223,23 +232,19 @@ static void match_symbols(struct builder *builder, bool take_symbols)
         if (builder->claim_counts.items[function->name->id] == 1 ||
             function_is_named(function, symbol->name, canonical_length(symbol->name)))
             range->is_entry = true;
-        if (take_symbols && is_sized_function(symbol) &&
-            !function_is_named(function, symbol->name, source_name_length(symbol->name)))
-            binary->function_states.items[function->id].name_in_doubt = true;
     }
 }
 
 static struct error *build(struct builder *builder, const claims *by_unit, size_t unit_count)
 {
     struct binary *binary = builder->binary;
-    bool take_symbols = binary->info.has_probes && !binary->options.ignore_symbols;
     TRY(add_dwarf_parts(builder, by_unit, unit_count));
     VEC_SORT(&builder->parts, compare_parts);
-    if (take_symbols)
+    if (binary->info.has_probes && !binary->options.ignore_symbols)
         TRY(add_symbol_parts(builder));
     TRY(make_ranges(builder));
     TRY(list_ranges_by_function(binary));
-    match_symbols(builder, take_symbols);
+    match_symbols(builder);
     return NULL;
 }
 
@@ -264,39 +269,4 @@ const struct function_range *binary_range_at(const struct binary *binary, uint64
     const struct range_state *all = binary->ranges.items;
     size_t count = COUNT_UP_TO(all, binary->ranges.count, range.start, address);
     return count && address < all[count - 1].range.end ? &all[count - 1].range : NULL;
-}
-
-// The compiler looks a function up by its probe descriptor's name, so that settles any doubt.
-static struct error *settle_name(struct binary *binary, const struct function *function,
-                                 const struct name **out)
-{
-    struct probes probes = {0};
-    if (binary->function_states.items[function->id].name_in_doubt)
-        TRY(binary_probes(binary, function, &probes));
-    const struct name *name = function->name;
-    if (probes.count) {
-        const struct scope *scope = &probes.items[0].record->scope;
-        while (scope->caller)
-            scope = scope->caller;
-        name = scope->function;
-    }
-    size_t length = canonical_length(name->text);
-    *out = length == name->length ? name : binary_intern(binary, name->text, length);
-    TRY_ALLOC(*out);
-    return NULL;
-}
-
-struct error *binary_callee_name(struct binary *binary, uint64_t address, const struct name **out)
-{
-    *out = NULL;
-    const struct function_range *range = binary_range_at(binary, address);
-    if (!range || range->start != address || !range->is_entry)
-        return NULL;
-    struct function_state *state = &binary->function_states.items[range->function->id];
-    *out = state->callee_name;
-    if (!*out) {
-        TRY(settle_name(binary, range->function, out));
-        state->callee_name = *out;
-    }
-    return NULL;
 }

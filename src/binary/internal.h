@@ -35,14 +35,13 @@ struct range_state {
     struct dwarf_unit *unit;     // NULL if only the symbol table knows of it.
     uint64_t entry_offset;       // In that unit, or in its split unit.
     _Atomic(const struct source_spans *) spans;
+    _Atomic(const struct name *) callee_name;
     atomic_bool has_nameless_frame;
 };
 
 struct function_state {
-    bool name_in_doubt; // DWARF lacks the function, or a symbol for it has another name.
     uint32_t first_record, record_count; // In the probe index.
     _Atomic(const struct probes *) probes;
-    _Atomic(const struct name *) callee_name;
     atomic_size_t probes_without_descriptor;
 };
 

@@ -27,7 +27,7 @@ void describe_placement(struct binary *binary)
     for (size_t i = elf->segments.count; i--;) {
         const Elf64_Phdr *segment = &elf->segments.items[i];
         uint64_t page = segment->p_vaddr / SMALLEST_PAGE * SMALLEST_PAGE;
-        if (segment->p_type == PT_LOAD)
+        if (segment->p_type == PT_LOAD && page)
             info->first_page = page;
         if (is_code_segment(segment))
             info->first_code_page = page;

@@ -19,8 +19,15 @@ struct frame {
     uint32_t caller;         // The nearest one with a name.
     uint32_t first_line;
     struct location call_site;
+    uint64_t entry_offset;
     bool is_used; // It or a callee has code in the range.
     const struct scope *scope;
+};
+
+struct dwarf_scope {
+    struct scope scope; // First, so that a scope leads to its entry.
+    const struct dwarf_unit *unit;
+    uint64_t entry_offset;
 };
 
 // A stretch that belongs to one frame, unless a later stretch starts within it.
@@ -134,7 +141,7 @@ static struct location locate(const struct frame *frame, uint64_t line, uint64_t
 }
 
 static struct error *add_inlined_call(struct reader *reader, const struct dwarf_entry *entry,
-                                      uint32_t caller)
+                                      uint64_t entry_offset, uint32_t caller)
 {
     struct frame outer = reader->frames.items[caller];
     if (!outer.name)
@@ -149,12 +156,14 @@ static struct error *add_inlined_call(struct reader *reader, const struct dwarf_
                      (struct frame){.name = callee.name,
                                     .caller = caller,
                                     .first_line = callee.first_line,
-                                    .call_site = call_site});
+                                    .call_site = call_site,
+                                    .entry_offset = entry_offset});
 }
 
 // Reads one entry below the function's.
 static struct error *read_child(struct reader *reader, struct cursor *c)
 {
+    uint64_t offset = c->pos;
     const struct dwarf_abbreviation *abbreviation = dwarf_next_entry(reader->unit, c);
     if (!abbreviation) {
         reader->open_frames.count--;
@@ -166,7 +175,7 @@ static struct error *read_child(struct reader *reader, struct cursor *c)
     if (abbreviation->tag == DW_TAG_inlined_subroutine && frame != NO_FRAME) {
         struct dwarf_entry entry;
         dwarf_read_entry(reader->unit, c, abbreviation, &entry);
-        TRY(add_inlined_call(reader, &entry, frame));
+        TRY(add_inlined_call(reader, &entry, offset, frame));
         frame = (uint32_t)reader->frames.count - 1;
     } else {
         dwarf_skip_entry(reader->unit, c, abbreviation);
@@ -186,7 +195,10 @@ static struct error *read_frames(struct reader *reader)
     TRY(read_callee(reader, &entry, &self));
     const struct name *name = self.name ? self.name : reader->state->range.function->name;
     TRY(add_frame(reader, &entry,
-                  (struct frame){.name = name, .caller = NO_FRAME, .first_line = self.first_line}));
+                  (struct frame){.name = name,
+                                 .caller = NO_FRAME,
+                                 .first_line = self.first_line,
+                                 .entry_offset = reader->state->entry_offset}));
     if (abbreviation->has_children)
         TRY_ALLOC(VEC_PUSH(&reader->open_frames, 0));
     while (reader->open_frames.count && cursor_left(&c))
@@ -206,16 +218,17 @@ static struct error *make_scopes(struct reader *reader)
             used++;
         }
     }
-    struct scope *next = binary_alloc(reader->binary, used, sizeof *next);
+    struct dwarf_scope *next = binary_alloc(reader->binary, used, sizeof *next);
     TRY_ALLOC(next);
     for (size_t i = 0; i < reader->frames.count; i++) {
         struct frame *frame = &frames[i];
         if (!frame->is_used)
             continue;
         const struct scope *caller = i ? frames[frame->caller].scope : NULL;
-        *next =
-            (struct scope){caller, frame->name, frame->call_site, caller ? caller->depth + 1 : 0};
-        frame->scope = next++;
+        struct scope scope = {caller, frame->name, frame->call_site,
+                              caller ? caller->depth + 1 : 0};
+        *next = (struct dwarf_scope){scope, reader->unit, frame->entry_offset};
+        frame->scope = &next++->scope;
     }
     return NULL;
 }
@@ -321,4 +334,16 @@ struct error *binary_source_at(struct binary *binary, uint64_t address,
         &spans.items[COUNT_UP_TO(spans.items, spans.count, start, address) - 1];
     *out = span->scope ? span : NULL;
     return NULL;
+}
+
+struct error *binary_scope_declaration(const struct scope *scope, struct buffer *path,
+                                       uint32_t *line)
+{
+    const struct dwarf_scope *source = (const struct dwarf_scope *)scope;
+    struct cursor c;
+    struct dwarf_entry entry;
+    dwarf_entry_at(source->unit, source->entry_offset, &c, &entry);
+    *line = dwarf_declaration(source->unit, &entry).line;
+    dwarf_declaring_file(source->unit, &entry, path);
+    return path->failed ? error_no_memory() : NULL;
 }

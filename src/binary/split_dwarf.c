@@ -23,6 +23,7 @@ static void join(struct dwarf_unit *skeleton, struct dwarf_unit *split)
     split->base_address = skeleton->base_address;
     split->addresses = skeleton->addresses;
     split->ranges = bytes_from(skeleton->ranges, skeleton->split_ranges_base);
+    split->skeleton = skeleton;
     skeleton->split = split;
 }
 
