@@ -175,11 +175,16 @@ static struct error *read_feature(struct perf_header *header, uint64_t features,
     return error;
 }
 
-static void locate_records(struct perf_header *header, struct section data)
+static struct error *locate_records(struct perf_header *header, struct section data)
 {
     struct part *part = main_part(header);
     part->offset = data.offset;
-    header->unfinished = !data.size || data.size > part->file_size - data.offset;
+    // If there really are no records, a feature's offset comes next. No record's header is so small.
+    uint64_t next = 0;
+    size_t got;
+    TRY(part_read(part, data.offset, &next, sizeof next, &got));
+    header->unfinished = data.size ? data.size > part->file_size - data.offset
+                                   : next <= data.offset || next > part->file_size;
     if (!header->unfinished)
         part->end = data.offset + data.size;
     else if (data.offset < part->file_size)
@@ -188,6 +193,7 @@ static void locate_records(struct perf_header *header, struct section data)
                                  "it again to get the rest"
                                : "perf was killed or is still writing, so the header gives no data "
                                  "size; the whole records are used. Stop perf with Ctrl-C");
+    return NULL;
 }
 
 struct error *perf_header_read(struct perf_header *header)
@@ -207,7 +213,7 @@ struct error *perf_header_read(struct perf_header *header)
     if (c.overrun || data.offset > part->file_size)
         return damaged(header, "the perf.data header");
     TRY(read_events(header, attrs, attr_size));
-    locate_records(header, data);
+    TRY(locate_records(header, data));
     if (!header->unfinished) {
         TRY(read_feature(header, features, FEATURE_BUILD_ID, add_build_ids));
         TRY(read_feature(header, features, FEATURE_EVENT_DESC, add_event_names));
