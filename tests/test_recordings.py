@@ -71,8 +71,8 @@ def test_pipe_mode(flags):
     Path("perf.data").write_bytes(result.stdout)
     report = inspect("-", input=result.stdout)
     # `perf report --stats` cannot read a compressed pipe.
-    lines = run("perf", "script", "-F", "tid", "-i", "perf.data").stdout
-    assert report["samples"] == len(lines.split())
+    lines = run("perf", "script", "-G", "-F", "tid", "-i", "perf.data").stdout
+    assert report["samples"] == lines.count("\n")
     assert_both_processes_ran(report, binary)
 
 

@@ -179,7 +179,8 @@ static struct error *locate_records(struct perf_header *header, struct section d
 {
     struct part *part = main_part(header);
     part->offset = data.offset;
-    // If there really are no records, a feature's offset comes next. No record's header is so small.
+    // If there really are no records, a feature's offset comes next. No record's header is so
+    // small.
     uint64_t next = 0;
     size_t got;
     TRY(part_read(part, data.offset, &next, sizeof next, &got));

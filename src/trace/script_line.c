@@ -61,24 +61,46 @@ const char *line_find_branches(struct line line)
     return NULL;
 }
 
+static bool is_at(const char *at, const char *text)
+{
+    return !memcmp(at, text, strlen(text));
+}
+
+// Parses entries exactly as perf prints them, for as long as all addresses have `digits` digits.
+// As their places are then known in advance, the processor can work on several entries at once.
+static const char *take_like_entries(const char *at, size_t digits, struct branch **out)
+{
+    for (struct branch *next = *out;; *out = ++next) {
+        const char *from = at + strlen("  0x"), *to = from + digits + strlen("/0x");
+        uint64_t source, target;
+        size_t mismatch = (hex_prefix(from, &source) ^ digits) | (hex_prefix(to, &target) ^ digits);
+        if (mismatch || !is_at(at, "  0x") || !is_at(from + digits, "/0x") || to[digits] != '/')
+            return at;
+        *next = (struct branch){source, target, 0};
+        at = skip_word(to + digits + 1);
+    }
+}
+
 uint32_t line_parse_branches(struct line line, struct branch *out, bool *sound)
 {
-    uint32_t count = 0;
+    struct branch *next = out;
     bool flagged = false;
     const char *at = line.start;
-    for (; at < line.end; at = skip_blanks(skip_word(at))) {
+    while (at < line.end) {
         struct branch branch = {0};
-        const char *end = take_address(at, line.end, &branch.from);
-        end = end && *end == '/' ? take_address(end + 1, line.end, &branch.to) : NULL;
+        const char *middle = take_address(at, line.end, &branch.from);
+        const char *end =
+            middle && *middle == '/' ? take_address(middle + 1, line.end, &branch.to) : NULL;
         // Where earlier entries had flags, one without them was cut, perhaps inside its address.
         if (!end || (*end != '/' && (flagged || (end < line.end && !is_blank(*end)))))
             break;
         flagged = *end == '/';
-        out[count++] = branch;
-        at = end;
+        *next++ = branch;
+        size_t digits = MIN((size_t)(middle - at) - strlen("0x"), 16);
+        at = skip_blanks(take_like_entries(skip_word(end), digits, &next));
     }
     *sound = at >= line.end;
-    return count;
+    return (uint32_t)(next - out);
 }
 
 struct bytes line_file_name(struct line line)
@@ -177,7 +199,7 @@ struct columns line_parse_columns(struct line line, bool ip_expected)
 {
     struct word words[MAX_WORDS];
     size_t count = split_words(line, words), ids = find_ids(words, count, ip_expected);
-    struct columns out = {.pid = UNKNOWN_PID, .tid = UNKNOWN_PID};
+    struct columns out = {.pid = UNKNOWN_PID, .tid = UNKNOWN_PID, .labelled = ids < count};
     size_t first_label = ids, after_labels = ids < count ? ids + 1 : 0;
     if (ids < count) {
         char *end;
@@ -194,11 +216,11 @@ struct columns line_parse_columns(struct line line, bool ip_expected)
         after_labels = i + 1;
         if (words[i].kind == WORD_EVENT)
             out.event = bytes_between(words[i].start, words[i].end - 1);
+        else
+            out.labelled = true;
     }
-    out.labelled = after_labels > 0;
     const struct word *ip = find_ip(words + after_labels, count - after_labels);
     if (ip) {
-        out.has_ip = true;
         out.ip = ip->hex;
         out.starts_hex = ip == words;
         first_label = MIN(first_label, (size_t)(ip - words));

@@ -71,9 +71,9 @@ struct bytes line_file_name(struct line line);
 struct columns {
     int32_t pid, tid; // A single id may be either, and is given as `tid`.
     struct bytes comm, event;
-    uint64_t ip;
-    bool has_ip;
-    bool labelled;   // It has an id, a CPU, a time or an event, so it is no frame.
+    uint64_t ip; // 0 if there is none.
+    bool
+        labelled; // It has an id, a CPU or a time. An event proves less: "Warning:" passes for one.
     bool starts_hex; // Its first word is `ip`.
 };
 

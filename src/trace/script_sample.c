@@ -4,7 +4,8 @@
 #include "trace/perf_events.h"
 #include "trace/script_record.h"
 
-enum { SHORTEST_BRANCH = 8, PAGE = 4096, NEARBY = 256 }; // "0x1/0x2 "
+enum { SHORTEST_BRANCH = sizeof "0x1/0x2", PAGE = 4096, NEARBY = 256 };
+enum { IP_COLUMN_END = 17 }; // In the bare form: one blank, and an address padded to 16 digits.
 #define LARGEST_FILE_OFFSET UINT32_MAX
 
 static size_t frames_read(const struct script_decoder *d)
@@ -148,7 +149,6 @@ static struct error *read_branch_line(struct script_decoder *d, struct line line
     struct columns columns = line_parse_columns((struct line){line.start, branches}, true);
     if (!frames_read(d) || !columns.starts_hex) // An ip may stand between a stack and its branches.
         TRY(start_sample(d, &columns, position));
-    d->damaged |= !columns.labelled && !columns.has_ip && !columns.comm.size;
     return add_branches(d, (struct line){branches, line.end}, position);
 }
 
@@ -161,14 +161,15 @@ static struct error *read_other_line(struct script_decoder *d, struct line line,
     struct columns columns = line_parse_columns(line, !stacks || in_stack);
     if (!stacks) {
         TRY(start_sample(d, &columns, position));
-        d->damaged = !columns.labelled && !columns.starts_hex && !is_blank(*line.start);
+        d->damaged = !columns.labelled && columns.ip < PAGE; // Not a number in some message.
         return close_sample(d, 0);
     }
     if (columns.starts_hex && (in_stack || !before_frame)) {
         open_sample(d, position);
         return add_frame(d, columns.ip, line);
     }
-    if (!columns.labelled && (in_stack || *line.start == '\t')) {
+    bool header = columns.labelled || (columns.event.size && before_frame);
+    if (!header && (in_stack || *line.start == '\t')) {
         open_sample(d, position);
         d->damaged = true; // A stack with a hole would be a wrong stack.
         return NULL;
@@ -193,6 +194,10 @@ static struct error *read_line(struct script_decoder *d, struct line line, bool 
         open_sample(d, position);
         return add_frame(d, number, (struct line){after, line.end});
     }
+    if (!d->open && after - line.start == IP_COLUMN_END && !memcmp(after, " 0x", 3)) {
+        d->ip = number;
+        return add_branches(d, (struct line){after + 1, line.end}, position);
+    }
     if (*word == '#')
         return NULL;
     const char *branches = line_find_branches((struct line){word, line.end});
@@ -210,6 +215,18 @@ static struct error *read_line(struct script_decoder *d, struct line line, bool 
     return read_other_line(d, line, before_frame, position);
 }
 
+// Most lines are frames in the bare form, and their fixed width spares the search for their ends.
+static const char *take_bare_frames(struct script_decoder *d, const char *at, const char *limit)
+{
+    uint64_t *next = d->frames.items + d->frames.count;
+    for (; limit - at > IP_COLUMN_END && at[0] == '\t' && at[IP_COLUMN_END] == '\n' &&
+           hex_padded(at + 1, next);
+         at += IP_COLUMN_END + 1)
+        next++;
+    d->frames.count = (size_t)(next - d->frames.items);
+    return at;
+}
+
 struct error *script_decode(struct script_decoder *d, const struct chunk *chunk)
 {
     // Room for the most that the chunk can hold, so that nothing moves under a batch. Only what one
@@ -223,6 +240,8 @@ struct error *script_decode(struct script_decoder *d, const struct chunk *chunk)
     for (const char *at = text; at < limit;) {
         struct line line = take_line(&at, limit);
         TRY(read_line(d, line, *at == '\t', chunk->position + (uint64_t)(line.start - text)));
+        if (frames_read(d))
+            at = take_bare_frames(d, at, limit);
     }
     TRY(close_sample(d, 0));
     return lane_flush(d->lane);
