@@ -34,6 +34,7 @@ def hot_rows(*arguments):
         ("--hot-func-list=0 in", 0),
         ("--hot-func-list -hot-func-list=false in", 0),
         ("--topn=3 -- in", 3),
+        ("--topn=3 --color=0 -print-all-options in", 3),
     ],
 )
 def test_spellings(words, rows):

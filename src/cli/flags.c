@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "base/parallel.h"
 #include "cli/suggest.h"
+#include "cli/unused_flags.h"
 #include "cli/words.h"
 
 #include <ctype.h>
@@ -14,6 +15,14 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+
+// Every LLVM tool takes these.
+static const struct flag llvm_wide_flags[] = {
+    UNUSED_SWITCH("color"),
+    UNUSED_SWITCH("print-options"),
+    UNUSED_SWITCH("print-all-options"),
+    {0},
+};
 
 static const char *without_dashes(const char *word)
 {
@@ -169,6 +178,15 @@ static bool is_spelled(const char *name, const char *text, size_t length)
     return name && strlen(name) == length && !memcmp(name, text, length);
 }
 
+static const struct flag *find_flag(const struct flag *flag, const char *name, size_t length)
+{
+    for (; flag->name; flag++) {
+        if (is_spelled(flag->name, name, length) || is_spelled(flag->alias, name, length))
+            return flag;
+    }
+    return NULL;
+}
+
 static struct error *unknown_flag(const struct command *command, const char *name, size_t length)
 {
     struct suggestion suggestion = suggestion_for(name, length);
@@ -192,11 +210,10 @@ static struct error *parse_flag(const struct command *command, const char *word,
         length = 1;
         value = name + 1;
     }
-    const struct flag *flag = command->flags;
-    while (flag->name && !is_spelled(flag->name, name, length) &&
-           !is_spelled(flag->alias, name, length))
-        flag++;
-    if (!flag->name)
+    const struct flag *flag = find_flag(command->flags, name, length);
+    if (!flag)
+        flag = find_flag(llvm_wide_flags, name, length);
+    if (!flag)
         return unknown_flag(command, name, length);
     if (!value && flag_takes_value(flag)) {
         TRY(words_next(rest, &value));
