@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from support import csprof, csprof_error
 
 COMMANDS = re.findall(r"(?m)^  (\w+)  ", csprof("--help").stdout.split("Example:")[0])

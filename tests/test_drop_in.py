@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from support import CSPROF, LINES, PROBES, build, csprof, profdata, profgen, run
 
 REAL = Path(shutil.which("llvm-profdata-22"))

@@ -5,6 +5,7 @@ import struct
 from pathlib import Path
 
 import pytest
+
 from support import ROOT, assert_same_text, csprof, csprof_error, profdata, run
 from support.text_profiles import KINDS, random_profile
 
@@ -88,7 +89,9 @@ def test_size_limit_drops_what_the_peer_drops(form):
     profdata("merge", path, form, limit, "-o", "peer")
     csprof("merge", path, form, limit, "-o", "ours")
     assert Path("ours").read_bytes() == Path("peer").read_bytes() != Path("whole").read_bytes()
-    assert "raise the limit" in csprof_error("merge", path, form, "--output-size-limit=5", "-o", "x")
+    assert "raise the limit" in csprof_error(
+        "merge", path, form, "--output-size-limit=5", "-o", "x"
+    )
 
 
 @pytest.mark.parametrize("stage", ["Base", "Pass1", "Pass2", "Pass3", "PassLast"])
@@ -146,7 +149,9 @@ def test_md5_names_stay_hashes_through_every_step():
 
 def test_a_name_and_its_hash_in_one_file_are_one_function():
     foo = 6699318081062747564
-    assert as_text(save(f"foo:3:1\n 1: 3\n{foo}:4:1\n 1: 4 foo:2\n")) == f"{foo}:7:2\n 1: 7 {foo}:2\n"
+    assert (
+        as_text(save(f"foo:3:1\n 1: 3\n{foo}:4:1\n 1: 4 foo:2\n")) == f"{foo}:7:2\n 1: 7 {foo}:2\n"
+    )
 
 
 def test_flat_contexts_in_the_split_layout_can_be_read():
@@ -163,7 +168,9 @@ def test_the_summary_saturates():
 @pytest.mark.parametrize("form", ["--text", "--extbinary"])
 def test_a_dangling_probe_is_unknown(form):
     facts = " !CFGChecksum: 9\n"
-    text = f"f:{DANGLING}:3\n 1: 3\n 2: {DANGLING}\n 3: 0\n 4: g:5\n  1: 5\n  2: {DANGLING}\n {facts}"
+    text = (
+        f"f:{DANGLING}:3\n 1: 3\n 2: {DANGLING}\n 3: 0\n 4: g:5\n  1: 5\n  2: {DANGLING}\n {facts}"
+    )
     profdata("merge", save(text + facts), form, "-o", "old")
     assert as_text("old") == f"f:8:3\n 1: 3\n 3: 0\n 4: g:5\n  1: 5\n {facts}{facts}"
     assert "Total count: 8\n" in csprof("show", "old", "--detailed-summary").stdout

@@ -5,7 +5,8 @@ import struct
 from pathlib import Path
 
 import pytest
-from support import ROOT, assert_same_text, csprof, csprof_error, profdata, run
+
+from support import ROOT, assert_same_text, build, csprof, csprof_error, profdata, run
 from support.text_profiles import random_profile
 
 SOURCE = """\
@@ -39,7 +40,15 @@ def read(path="out"):
 
 def gcc_dump():
     Path("work.c").write_text(SOURCE)
-    run("gcc-12", "-O2", "-g", "-c", "work.c", "-fauto-profile=out", "-fdump-ipa-afdo-details-blocks=dump")
+    run(
+        "gcc-12",
+        "-O2",
+        "-g",
+        "-c",
+        "work.c",
+        "-fauto-profile=out",
+        "-fdump-ipa-afdo-details-blocks=dump",
+    )
     return Path("dump").read_text()
 
 
@@ -95,6 +104,14 @@ def test_the_oldest_form_is_read_as_the_peer_reads_it():
     assert_same_text(read(), profdata("merge", "--text", "out").stdout)
 
 
+def test_reads_what_create_gcov_writes():
+    program = build("tiny.c", "-O2", "-g", "-gdwarf-4", "-no-pie", compiler="gcc")
+    recording = program.trace(stacks=False).data
+    run("create_gcov", f"--binary={program.binary}", f"--profile={recording}", "--gcov=out")
+    assert read().startswith("step:")
+    assert_same_text(read(), profdata("merge", "--text", "out").stdout)
+
+
 def test_source_files_of_version_3_are_skipped():
     data = write(PROFILE, "--gcov-version=3")
     files = data.index(struct.pack("<I", 0xAA000000)) + 8
@@ -109,5 +126,7 @@ def test_refusals():
     assert "version 4" in csprof_error("show", "newer")
     assert "1, 2 or 3" in csprof_error("merge", "out", "--gcc", "--gcov-version=4", "-o", "out")
     for kind, word in [("probes", "pseudo probes"), ("line-contexts", "layout=nest")]:
-        assert word in csprof_error("merge", "-", "--gcc", "-o", "out", input=random_profile(0, kind))
+        assert word in csprof_error(
+            "merge", "-", "--gcc", "-o", "out", input=random_profile(0, kind)
+        )
     assert Path("out").read_bytes() == data

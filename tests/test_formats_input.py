@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from support import CSPROF, csprof, csprof_error, profdata, run
 from support.text_profiles import random_profile
 

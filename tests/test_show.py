@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+
 from support import assert_same_text, csprof, csprof_error, profdata, run
 from support.text_profiles import KINDS, random_profile
 
@@ -27,7 +28,10 @@ FLAGS = (
     "--profile-summary-contextless=0",
 )
 NESTED = "main:100:1\n 1: 30\n 2: foo:50\n  1: 30\n  4: bar:20\n   1: 20\n 3: bar:20\nbar:7:1\n"
-FLAT = "[main]:30:1\n[main:2 @ foo:4 @ bar]:20:1\n[main:2 @ foo]:30:1\n[main:3 @ bar]:20:1\n[bar]:7:1\n"
+FLAT = (
+    "[main]:30:1\n[main:2 @ foo:4 @ bar]:20:1\n[main:2 @ foo]:30:1\n"
+    "[main:3 @ bar]:20:1\n[bar]:7:1\n"
+)
 
 
 def save(text):
@@ -76,13 +80,18 @@ def test_a_profile_without_a_symbol_list_has_an_empty_one():
 
 
 def test_json_escapes_names():
-    Path("in").write_bytes(b'a"\\\t\x01\x7f \xc3\xa9 \xff \xe2\x82 \xed\xa0\x80 \xf0\x9f\x98\x80:1:1\n')
+    Path("in").write_bytes(
+        b'a"\\\t\x01\x7f \xc3\xa9 \xff \xe2\x82 \xed\xa0\x80 \xf0\x9f\x98\x80:1:1\n'
+    )
     assert_as_peer("in", "--json")
     assert json.loads(csprof("show", "in", "--json").stdout)[0]["name"].startswith('a"\\\t\x01')
 
 
 def test_a_function_that_is_not_there_is_pointed_out():
-    assert "no top-level profile is named 'foo'" in csprof("show", save(NESTED), "-function=foo").stderr
+    assert (
+        "no top-level profile is named 'foo'"
+        in csprof("show", save(NESTED), "-function=foo").stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -92,6 +101,8 @@ def test_a_function_that_is_not_there_is_pointed_out():
         ("_ZL1gv.__uniq.123", "g() [clone .__uniq.123]"),
         ("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"),
         ("_RNvCs1234_7mycrate3run", "mycrate::run"),
+        ("_ZN1A3fixIiTnNSt9enable_ifILb1EiE4typeELi0EEEvT_", "A::fix<...>"),
+        ("_Z3addIiQ8IntegralIT_EES0_S0_", "add<...>"),
         ("i", "i"),
         ("_Znonsense", "_Znonsense"),
     ],
@@ -112,7 +123,9 @@ def test_folded_stacks(text):
 
 
 def test_folded_stacks_keep_their_separators_out_of_names():
-    assert csprof("show", save("f<[u8; 4]>:3:1\n"), "--show-format=folded").stdout == "f<[u8, 4]> 3\n"
+    assert (
+        csprof("show", save("f<[u8; 4]>:3:1\n"), "--show-format=folded").stdout == "f<[u8, 4]> 3\n"
+    )
 
 
 def test_an_inlinee_that_is_also_in_its_own_profile_is_exported_once():
@@ -136,7 +149,9 @@ def test_pprof_opens_the_export(text):
 
 def test_a_large_pprof_export_has_the_right_totals():
     rng = random.Random(0)
-    contexts = [(rng.randrange(900), rng.randrange(900), rng.randrange(1, 99)) for _ in range(20000)]
+    contexts = [
+        (rng.randrange(900), rng.randrange(900), rng.randrange(1, 99)) for _ in range(20000)
+    ]
     save("".join(f"[main:{i} @ f{a}:1 @ f{b}]:{n}:0\n" for i, (a, b, n) in enumerate(contexts)))
     csprof("show", "in", "--show-format=pprof", "-o", "out.pb.gz")
     expected = Counter()

@@ -31,7 +31,6 @@ struct string_list {
 enum flag_kind {
     FLAG_BOOL,     // bool: --flag, --flag=0, --flag=false.
     FLAG_INT32,    // Numbers are decimal, or start with 0x, 0b, 0o or 0.
-    FLAG_INT64,    //
     FLAG_UINT32,   //
     FLAG_UINT64,   //
     FLAG_DOUBLE,   //
@@ -67,7 +66,6 @@ struct flag {
     .destination = (pointer), .kind = _Generic((pointer),     \
                                   bool *: FLAG_BOOL,          \
                                   int32_t *: FLAG_INT32,      \
-                                  int64_t *: FLAG_INT64,      \
                                   uint32_t *: FLAG_UINT32,    \
                                   uint64_t *: FLAG_UINT64,    \
                                   double *: FLAG_DOUBLE,      \

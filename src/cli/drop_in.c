@@ -88,10 +88,11 @@ static struct error *run_from_path(const char *name, char **argv, unsigned long 
     const char *passed = getenv(CANDIDATES_PASSED);
     unsigned long first = passed ? strtoul(passed, NULL, 10) : 0;
     for (const char *entry = getenv("PATH"); entry;) {
-        int length = (int)strcspn(entry, ":");
+        const char *end = strchrnul(entry, ':');
+        int length = (int)(end - entry);
         path->count = 0;
         buffer_printf(path, "%.*s%s/%s", length, entry, length ? "" : ".", name);
-        entry = entry[length] ? entry + length + 1 : NULL;
+        entry = *end ? end + 1 : NULL;
         if ((*candidate)++ < first || !is_other_program(buffer_string(path)))
             continue;
         char number[24];

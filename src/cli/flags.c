@@ -150,8 +150,6 @@ static struct error *store(const struct flag *flag, const char *value, struct ar
         return store_bool(flag, value);
     case FLAG_INT32:
         return store_integer(flag, value, sizeof(int32_t), INT32_MIN, INT32_MAX);
-    case FLAG_INT64:
-        return store_integer(flag, value, sizeof(int64_t), INT64_MIN, INT64_MAX);
     case FLAG_UINT32:
     case FLAG_THREADS:
         return store_integer(flag, value, sizeof(uint32_t), 0, UINT32_MAX);

@@ -1,6 +1,7 @@
 #include "format/demangle.h"
 
 #include "base/buffer.h"
+#include "base/numbers.h"
 
 #define HAVE_DECL_BASENAME 1 // Or libiberty declares its own.
 #include <libiberty/demangle.h>
@@ -10,14 +11,42 @@ static void append(const char *text, size_t length, void *buffer)
     buffer_append(buffer, text, length);
 }
 
+static bool demangle_cxx(struct buffer *text, const char *mangled)
+{
+    text->count = 0;
+    return cplus_demangle_v3_callback(mangled, DMGL_PARAMS | DMGL_ANSI, append, text);
+}
+
+// libiberty gives up on very long names, and on how Clang 18 and later mangle constrained template
+// parameters. What comes before the template arguments, which start at an I, still names the
+// function: _ZN1A1fITn...E... is cut to _ZN1A1fE, and shown as A::f<...>.
+static bool demangle_without_arguments(struct buffer *text, const struct name *name)
+{
+    enum { LONGEST_PREFIX = 1000 };
+    if (strncmp(name->text, "_Z", 2) != 0)
+        return false;
+    char prefix[LONGEST_PREFIX + sizeof "E"];
+    size_t length = MIN(name->length, LONGEST_PREFIX);
+    memcpy(prefix, name->text, length);
+    const char *ending = name->text[2] == 'N' ? "E" : "";
+    while (length--) {
+        if (name->text[length] != 'I')
+            continue;
+        memcpy(prefix + length, ending, strlen(ending) + 1);
+        if (demangle_cxx(text, prefix)) {
+            buffer_text(text, "<...>");
+            return true;
+        }
+    }
+    return false;
+}
+
 // Rust goes first, as its older names are valid C++ too.
 static bool demangle_into(struct buffer *text, const struct name *name)
 {
     text->count = 0;
-    if (rust_demangle_callback(name->text, 0, append, text))
-        return true;
-    text->count = 0;
-    return cplus_demangle_v3_callback(name->text, DMGL_PARAMS | DMGL_ANSI, append, text);
+    return rust_demangle_callback(name->text, 0, append, text) || demangle_cxx(text, name->text) ||
+           demangle_without_arguments(text, name);
 }
 
 struct error *spellings_init(struct spellings *spellings, const struct names *names, bool demangle)

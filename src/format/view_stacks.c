@@ -86,7 +86,7 @@ struct site {
 };
 
 DEFINE_MAP(site_map, struct site, bool)
-DEFINE_MAP(function_map, const struct name *, bool)
+DEFINE_MAP(function_map, uint32_t, bool)
 
 struct pprof {
     z_stream stream;
@@ -138,7 +138,7 @@ static struct error *compress_pending(struct view *view, struct pprof *pprof, in
 static struct error *find_function(struct view *view, struct pprof *pprof, const struct name *name,
                                    uint64_t *id)
 {
-    struct function_map_entry *entry = function_map_put(&pprof->functions, name);
+    struct function_map_entry *entry = function_map_put(&pprof->functions, name->id);
     TRY_ALLOC(entry);
     size_t index = (size_t)(entry - pprof->functions.items);
     *id = index + 1;

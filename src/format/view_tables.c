@@ -30,7 +30,7 @@ void view_summary(struct view *view, const struct summary *summary)
 static void put_section_flags(struct buffer *out, const struct section *section)
 {
     static const struct {
-        enum section_type type; // 0 for any.
+        uint64_t type; // 0 for any.
         uint64_t flag, unless;
         const char *name;
     } known[] = {
