@@ -101,7 +101,7 @@ def test_a_function_that_is_not_there_is_pointed_out():
         ("_ZL1gv.__uniq.123", "g() [clone .__uniq.123]"),
         ("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"),
         ("_RNvCs1234_7mycrate3run", "mycrate::run"),
-        ("_ZN1A3fixIiTnNSt9enable_ifILb1EiE4typeELi0EEEvT_", "A::fix<...>"),
+        ("_ZNK1A3fixIiTnNSt9enable_ifILb1EiE4typeELi0EEEvT_", "A::fix<...>"),
         ("_Z3addIiQ8IntegralIT_EES0_S0_", "add<...>"),
         ("i", "i"),
         ("_Znonsense", "_Znonsense"),

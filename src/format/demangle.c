@@ -11,10 +11,10 @@ static void append(const char *text, size_t length, void *buffer)
     buffer_append(buffer, text, length);
 }
 
-static bool demangle_cxx(struct buffer *text, const char *mangled)
+static bool demangle_cxx(struct buffer *text, const char *mangled, int options)
 {
     text->count = 0;
-    return cplus_demangle_v3_callback(mangled, DMGL_PARAMS | DMGL_ANSI, append, text);
+    return cplus_demangle_v3_callback(mangled, options, append, text);
 }
 
 // libiberty gives up on very long names, and on how Clang 18 and later mangle constrained template
@@ -33,7 +33,7 @@ static bool demangle_without_arguments(struct buffer *text, const struct name *n
         if (name->text[length] != 'I')
             continue;
         memcpy(prefix + length, ending, strlen(ending) + 1);
-        if (demangle_cxx(text, prefix)) {
+        if (demangle_cxx(text, prefix, DMGL_ANSI)) {
             buffer_text(text, "<...>");
             return true;
         }
@@ -45,7 +45,8 @@ static bool demangle_without_arguments(struct buffer *text, const struct name *n
 static bool demangle_into(struct buffer *text, const struct name *name)
 {
     text->count = 0;
-    return rust_demangle_callback(name->text, 0, append, text) || demangle_cxx(text, name->text) ||
+    return rust_demangle_callback(name->text, 0, append, text) ||
+           demangle_cxx(text, name->text, DMGL_PARAMS | DMGL_ANSI) ||
            demangle_without_arguments(text, name);
 }
 
