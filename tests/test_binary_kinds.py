@@ -238,3 +238,12 @@ def test_odd_instructions_and_symbols_have_the_peers_boundaries():
     ours = csprof("gen", *arguments).stdout
     assert_same_text(without_spelling(ours), without_spelling(profgen(*arguments).stdout))
     assert "\tlock\n" in ours and "\t<unknown>\n" in ours and "\tpause\n" in ours
+
+
+def test_an_alias_in_assembly_is_not_taken_for_folding():
+    names = ("one", "other")
+    text = "".join(f".globl {name}\n.type {name}, @function\n{name}:\n" for name in names)
+    text += "nop\nret\n" + "".join(f".size {name}, 2\n" for name in names)
+    binary = two_units(*GCC, build({"alias.s": text}, "-c", "-g", compiler="gcc").binary).binary
+    result = assert_read_as_by_peer(binary)
+    assert re.search("(?m)^(one|other):", result.stdout) and "folded" not in result.stderr

@@ -29,6 +29,7 @@ enum dwarf_field {
     FIELD_CALL_LINE,
     FIELD_DISCRIMINATOR,
     FIELD_STMT_LIST,
+    FIELD_LANGUAGE,
     FIELD_COMP_DIR,
     FIELD_DWO_NAME,
     FIELD_DWO_ID,
@@ -93,6 +94,7 @@ struct dwarf_unit {
     const struct dwarf_abbreviations *abbreviations;
     uint32_t table_index; // Of those in the file.
     uint8_t version, offset_size;
+    bool is_assembly;
     uint64_t base_address;
     // The tables that its attributes index, each from the unit's own base on.
     struct bytes string_offsets, addresses, ranges, range_lists;

@@ -3,6 +3,8 @@
 
 enum { DW_TAG_inlined_subroutine = 0x1d, DW_TAG_subprogram = 0x2e };
 
+enum { DW_LANG_Mips_Assembler = 0x8001 }; // Assemblers use it for every machine.
+
 enum {
     DW_UT_compile = 1,
     DW_UT_type = 2,
@@ -16,6 +18,7 @@ enum {
     DW_AT_stmt_list = 0x10,
     DW_AT_low_pc = 0x11,
     DW_AT_high_pc = 0x12,
+    DW_AT_language = 0x13,
     DW_AT_comp_dir = 0x1b,
     DW_AT_abstract_origin = 0x31,
     DW_AT_decl_file = 0x3a,

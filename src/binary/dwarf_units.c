@@ -195,6 +195,7 @@ static struct error *read_root(struct dwarf_file *file, struct dwarf_unit *unit)
     unit->range_lists = sections[DEBUG_RNGLISTS];
     unit->range_lists_base = dwarf_number(&root, FIELD_RNGLISTS_BASE);
     unit->base_address = root.forms[FIELD_LOW_PC] ? dwarf_low_pc(unit, &root) : 0;
+    unit->is_assembly = dwarf_number(&root, FIELD_LANGUAGE) == DW_LANG_Mips_Assembler;
     unit->has_lines = root.forms[FIELD_STMT_LIST];
     unit->lines_offset = dwarf_number(&root, FIELD_STMT_LIST);
     unit->split_name = dwarf_string(unit, &root, FIELD_DWO_NAME);

@@ -158,7 +158,7 @@ static struct error *add_rival(struct binary *binary, struct range_state *state,
 {
     if (state->range.function->name == part->name)
         state->range.descriptions++;
-    else
+    else if (!part->unit->is_assembly) // The assembler describes each alias as a function.
         TRY_ALLOC(add_unplaced(binary, part->range, part->unit, part->entry_offset));
     // As in LLVM's symbolizer, positions come from the first unit's last claim.
     if (state->unit == part->unit)

@@ -28,6 +28,7 @@ def _count_everything(binary):
     base = int(re.search(r"LOAD +\S+ (\S+).* [R ][W ]E ", run("readelf", "-lW", binary).stdout)[1], 16)
     base &= ~0xFFF
     entries = [int(at, 16) for at in re.findall(r">:\n(?: \[.*\n)* *(\w+):\t", listing)]
+    is_entry = set(entries)
     dice = random.Random(1)
     ranges, branches = [], []
     for at, text in re.findall(r"^ *([0-9a-f]+):\t(?!<unknown>)(.*)", listing, re.MULTILINE):
@@ -36,7 +37,7 @@ def _count_everything(binary):
         if re.match(r"call|jmp|bl?r?\t", text):
             direct = re.search(r"\t0x(\w+)$", text)
             target = int(direct[1], 16) if direct else dice.choice(entries)
-            if target in entries:
+            if target in is_entry:
                 branches.append(f"{offset:x}->{target - base:x}:{dice.randrange(1, 1000)}\n")
     return f"{len(ranges)}\n{''.join(ranges)}{len(branches)}\n{''.join(branches)}"
 
