@@ -96,7 +96,7 @@ static struct error *choose_rows(struct report *r)
     for (size_t i = 0; i < r->overlap.test_functions.count; i++) {
         const struct function_overlap *function = &r->overlap.test_functions.items[i];
         bool dissimilar =
-            function->counts.similarity < (double)options->similarity_cutoff / CUTOFF_SCALE;
+            function->counts.similarity < (double)options->similarity_cutoff / (double)CUTOFF_SCALE;
         bool chosen =
             function->max_test_count >= options->value_cutoff || (function->in_base && dissimilar);
         if (!chosen && function->in_base && *part) {

@@ -4,6 +4,7 @@
 #include "cli/unused_flags.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -65,7 +66,8 @@ static const struct flag flags[] = {
      .help = "Merge cold flat contexts by their innermost frames"},
     {"sample-frame-depth-for-cold-context", FLAG_INTO(&options.cold_depth),
      .help = "Frames that merged cold contexts keep (default 1)"},
-    {"sample-trim-cold-context", FLAG_INTO(&options.trim_cold), .help = "Drop cold flat contexts, or cold top-level profiles"},
+    {"sample-trim-cold-context", FLAG_INTO(&options.trim_cold),
+     .help = "Drop cold flat contexts, or cold top-level profiles"},
     THRESHOLD_FLAGS(&options.thresholds),
     {"profile-summary-contextless", FLAG_INTO(&contextless_summary),
      .help = "Merge flat contexts by function for the summary (default on)"},
@@ -131,12 +133,21 @@ static struct error *print_inputs(const struct merge_inputs *inputs)
     return NULL;
 }
 
+// One input's memory serves the next. Returning it to the kernel in between took a third of the
+// time.
+static void keep_freed_memory(void)
+{
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+}
+
 static struct error *merge(const struct merge_inputs *inputs, struct warnings *warnings)
 {
     if (options.write.format != FORMAT_TEXT && !strcmp(options.output, "-") &&
         isatty(STDOUT_FILENO))
         return error_new(ERROR_USAGE, "the output is not text; name a file with -o, or add --text");
     options.write.summary_by_context = !contextless_summary;
+    keep_freed_memory();
     return merge_profiles(inputs, &options, warnings);
 }
 

@@ -55,6 +55,15 @@ static void insert_missing_entries(struct addition *addition, struct context *to
     }
 }
 
+bool add_body(struct addition *addition, struct context *to, const struct context *from)
+{
+    uint32_t missing = add_common_entries(addition, to, from);
+    if (!profile_reserve(addition->profile, to, to->body.count + missing, 0))
+        return false;
+    insert_missing_entries(addition, to, from, missing);
+    return true;
+}
+
 static bool add_targets(struct addition *addition, struct target_list *to,
                         const struct target_list *from)
 {
@@ -74,11 +83,9 @@ bool add_counts(struct addition *addition, struct context *to, const struct cont
     to->has_samples = true;
     add_weighted(addition, &to->total, from->total);
     add_weighted(addition, &to->head, from->head);
-    uint32_t missing = add_common_entries(addition, to, from);
-    if (!profile_reserve(addition->profile, to, to->body.count + missing, from->targets.count))
-        return false;
-    insert_missing_entries(addition, to, from, missing);
-    return add_targets(addition, &to->targets, &from->targets) &&
+    return add_body(addition, to, from) &&
+           profile_reserve(addition->profile, to, 0, from->targets.count) &&
+           add_targets(addition, &to->targets, &from->targets) &&
            add_targets(addition, &to->vtables, &from->vtables);
 }
 

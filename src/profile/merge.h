@@ -15,7 +15,10 @@ struct addition {
     const struct name *first_conflict; // The least of their names.
 };
 
-// Adds the counts of `from` to `to`, whatever their checksums. False if memory ran out.
+// Adds the body counts of `from` to `to`, without their call targets. False if memory ran out.
+bool add_body(struct addition *addition, struct context *to, const struct context *from);
+
+// Adds all counts, whatever the checksums.
 bool add_counts(struct addition *addition, struct context *to, const struct context *from);
 
 // As add_counts(), but counts a conflict instead if `to` has another checksum. A node that had no

@@ -55,19 +55,16 @@ bool profile_reserve(struct profile *profile, struct context *context, size_t en
            LIST_RESERVE(profile, &context->targets, targets);
 }
 
-// The position of the first entry that is not before `at`. Entries mostly arrive in order.
+// The position of the first entry that is not before `at`. Entries mostly arrive in order. The
+// search has no branch to mispredict.
 static uint32_t body_position(const struct context *context, struct location at)
 {
-    uint32_t low = 0, high = context->body.count;
-    if (!high || location_rank(context->body.items[high - 1].at) < location_rank(at))
-        return high;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (location_rank(context->body.items[middle].at) < location_rank(at))
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const struct body_entry *items = context->body.items;
+    uint32_t low = 0, count = context->body.count;
+    if (!count || location_rank(items[count - 1].at) < location_rank(at))
+        return count;
+    for (; count > 1; count -= count / 2)
+        low += location_rank(items[low + count / 2 - 1].at) < location_rank(at) ? count / 2 : 0;
     return low;
 }
 

@@ -52,7 +52,7 @@ static bool list_steps(struct promoter *promoter)
         resumed ? promoter->steps.items[frame->next_step - 1].context : NULL;
     if (!VEC_RESIZE(&promoter->steps, frame->first_step + frame->from->children.count))
         return false;
-    list_children(frame->from, WALK_BY_HASH, promoter->steps.items + frame->first_step);
+    list_children(frame->from, promoter->order, promoter->steps.items + frame->first_step);
     while (resumed && promoter->steps.items[frame->next_step - 1].context != last)
         frame->next_step++;
     return true;
@@ -83,6 +83,13 @@ static bool take_step(struct promoter *promoter)
                 : profile_attach(promoter->profile, frame->to, child->call_site, child);
 }
 
+static bool is_below(const struct context *context, const struct context *ancestor)
+{
+    while (context && context != ancestor)
+        context = context->parent;
+    return context;
+}
+
 bool promote(struct promoter *promoter, struct context *context)
 {
     struct context *root = &promoter->profile->root;
@@ -90,8 +97,9 @@ bool promote(struct promoter *promoter, struct context *context)
     if (context->mark != FATE_OPEN || context->parent == root)
         return true;
     struct context *base = context_find_child(root, (struct location){0}, context->function);
-    bool loses_recursive_counts = base && !promoter->precise;
-    if (!loses_recursive_counts)
+    bool merges_into_itself = base && !promoter->precise && is_below(context, base);
+    promoter->order = merges_into_itself ? WALK_BY_HASH : WALK_ANY_ORDER;
+    if (!merges_into_itself)
         context_detach(context);
     if (!base)
         return profile_attach(promoter->profile, root, (struct location){0}, context);
@@ -99,7 +107,7 @@ bool promote(struct promoter *promoter, struct context *context)
     bool ok = open_frame(promoter, context, base);
     while (ok && promoter->frames.count)
         ok = take_step(promoter);
-    if (loses_recursive_counts)
+    if (merges_into_itself)
         context_detach(context);
     return ok;
 }

@@ -27,6 +27,7 @@ DEFINE_MAP(move_map, struct context *, struct context *)
 struct promoter {
     struct profile *profile;
     bool precise;
+    enum walk_order order; // In which the current promotion takes children.
     struct move_map moves;
     VEC(struct promotion_frame) frames;
     VEC(struct walk_step) steps;

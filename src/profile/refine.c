@@ -86,14 +86,13 @@ static struct error *list_densities(const struct profile *profile, struct densit
     return walk_finish(&walk);
 }
 
-static struct error *measure_density(const struct profile *profile, uint32_t cutoff,
-                                     double *density)
+struct error *profile_density(const struct profile *profile, uint32_t cutoff, double *density)
 {
     struct densities densities = {0};
     struct error *error = list_densities(profile, &densities);
     VEC_SORT(&densities, compare_densities);
     // In single precision, so that the same function is the last as in llvm-profgen.
-    float goal = (float)densities.samples * (float)cutoff / CUTOFF_SCALE;
+    float goal = (float)densities.samples * (float)cutoff / (float)CUTOFF_SCALE;
     uint64_t taken = 0;
     *density = 0;
     for (size_t i = 0; i < densities.count && (float)taken < goal; i++) {
@@ -117,5 +116,5 @@ struct error *profile_refine(struct profile *profile, const struct refine_option
         TRY(profile_trim_cold(profile, &trim));
     }
     TRY(filter_and_mark(profile, options->mark_all_preinlined));
-    return measure_density(profile, options->density_cutoff, density);
+    return profile_density(profile, options->density_cutoff, density);
 }

@@ -51,8 +51,12 @@ static inline bool refine_needs_sizes(const struct profile *profile,
     return profile->flat_contexts && options->preinline && options->preinliner.use_code_sizes;
 }
 
-// Sets `*density` to the samples per body entry of the sparsest function among the hot ones. After
-// a failure the profile is fit only to be destroyed.
+// The samples per body entry of the sparsest among the densest functions that hold `cutoff`
+// millionths of all samples.
+MUST_CHECK struct error *profile_density(const struct profile *profile, uint32_t cutoff,
+                                         double *density);
+
+// Sets `*density` to that of the result. After a failure the profile is fit only to be destroyed.
 MUST_CHECK struct error *profile_refine(struct profile *profile,
                                         const struct refine_options *options,
                                         const struct code_sizes *sizes, double *density);

@@ -1,7 +1,7 @@
 #include "profile/summary.h"
 
 #include "base/map.h"
-#include "profile/walk.h"
+#include "profile/merge.h"
 
 enum { TOP_CUTOFF = 100000 };
 
@@ -10,20 +10,11 @@ static const uint32_t cutoffs[SUMMARY_CUTOFFS] = {
     800000, 900000, 950000, 990000, 999000, 999900, 999990, LARGEST_CUTOFF,
 };
 
-struct place {
-    const struct name *function;
-    struct location at;
-};
-
 DEFINE_MAP(frequency_map, uint64_t, uint64_t)
-DEFINE_MAP(place_map, struct place, uint64_t)
-DEFINE_MAP(head_map, const struct name *, uint64_t)
 
 struct tally {
     struct summary *summary;
     struct frequency_map frequencies; // How often each count occurs.
-    struct place_map places;          // These two hold the sums by function.
-    struct head_map heads;
 };
 
 static bool tally_count(struct tally *tally, uint64_t count)
@@ -61,35 +52,37 @@ static struct error *tally_contexts(struct tally *tally, const struct profile *p
     return walk_finish(&walk);
 }
 
-static bool add_to_function(struct tally *tally, const struct context *context)
+static struct error *sum_by_function(const struct profile *profile, struct profile *sums)
 {
-    struct head_map_entry *head = head_map_put(&tally->heads, context->function);
-    if (!head)
-        return false;
-    head->value = saturating_add(head->value, context->head);
-    for (size_t i = 0; i < context->body.count; i++) {
-        const struct body_entry *entry = &context->body.items[i];
-        struct place_map_entry *sum =
-            place_map_put(&tally->places, (struct place){context->function, entry->at});
-        if (!sum)
-            return false;
-        sum->value = saturating_add(sum->value, entry->count);
+    struct addition addition = {.profile = sums, .weight = 1};
+    struct context **by_id =
+        ARENA_ARRAY(&sums->arena, struct context *, profile->names.by_id.count);
+    TRY_ALLOC(by_id);
+    struct walk walk = {0};
+    for (walk_start_below(&walk, &profile->root); walk_next_entering(&walk);) {
+        const struct context *context = walk.context;
+        if (!context->has_samples)
+            continue;
+        struct context **sum = &by_id[context->function->id];
+        if (!*sum)
+            *sum = profile_child(sums, &sums->root, (struct location){0}, context->function);
+        walk.failed = !*sum || !add_body(&addition, *sum, context);
+        if (!walk.failed) {
+            (*sum)->has_samples = true;
+            profile_add(sums, &(*sum)->head, context->head);
+        }
     }
-    return true;
+    return walk_finish(&walk);
 }
 
 static struct error *tally_functions(struct tally *tally, const struct profile *profile)
 {
-    struct walk walk = {0};
-    for (walk_start_below(&walk, &profile->root); walk_next_entering(&walk);)
-        if (walk.context->has_samples)
-            walk.failed = !add_to_function(tally, walk.context);
-    TRY(walk_finish(&walk));
-    for (size_t i = 0; i < tally->heads.count; i++)
-        tally_function(tally, tally->heads.items[i].value);
-    for (size_t i = 0; i < tally->places.count; i++)
-        TRY_ALLOC(tally_count(tally, tally->places.items[i].value));
-    return NULL;
+    struct profile sums = {0}; // It borrows the names.
+    struct error *error = sum_by_function(profile, &sums);
+    if (!error)
+        error = tally_contexts(tally, &sums);
+    arena_deinit(&sums.arena);
+    return error;
 }
 
 static int compare_descending(const void *left, const void *right)
@@ -131,8 +124,6 @@ struct error *profile_summarize(const struct profile *profile, bool by_function,
     if (!error)
         fill_entries(summary, &tally.frequencies);
     frequency_map_deinit(&tally.frequencies);
-    place_map_deinit(&tally.places);
-    head_map_deinit(&tally.heads);
     return error;
 }
 
