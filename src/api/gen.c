@@ -20,9 +20,14 @@ static struct error *check_options(const struct gen_options *options)
                                       "--skip-symbolization or --llvm-sample-profile");
     if (has_several_outputs(options) && !strcmp(options->output, "-"))
         return error_new(ERROR_USAGE, "each binary gets its own profile; name a directory with -o");
-    if (has_several_outputs(options) && options->binary.debug_path)
-        return error_new(ERROR_USAGE, "--debug-binary is for one binary; with several, link each "
-                                      "to its file with objcopy --add-gnu-debuglink");
+    if (has_several_outputs(options) &&
+        (options->binary.debug_path || options->binary.package_path || options->data_accesses))
+        return error_new(ERROR_USAGE, "--debug-binary, --dwp and --data-access-perftrace are for "
+                                      "one binary; run once for each");
+    if (options->stats && options->source != SOURCE_RECORDINGS)
+        return error_new(
+            ERROR_USAGE,
+            "only recordings and counts files have samples to account for; leave out --stats");
     if (options->rules.limits.longest_repeat < NO_LIMIT)
         return error_new(ERROR_USAGE, "--compress-recursion takes -1 for no limit, or 0 or more");
     return NULL;
@@ -54,9 +59,10 @@ static struct error *name_output(const struct gen_job *job, struct binary_report
     unsigned namesakes = 0;
     for (const struct binary_report *other = job->report->binaries.items; other < report; other++)
         namesakes += other->output && !strcmp(basename(other->path), name);
+    const char *suffix = job->options.product == PRODUCT_COUNTS ? "counts" : "prof";
     char *output;
-    TRY_ALLOC((namesakes ? asprintf(&output, "%s/%s.%u.prof", directory, name, namesakes + 1)
-                         : asprintf(&output, "%s/%s.prof", directory, name)) >= 0);
+    TRY_ALLOC((namesakes ? asprintf(&output, "%s/%s.%u.%s", directory, name, namesakes + 1, suffix)
+                         : asprintf(&output, "%s/%s.%s", directory, name, suffix)) >= 0);
     report->output = output;
     return NULL;
 }
@@ -118,8 +124,12 @@ static struct error *run_passes(struct gen_job *job)
         TRY(targets_open(&job->targets, options->binaries[i]));
     gen_report_phase(job->report, "open binaries");
     if (options->source == SOURCE_RECORDINGS)
-        TRY(gen_count_recordings(job));
-    return finish_targets(job);
+        TRY(gen_count_inputs(job));
+    struct error *error = finish_targets(job);
+    // The account says most when there is no profile.
+    if (options->stats && job->report->has_account)
+        error = first_error(error, gen_report_write_stats(job->report, options->stats));
+    return error;
 }
 
 struct error *gen_run(const struct gen_options *options, struct warnings *warnings,

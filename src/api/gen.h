@@ -2,17 +2,18 @@
 #pragma once
 
 #include "api/gen_report.h"
+#include "binary/listing.h"
 #include "counts/rules.h"
 #include "format/format.h"
 #include "generate/generate.h"
 
 enum gen_source {
-    SOURCE_RECORDINGS,
+    SOURCE_RECORDINGS,   // And counts files.
     SOURCE_UNSYMBOLIZED, // One unsymbolized profile.
     SOURCE_PROFILE,      // One finished profile, which is only refined.
 };
 
-enum gen_product { PRODUCT_PROFILE, PRODUCT_UNSYMBOLIZED };
+enum gen_product { PRODUCT_PROFILE, PRODUCT_UNSYMBOLIZED, PRODUCT_COUNTS };
 
 struct gen_input {
     const char *path;
@@ -28,7 +29,9 @@ struct gen_options {
     bool all_binaries; // Also every other binary that has samples and can be profiled.
     bool kernel;
     enum gen_product product;
-    const char *output; // With several binaries, a directory.
+    const char *output;        // With several binaries, a directory.
+    const char *stats;         // Where to write the account as JSON, or NULL.
+    const char *data_accesses; // A dump of them, for vtable counts, or NULL.
 
     // Unsymbolized profiles hold offsets from the first executable segment, unless these say else.
     bool absolute_addresses, offsets_from_first_segment;
@@ -45,7 +48,7 @@ struct gen_options {
     struct refine_options refine;
     struct write_options write;
 
-    // Told of each mapping of a binary, or NULL.
+    // Told of each executable mapping, or NULL.
     void (*on_mapping)(const struct mapping *mapping);
 };
 
@@ -59,3 +62,8 @@ struct gen_options {
 // Release `*report`, which starts zeroed, whether or not it succeeds.
 MUST_CHECK struct error *gen_run(const struct gen_options *options, struct warnings *warnings,
                                  struct gen_report *report);
+
+// Writes the instructions of the options' binaries to standard output, and reads no samples.
+MUST_CHECK struct error *gen_list_instructions(const struct gen_options *options,
+                                               const struct listing_options *listing,
+                                               struct warnings *warnings);

@@ -1,10 +1,24 @@
 // The first half of the main job: from recordings to counts.
 #include "api/gen_job.h"
 
+#include <sys/stat.h>
+
 struct reading {
     struct gen_job *job;
     const char *path;
+    uint64_t bytes_before, bytes_in_all; // Of all the recordings; 0 in all if that is unknown.
 };
+
+static void report_progress(void *context, uint64_t bytes_done, uint64_t total)
+{
+    const struct reading *reading = context;
+    const struct trace_options *options = &reading->job->options.trace;
+    if (reading->bytes_in_all && total)
+        options->progress(options->progress_context, reading->bytes_before + bytes_done,
+                          reading->bytes_in_all);
+    else
+        options->progress(options->progress_context, bytes_done, total);
+}
 
 static struct error *begin(void *context, const struct trace_shape *shape)
 {
@@ -24,10 +38,9 @@ static struct error *begin(void *context, const struct trace_shape *shape)
 static struct error *bind(void *context, const struct mapping *mapping, struct binding *out)
 {
     struct gen_job *job = ((struct reading *)context)->job;
-    TRY(targets_bind(&job->targets, mapping, out));
-    if (out->wanted && job->options.on_mapping)
+    if (job->options.on_mapping)
         job->options.on_mapping(mapping);
-    return NULL;
+    return targets_bind(&job->targets, mapping, out);
 }
 
 static struct error *consume(void *context, unsigned worker, const struct sample *samples,
@@ -39,10 +52,10 @@ static struct error *consume(void *context, unsigned worker, const struct sample
 
 static struct error *add_summary(struct gen_job *job, const struct trace_summary *summary)
 {
-    struct gen_report *report = job->report;
-    report->samples = saturating_add(report->samples, summary->samples);
-    for (size_t i = 0; i < TRACE_DROP_COUNT; i++)
-        report->dropped[i] = saturating_add(report->dropped[i], summary->dropped[i]);
+    struct account unread = {.doubts[DOUBT_LOST_RECORDS] = summary->lost};
+    memcpy(unread.unread, summary->dropped, sizeof unread.unread);
+    account_add(&job->unread, unread);
+    job->samples = saturating_add(job->samples, summary->samples);
     for (size_t i = 0; i < summary->file_count; i++) {
         const struct mapped_file *file = &summary->files[i];
         const struct name *path = names_intern(&job->file_names, file->path, strlen(file->path));
@@ -53,12 +66,15 @@ static struct error *add_summary(struct gen_job *job, const struct trace_summary
     return NULL;
 }
 
-static struct error *count_recording(struct gen_job *job, struct gen_input input)
+static struct error *count_recording(struct reading *reading, struct gen_input input)
 {
+    struct gen_job *job = reading->job;
     struct trace_options options = job->options.trace;
     options.format = input.format;
-    struct reading reading = {job, input.path};
-    struct trace_consumer consumer = {&reading, begin, bind, consume};
+    options.progress = options.progress ? report_progress : NULL;
+    options.progress_context = reading;
+    reading->path = input.path;
+    struct trace_consumer consumer = {reading, begin, bind, consume};
     struct trace_summary summary = {0};
     struct error *error = trace_read(input.path, &options, &consumer, &summary);
     if (!error)
@@ -67,12 +83,43 @@ static struct error *count_recording(struct gen_job *job, struct gen_input input
     return error;
 }
 
-struct error *gen_count_recordings(struct gen_job *job)
+static bool holds_counts(struct gen_input input)
 {
-    for (size_t i = 0; i < job->options.input_count; i++)
-        TRY(count_recording(job, job->options.inputs[i]));
+    return input.format == TRACE_DETECT && is_counts_file(input.path);
+}
+
+static uint64_t file_size(const char *path)
+{
+    struct stat status;
+    return !stat(path, &status) && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+}
+
+static struct error *count_recordings(struct gen_job *job)
+{
+    const struct gen_input *inputs = job->options.inputs;
+    size_t count = job->options.input_count;
+    struct reading reading = {.job = job};
+    for (size_t i = 0; i < count; i++)
+        reading.bytes_in_all += file_size(inputs[i].path);
+    for (size_t i = 0; i < count; i++) {
+        if (!holds_counts(inputs[i]))
+            TRY(count_recording(&reading, inputs[i]));
+        reading.bytes_before += file_size(inputs[i].path);
+    }
+    return NULL;
+}
+
+struct error *gen_count_inputs(struct gen_job *job)
+{
+    const struct gen_input *inputs = job->options.inputs;
+    TRY(count_recordings(job));
     gen_report_phase(job->report, "read and unwind");
     TRY(counter_finish(job->targets.counter));
+    for (size_t i = 0; i < job->targets.all.count; i++)
+        account_add(&job->targets.all.items[i]->sum.account, job->unread);
+    for (size_t i = 0; i < job->options.input_count; i++)
+        if (holds_counts(inputs[i]))
+            TRY(gen_join_counts(job, inputs[i].path));
     gen_report_phase(job->report, "join counts");
     job->report->has_account = true;
     return NULL;

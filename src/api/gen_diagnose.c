@@ -36,54 +36,56 @@ static struct reason commonest_reason(struct account_page page)
 }
 
 static void explain_no_samples(struct gen_job *job, const struct target *target,
-                               struct reason reason, struct buffer *text)
+                               struct account_page page, struct buffer *text)
 {
-    const struct account *account = &target->sum.account;
-    uint64_t samples = job->report->samples;
-    if (reason.count != account->samples[SAMPLE_OUTSIDE] && target->was_mapped) {
+    struct reason reason = commonest_reason(page);
+    bool mostly_outside = reason.count == target->sum.account.samples[SAMPLE_OUTSIDE];
+    if (!mostly_outside && target->was_mapped) {
         buffer_printf(text,
                       "none of its %" PRIu64 " samples can be used, as %" PRIu64 " are %s; %s",
-                      samples, reason.count, reason.cause, reason.remedy);
-    } else if (target->stranger) {
+                      page.total, reason.count, reason.cause, reason.remedy);
+    } else if (target->stranger && !target->was_mapped) {
         buffer_printf(text, "%s; pass the very binary that ran, or record again", target->stranger);
     } else {
-        buffer_printf(text, "none of its %" PRIu64 " samples is in %s%s; ", samples, target->path,
-                      target->was_mapped ? "" : ", which it never maps");
+        buffer_printf(text, "none of its %" PRIu64 " samples is in %s%s; ", page.total,
+                      target->path, target->was_mapped ? "" : ", which it never maps");
         buffer_text(text, target->was_mapped
                               ? "record for longer, or while that code runs"
                               : "pass a binary that ran, with the same build id or name");
-        if (reason.count != account->samples[SAMPLE_OUTSIDE])
+        if (!mostly_outside)
             buffer_printf(text, "\nBesides, %" PRIu64 " are %s; %s", reason.count, reason.cause,
                           reason.remedy);
     }
     list_files(job, text);
 }
 
-// Branches of another build still fall in the binary, but mostly between its instructions.
-static bool is_another_build(const struct account *account)
+// Samples of another build still fall in the binary, but mostly between its instructions.
+static bool is_another_build(const struct binary_counts *sum)
 {
-    return account->doubts[DOUBT_MID_INSTRUCTION] > account->entries[ENTRY_USED] / 4;
+    const struct account *account = &sum->account;
+    uint64_t used =
+        sum->counts.shape.has_hits ? account->samples[SAMPLE_USED] : account->entries[ENTRY_USED];
+    return account->doubts[DOUBT_MID_INSTRUCTION] > used / 4;
 }
 
 static void explain(struct gen_job *job, const struct target *target, struct buffer *text)
 {
     const struct account *account = &target->sum.account;
-    struct binary_report binary = {.account = *account};
-    if (!job->report->samples) {
-        buffer_text(text, "it has no samples; record for longer, with perf record -b");
-    } else if (is_another_build(account)) {
+    struct account_page samples = account_page(account, GROUP_SAMPLES);
+    if (!samples.total) {
+        buffer_text(text, "it has no samples; record for longer");
+    } else if (is_another_build(&target->sum)) {
         buffer_printf(text,
-                      "%" PRIu64 " of its branches fall inside instructions of %s, so another "
+                      "%" PRIu64 " of its addresses fall inside instructions of %s, so another "
                       "build was recorded; pass the very binary that ran, or record again",
                       account->doubts[DOUBT_MID_INSTRUCTION], target->path);
-    } else if (!account->samples[SAMPLE_USED]) {
-        struct account_page page = gen_report_page(job->report, &binary, GROUP_SAMPLES);
-        explain_no_samples(job, target, commonest_reason(page), text);
-    } else if (!account->ranges[RANGE_USED]) {
+    } else if (!samples.used) {
+        explain_no_samples(job, target, samples, text);
+    } else if (!account->ranges[RANGE_USED] && !target->sum.counts.shape.has_hits) {
         buffer_printf(text,
                       "%" PRIu64 " samples are in %s, but no two of their branches enclose a range "
                       "of its code; record all taken branches, with perf record -b",
-                      account->samples[SAMPLE_USED], target->path);
+                      samples.used, target->path);
     }
 }
 
@@ -103,7 +105,14 @@ struct error *gen_diagnose(struct gen_job *job, const struct target *target)
 {
     struct buffer text = {0};
     explain(job, target, &text);
-    TRY(blame_inputs(job, &text));
+    struct error *error = blame_inputs(job, &text);
+    // One shard of many may well have nothing of the binary, but none may be of another build.
+    bool is_wrong = (target->stranger && !target->was_mapped) || is_another_build(&target->sum);
+    if (error && (job->options.product != PRODUCT_COUNTS || is_wrong))
+        return error;
+    if (error)
+        warnings_add(job->warnings, "%s", error->message);
+    error_free(error);
     if (target->stranger)
         warnings_add(job->warnings, "%s; its samples were left out", target->stranger);
     return NULL;
@@ -115,7 +124,7 @@ struct error *gen_diagnose_nothing_found(struct gen_job *job)
     buffer_printf(&text,
                   "none of its %" PRIu64 " samples is in a binary that is still at its path and "
                   "has debug information or probes; pass one with --binary to learn more",
-                  job->report->samples);
+                  job->samples);
     list_files(job, &text);
     return blame_inputs(job, &text);
 }

@@ -15,12 +15,23 @@ struct gen_job {
     struct gen_report *report;
     struct targets targets;
     // Of all recordings.
+    uint64_t samples;
+    struct account unread; // What the reader dropped or never got.
     struct names file_names;
     VEC(struct file_samples) files; // By the id of the name.
 };
 
-// Reads every recording into the targets' counts.
-MUST_CHECK struct error *gen_count_recordings(struct gen_job *job);
+// Reads every recording and counts file into the targets' counts.
+MUST_CHECK struct error *gen_count_inputs(struct gen_job *job);
+
+bool is_counts_file(const char *path);
+MUST_CHECK struct error *gen_join_counts(struct gen_job *job, const char *path);
+MUST_CHECK struct error *gen_write_counts(struct gen_job *job, struct target *target,
+                                          const char *path);
+
+// Adds the vtable counts of the options' dump of data accesses.
+MUST_CHECK struct error *gen_count_vtables(struct gen_job *job, struct binary *binary,
+                                           struct profile *profile);
 
 // Says why a target's counts can give no profile; NULL if they can.
 MUST_CHECK struct error *gen_diagnose(struct gen_job *job, const struct target *target);

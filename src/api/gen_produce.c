@@ -1,10 +1,12 @@
 // The second half of the main job: from one binary's counts to its file.
 #include "api/gen_job.h"
+#include "counts/attribution.h"
 #include "counts/unsymbolized.h"
 
 struct production {
     struct gen_job *job;
     const struct gen_options *options;
+    struct target *target;
     struct binary *binary;
     struct counts *counts;
     struct binary_report *report;
@@ -21,15 +23,36 @@ static uint64_t unsymbolized_base(const struct production *production)
                                                            : info->first_code_page;
 }
 
+// Replaces hits with the ranges and branches that would have given them.
+static struct error *estimate(struct production *production)
+{
+    struct counts estimated = {0};
+    struct error *error =
+        error_new(ERROR_UNSUPPORTED, "%s: its samples have no branches; record with perf record -b",
+                  production->options->inputs[0].path);
+    counts_deinit(production->counts);
+    if (!error && estimated.shape.has_contexts && !binary_info(production->binary)->has_probes) {
+        error = attribute_to_source(production->binary, &production->options->rules, &estimated,
+                                    production->counts);
+        counts_deinit(&estimated);
+    } else {
+        *production->counts = estimated;
+    }
+    gen_report_phase(production->job->report, "estimate");
+    return error;
+}
+
 static struct error *generate(struct production *production)
 {
     const struct gen_options *options = production->options;
     TRY_ALLOC(production->profile = profile_create());
-    production->profile->flat_contexts = production->counts->has_contexts;
+    production->profile->flat_contexts = production->counts->shape.has_contexts;
     bool sized = refine_needs_sizes(production->profile, &options->refine);
     TRY(generate_profile(production->binary, production->counts, &options->generate,
                          production->profile, sized ? &production->sizes : NULL));
     counts_deinit(production->counts);
+    if (options->data_accesses)
+        TRY(gen_count_vtables(production->job, production->binary, production->profile));
     if (production->profile->root.children.count)
         return NULL;
     return error_new(ERROR_BAD_DATA,
@@ -82,8 +105,13 @@ static struct error *produce(struct production *production)
     if (options->source == SOURCE_UNSYMBOLIZED)
         TRY(unsymbolized_read(options->inputs[0].path, unsymbolized_base(production),
                               binary_info(production->binary)->has_probes, production->counts));
-    report->has_contexts = production->counts->has_contexts;
+    report->has_contexts = production->counts->shape.has_contexts;
     report->by_probes = binary_info(production->binary)->has_probes;
+    report->estimated = production->counts->shape.has_hits;
+    if (options->product == PRODUCT_COUNTS)
+        return gen_write_counts(production->job, production->target, report->output);
+    if (report->estimated)
+        TRY(estimate(production));
     if (options->product == PRODUCT_UNSYMBOLIZED)
         return unsymbolized_write(production->counts, unsymbolized_base(production),
                                   report->output);
@@ -106,6 +134,7 @@ struct error *gen_produce(struct gen_job *job, struct target *target, struct bin
 {
     struct production production = {.job = job,
                                     .options = &job->options,
+                                    .target = target,
                                     .binary = target->sum.binary,
                                     .counts = &target->sum.counts,
                                     .report = report};

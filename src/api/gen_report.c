@@ -1,15 +1,13 @@
 #include "api/gen_report.h"
 
+#include "base/clock.h"
 #include "base/numbers.h"
 
 #include <string.h>
-#include <time.h>
 
 void gen_report_phase(struct gen_report *report, const char *name)
 {
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    double now = (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
+    double now = seconds_now();
     if (name) {
         size_t at = 0;
         while (at < report->phase_count && strcmp(report->phases[at].name, name) != 0)
@@ -55,7 +53,8 @@ static const struct wording sample_fates[SAMPLE_FATE_COUNT] = {
 static const struct wording entry_fates[ENTRY_FATE_COUNT] = {
     [ENTRY_OUTSIDE] = {"outside_binary", "outside the binary",
                        "--all-binaries profiles the other code too"},
-    [ENTRY_IN_DROPPED_SAMPLE] = {"in_dropped_sample", "in dropped samples", "see the samples"},
+    [ENTRY_IN_DROPPED_SAMPLE] = {"in_dropped_sample", "with their samples",
+                                 "the reasons are above"},
 };
 
 static const struct wording range_fates[RANGE_FATE_COUNT] = {
@@ -76,8 +75,8 @@ static const struct wording doubts[DOUBT_COUNT] = {
                               "build with -mno-omit-leaf-frame-pointer, or pass --precise"},
     [DOUBT_UNMATCHED_RETURN] = {"unmatched_returns", "returns went to an address after no call",
                                 "coroutines and retpolines do this, and their contexts are short"},
-    [DOUBT_MID_INSTRUCTION] = {"branches_between_instructions",
-                               "branches fell inside an instruction",
+    [DOUBT_MID_INSTRUCTION] = {"addresses_inside_instructions",
+                               "addresses fell inside an instruction",
                                "pass the very binary that ran"},
     [DOUBT_MISSING_CALLER] = {"callers_restored", "stacks lacked a caller, which was put back",
                               "nothing need be done"},
@@ -86,6 +85,12 @@ static const struct wording doubts[DOUBT_COUNT] = {
     [DOUBT_CALLERS_LOST] = {"callers_lost",
                             "stacks disagreed with their branches, and lost callers",
                             "use a precise event, and -mno-omit-leaf-frame-pointer"},
+    [DOUBT_UNKNOWN_INSTRUCTION] =
+        {"unknown_instructions",
+         "addresses were in functions with instructions that csprof cannot decode",
+         "build the profiled binary without APX or newer extensions"},
+    [DOUBT_LOST_RECORDS] = {"lost_records", "records were lost before they reached the file",
+                            "record at a lower rate, or with more buffer (perf record -m)"},
 };
 
 // A fate with no wording is that of being used.
@@ -97,21 +102,19 @@ static void add_reasons(struct account_page *page, const struct wording *wording
         page->total = saturating_add(page->total, counts[i]);
         if (words.key)
             page->reasons[page->reason_count++] =
-                (struct reason){words.key, words.cause, words.remedy, counts[i]};
+                (struct reason){words.key, words.cause, words.remedy, counts[i], false};
         else
             page->used = counts[i];
     }
 }
 
-struct account_page gen_report_page(const struct gen_report *report,
-                                    const struct binary_report *binary, enum account_group group)
+struct account_page account_page(const struct account *account, enum account_group group)
 {
-    const struct account *account = &binary->account;
     struct account_page page;
     switch (group) {
     case GROUP_SAMPLES:
         page = (struct account_page){.key = "samples", .unit = "samples"};
-        add_reasons(&page, trace_drops, report->dropped, TRACE_DROP_COUNT);
+        add_reasons(&page, trace_drops, account->unread, TRACE_DROP_COUNT);
         add_reasons(&page, sample_fates, account->samples, SAMPLE_FATE_COUNT);
         break;
     case GROUP_ENTRIES:
@@ -125,6 +128,7 @@ struct account_page gen_report_page(const struct gen_report *report,
     default:
         page = (struct account_page){.key = "doubts"};
         add_reasons(&page, doubts, account->doubts, DOUBT_COUNT);
+        page.reasons[DOUBT_UNKNOWN_INSTRUCTION].is_loss = true;
     }
     return page;
 }

@@ -10,6 +10,7 @@ struct binary_report {
     char *output; // NULL if none was written.
     struct account account;
     bool has_contexts, by_probes;
+    bool estimated;  // From samples without branches.
     size_t profiles; // Top-level ones.
     double density;
 };
@@ -23,8 +24,6 @@ enum { MAX_PHASES = 8 };
 
 struct gen_report {
     bool has_account; // Samples were read to their end.
-    uint64_t samples;
-    uint64_t dropped[TRACE_DROP_COUNT];
     VEC(struct binary_report) binaries;
     struct phase phases[MAX_PHASES];
     size_t phase_count;
@@ -34,12 +33,15 @@ struct gen_report {
 // Adds the time since the last call to the phase of this name. NULL only starts the clock.
 void gen_report_phase(struct gen_report *report, const char *name);
 
+MUST_CHECK struct error *gen_report_write_stats(const struct gen_report *report, const char *path);
+
 void gen_report_deinit(struct gen_report *report);
 
 struct reason {
     const char *key; // In JSON.
     const char *cause, *remedy;
     uint64_t count;
+    bool is_loss; // A doubt that is worth telling, however rare.
 };
 
 enum account_group { GROUP_SAMPLES, GROUP_ENTRIES, GROUP_RANGES, GROUP_DOUBTS, GROUP_COUNT };
@@ -54,5 +56,4 @@ struct account_page {
     size_t reason_count;
 };
 
-struct account_page gen_report_page(const struct gen_report *report,
-                                    const struct binary_report *binary, enum account_group group);
+struct account_page account_page(const struct account *account, enum account_group group);

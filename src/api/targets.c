@@ -15,15 +15,29 @@ static void target_destroy(struct target *target)
     free(target);
 }
 
+static bool is_kernel(const struct targets *targets, const struct target *target)
+{
+    enum binary_kind kind = binary_info(target->sum.binary)->kind;
+    return kind == BINARY_KERNEL ||
+           (targets->options.kernel && target->named && kind != BINARY_MODULE);
+}
+
+static bool is_in_kernel(const struct targets *targets, const struct target *target)
+{
+    return is_kernel(targets, target) || binary_info(target->sum.binary)->kind == BINARY_MODULE;
+}
+
 static struct error *open_target(struct targets *targets, const char *path, bool named,
                                  struct target *target)
 {
     TRY_ALLOC(target->path = strdup(path));
     TRY(binary_open(target->path, &targets->options.binary, &target->sum.binary));
+    TRY(binary_check_usable(target->sum.binary));
     target->real_path = realpath(path, NULL);
     target->named = named;
     TRY_ALLOC(VEC_RESERVE(&targets->all, targets->all.count + 1));
-    TRY(counter_add_target(targets->counter, &target->sum, named && !targets->options.kernel));
+    TRY(counter_add_target(targets->counter, &target->sum,
+                           named && !is_in_kernel(targets, target)));
     targets->all.items[targets->all.count++] = target;
     return NULL;
 }
@@ -52,9 +66,32 @@ void targets_deinit(struct targets *targets)
     names_deinit(&targets->rejected);
 }
 
-static bool has_same_name(const struct target *target, const char *path)
+static bool is_kernel_image(const char *path)
 {
-    const char *name = basename(path);
+    return !strncmp(path, "[kernel.kallsyms]", strlen("[kernel.kallsyms]"));
+}
+
+// perf calls a module "/lib/modules/.../a-b.ko.xz" if it finds the file, and else "[a_b]".
+static bool is_same_module(const char *a, const char *b)
+{
+    a += *a == '[';
+    b += *b == '[';
+    size_t length = strcspn(a, ".]");
+    for (size_t i = 0; i < length; i++)
+        if ((a[i] == '-' ? '_' : a[i]) != (b[i] == '-' ? '_' : b[i]))
+            return false;
+    return strcspn(b, ".]") == length;
+}
+
+static bool has_same_name(const struct targets *targets, const struct target *target,
+                          const struct mapping *mapping)
+{
+    const char *name = basename(mapping->path);
+    if (is_kernel_image(mapping->path))
+        return is_kernel(targets, target);
+    if (binary_info(target->sum.binary)->kind == BINARY_MODULE)
+        return (*name == '[' || strstr(name, ".ko")) &&
+               is_same_module(name, basename(target->path));
     return !strcmp(name, basename(target->path)) ||
            (target->real_path && !strcmp(name, basename(target->real_path)));
 }
@@ -68,12 +105,6 @@ static bool same_build_id(struct bytes own, struct bytes recorded)
     return recorded.size >= MIN(own.size, 20);
 }
 
-static void append_hex(struct buffer *text, struct bytes bytes)
-{
-    for (size_t i = 0; i < bytes.size; i++)
-        buffer_printf(text, "%02x", bytes.data[i]);
-}
-
 static struct error *note_stranger(struct target *target, const struct mapping *mapping,
                                    bool by_build_id)
 {
@@ -83,9 +114,10 @@ static struct error *note_stranger(struct target *target, const struct mapping *
     buffer_printf(&text, "the recording's %s ", mapping->path);
     if (by_build_id) {
         buffer_text(&text, "has build id ");
-        append_hex(&text, mapping->build_id);
+        buffer_hex(&text, mapping->build_id.data, mapping->build_id.size);
         buffer_printf(&text, ", but %s has ", target->path);
-        append_hex(&text, binary_info(target->sum.binary)->build_id);
+        struct bytes own = binary_info(target->sum.binary)->build_id;
+        buffer_hex(&text, own.data, own.size);
     } else {
         buffer_printf(&text, "has code at file offset %#" PRIx64 ", where %s has none",
                       mapping->file_offset, target->path);
@@ -109,19 +141,13 @@ static struct error *note_match_by_name(const struct targets *targets, struct ta
     return NULL;
 }
 
-static bool is_kernel_image(const char *path)
-{
-    return !strncmp(path, "[kernel.kallsyms]", strlen("[kernel.kallsyms]"));
-}
-
 static struct error *try_target(const struct targets *targets, uint32_t index,
                                 const struct mapping *mapping, struct binding *out)
 {
     struct target *target = targets->all.items[index];
     struct binary *binary = target->sum.binary;
     struct bytes own_id = binary_info(binary)->build_id;
-    bool same_name = has_same_name(target, mapping->path) ||
-                     (targets->options.kernel && is_kernel_image(mapping->path));
+    bool same_name = has_same_name(targets, target, mapping);
     if (own_id.size && mapping->build_id.size) {
         if (!same_build_id(own_id, mapping->build_id))
             return same_name ? note_stranger(target, mapping, true) : NULL;
@@ -130,7 +156,10 @@ static struct error *try_target(const struct targets *targets, uint32_t index,
     } else {
         return NULL;
     }
-    if (!binary_load_bias(binary, mapping->start, mapping->size, mapping->file_offset, &out->bias))
+    if (is_kernel_image(mapping->path))
+        out->bias = binary_kernel_bias(binary, mapping->path, mapping->start, mapping->file_offset);
+    else if (!binary_load_bias(binary, mapping->start, mapping->size, mapping->file_offset,
+                               &out->bias))
         return note_stranger(target, mapping, false);
     target->was_mapped = out->wanted = true;
     out->target = index;

@@ -9,8 +9,9 @@
 struct target {
     struct binary_counts sum;
     char *path;
-    char *real_path; // With symbolic links resolved, as the kernel reports it.
-    bool named;      // By the user, and not discovered.
+    char *real_path;    // With symbolic links resolved, as the kernel reports it.
+    uint64_t file_hash; // Once counts have needed it.
+    bool named;         // By the user, and not discovered.
     bool was_mapped;
     // A mapping with the binary's name and another build id, or with no code where it should be.
     char *stranger;

@@ -18,18 +18,18 @@ static void print_page(struct account_page page)
                     reason->remedy);
 }
 
-static void print_account(const struct gen_report *report, const struct binary_report *binary,
-                          bool detailed)
+static void print_account(const struct binary_report *binary, bool detailed)
 {
-    struct account_page samples = gen_report_page(report, binary, GROUP_SAMPLES);
-    struct account_page ranges = gen_report_page(report, binary, GROUP_RANGES);
+    struct account_page samples = account_page(&binary->account, GROUP_SAMPLES);
+    struct account_page ranges = account_page(&binary->account, GROUP_RANGES);
     print_page(samples);
-    print_page(gen_report_page(report, binary, GROUP_ENTRIES));
-    if (detailed || ranges.used < ranges.total)
+    if (!binary->estimated)
+        print_page(account_page(&binary->account, GROUP_ENTRIES));
+    if (ranges.used < ranges.total || (detailed && ranges.total))
         print_page(ranges);
-    struct account_page doubts = gen_report_page(report, binary, GROUP_DOUBTS);
+    struct account_page doubts = account_page(&binary->account, GROUP_DOUBTS);
     for (const struct reason *doubt = doubts.reasons; doubts.reason_count--; doubt++)
-        if (doubt->count > (detailed ? 0 : samples.used / 10))
+        if (doubt->count > (detailed || doubt->is_loss ? 0 : samples.used / 10))
             fprintf(stderr, "  %" PRIu64 " %s; %s\n", doubt->count, doubt->cause, doubt->remedy);
 }
 
@@ -42,8 +42,12 @@ void print_gen_summary(const struct gen_report *report, bool detailed)
         fprintf(stderr, "csprof: wrote %s for %s: by %s, %s contexts\n", binary->output,
                 binary->path, binary->by_probes ? "probes" : "lines",
                 binary->has_contexts ? "with" : "without");
+        if (binary->estimated)
+            fputs("  The samples have no branches, so the counts are an estimate; branch samples, "
+                  "from csprof record or perf record -b, give a better profile\n",
+                  stderr);
         if (report->has_account)
-            print_account(report, binary, detailed);
+            print_account(binary, detailed);
     }
 }
 

@@ -2,18 +2,21 @@
 
 #include "base/numbers.h"
 
-#include <stddef.h>
-
-static void add_each(uint64_t *sums, const uint64_t *parts, size_t count)
+struct account_part account_part(struct account *account, size_t index)
 {
-    for (size_t i = 0; i < count; i++)
-        sums[i] = saturating_add(sums[i], parts[i]);
+    const struct account_part parts[ACCOUNT_PARTS] = {
+        {account->unread, TRACE_DROP_COUNT},  {account->samples, SAMPLE_FATE_COUNT},
+        {account->entries, ENTRY_FATE_COUNT}, {account->ranges, RANGE_FATE_COUNT},
+        {account->doubts, DOUBT_COUNT},
+    };
+    return parts[index];
 }
 
-void account_add(struct account *sum, const struct account *part)
+void account_add(struct account *sum, struct account more)
 {
-    add_each(sum->samples, part->samples, SAMPLE_FATE_COUNT);
-    add_each(sum->entries, part->entries, ENTRY_FATE_COUNT);
-    add_each(sum->ranges, part->ranges, RANGE_FATE_COUNT);
-    add_each(sum->doubts, part->doubts, DOUBT_COUNT);
+    for (size_t i = 0; i < ACCOUNT_PARTS; i++) {
+        struct account_part to = account_part(sum, i), from = account_part(&more, i);
+        for (size_t number = 0; number < to.count; number++)
+            to.numbers[number] = saturating_add(to.numbers[number], from.numbers[number]);
+    }
 }

@@ -1,8 +1,8 @@
 // What became of the samples, as seen from one binary. Within each group the numbers add up to all
-// that there were.
+// that there were. Counts files keep them by position, so a new one goes last in its group.
 #pragma once
 
-#include <stdint.h>
+#include "trace/trace.h"
 
 enum sample_fate {
     SAMPLE_USED,
@@ -40,14 +40,27 @@ enum doubt {
     DOUBT_MISSING_CALLER,
     DOUBT_SKID,
     DOUBT_CALLERS_LOST,
+    DOUBT_UNKNOWN_INSTRUCTION, // As DOUBT_MID_INSTRUCTION, but after bytes that we cannot decode.
+    DOUBT_LOST_RECORDS,        // The kernel could not deliver them, so they are in no other number.
     DOUBT_COUNT,
 };
 
 struct account {
+    uint64_t unread[TRACE_DROP_COUNT]; // Samples too: those that the reader dropped.
     uint64_t samples[SAMPLE_FATE_COUNT];
     uint64_t entries[ENTRY_FATE_COUNT];
     uint64_t ranges[RANGE_FATE_COUNT];
     uint64_t doubts[DOUBT_COUNT];
 };
 
-void account_add(struct account *sum, const struct account *part);
+enum { ACCOUNT_PARTS = 5 };
+
+struct account_part {
+    uint64_t *numbers;
+    size_t count;
+};
+
+// One of the arrays above, in their order.
+struct account_part account_part(struct account *account, size_t index);
+
+void account_add(struct account *sum, struct account more);

@@ -15,6 +15,12 @@ static uint32_t target_function(struct binary *binary, uint64_t address)
                                                           : UNKNOWN_FUNCTION;
 }
 
+static bool frame_is_linked(struct code code, place at)
+{
+    enum frame_link link = binary_frame_link(code.binary, code.start + at);
+    return link == FRAME_UNDESCRIBED ? !code_in_prolog_or_epilog(code, at) : link == FRAME_LINKED;
+}
+
 static struct site describe(struct code code, place at)
 {
     if (code_instruction(code, at) == EXTERNAL)
@@ -23,7 +29,7 @@ static struct site describe(struct code code, place at)
     bool is_call = code_kind(code, at) == INSTRUCTION_CALL;
     return (struct site){function_at(code.binary, address),
                          is_call ? target_function(code.binary, address) : UNKNOWN_FUNCTION,
-                         !code_in_prolog_or_epilog(code, at)};
+                         frame_is_linked(code, at)};
 }
 
 struct error *call_sites_at(struct call_sites *sites, struct code code, place at, struct site *out)

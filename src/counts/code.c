@@ -1,5 +1,16 @@
 #include "counts/code.h"
 
+bool code_doubts_place(struct code code, place at, enum doubt *doubt)
+{
+    if (at >= NOT_CODE || code_kind(code, at) != INSTRUCTION_NONE ||
+        !binary_range_at(code.binary, code.start + at))
+        return false;
+    *doubt = binary_near_unknown_instruction(code.binary, code.start + at)
+                 ? DOUBT_UNKNOWN_INSTRUCTION
+                 : DOUBT_MID_INSTRUCTION;
+    return true;
+}
+
 place code_call_before(struct code code, place at)
 {
     uint64_t before;

@@ -19,7 +19,8 @@ struct counter {
     unsigned threads;
     struct counting_rules rules;
     struct trace_shape shape;
-    bool begun, with_contexts;
+    struct counts_shape counted;
+    bool begun;
     struct binary_counts *targets[MAX_BINARIES];
     uint32_t target_count;
     VEC(uint32_t) at_link_address;
@@ -67,14 +68,12 @@ struct error *counter_add_target(struct counter *counter, struct binary_counts *
 
 struct error *counter_begin(struct counter *counter, const struct trace_shape *shape)
 {
-    bool with_contexts = shape->has_stacks && !counter->rules.ignore_stacks;
-    if (counter->begun && with_contexts != counter->with_contexts)
-        return error_new(ERROR_BAD_DATA,
-                         "it has %s call stacks, unlike the recordings before it; pass "
-                         "--ignore-stack-samples to use them all without contexts",
-                         with_contexts ? "branches with" : "no");
+    struct counts_shape counted = {shape->has_stacks && !counter->rules.ignore_stacks,
+                                   !shape->has_branches};
+    if (counter->begun)
+        TRY(counts_check_shape(counted, counter->counted));
     counter->begun = true;
-    counter->with_contexts = with_contexts;
+    counter->counted = counted;
     counter->shape = *shape;
     return NULL;
 }
@@ -87,7 +86,7 @@ static struct error *unwind(struct counter *counter, struct worker *worker,
     struct unwinder **unwinder = &worker->unwinders.items[contact.target];
     struct binary_counts *sum = counter->targets[contact.target];
     if (!*unwinder)
-        TRY_ALLOC(*unwinder = unwinder_create(sum, &counter->rules, counter->with_contexts));
+        TRY_ALLOC(*unwinder = unwinder_create(sum, &counter->rules, counter->counted));
     struct view view =
         view_of(binary_info(sum->binary), contact.start, contact.end - contact.start, contact.bias);
     return unwinder_take(*unwinder, sample, view, counter->shape.has_stacks);
@@ -139,6 +138,8 @@ static struct error *find_contacts(struct worker *worker, const struct sample *s
 {
     const struct window *recent = NULL;
     worker->contacts.count = 0;
+    if (!sample->branch_count)
+        TRY(note_address(worker, sample, sample_address(sample), true, &recent));
     for (uint32_t i = 0; i < sample->branch_count; i++) {
         TRY(note_address(worker, sample, sample->branches[i].to, true, &recent));
         TRY(note_address(worker, sample, sample->branches[i].from, true, &recent));
@@ -174,7 +175,7 @@ struct error *counter_consume(struct counter *counter, unsigned worker_index,
         worker->samples = saturating_add(worker->samples, sample->repeat);
         worker->entries = saturating_add(worker->entries,
                                          saturating_multiply(sample->repeat, sample->branch_count));
-        if (sample->branch_count)
+        if (sample->branch_count || counter->counted.has_hits)
             TRY(deal_sample(counter, worker, sample));
         else
             worker->samples_without_branches =
@@ -217,7 +218,7 @@ struct error *counter_finish(struct counter *counter)
     }
     for (uint32_t target = 0; target < counter->target_count; target++) {
         struct binary_counts *sum = counter->targets[target];
-        sum->counts.has_contexts = counter->with_contexts;
+        sum->counts.shape = counter->counted;
         sum->account.samples[SAMPLE_NO_BRANCHES] = without_branches;
         complete(sum->account.samples, SAMPLE_FATE_COUNT, SAMPLE_OUTSIDE, samples);
         complete(sum->account.entries, ENTRY_FATE_COUNT, ENTRY_OUTSIDE, entries);

@@ -1,5 +1,20 @@
 #include "counts/counts.h"
 
+struct error *counts_check_shape(struct counts_shape shape, struct counts_shape before)
+{
+    if (shape.has_hits != before.has_hits)
+        return error_new(ERROR_BAD_DATA,
+                         "its samples have %sbranches, unlike those of the inputs before it; pass "
+                         "only those with branches, which give the better profile",
+                         shape.has_hits ? "no " : "");
+    if (shape.has_contexts != before.has_contexts)
+        return error_new(ERROR_BAD_DATA,
+                         "its samples have %scall stacks, unlike those of the inputs before it; "
+                         "pass --ignore-stack-samples to use them all without contexts",
+                         shape.has_contexts ? "" : "no ");
+    return NULL;
+}
+
 struct error *counts_extend_context(struct counts *counts, uint32_t parent, struct frame last,
                                     uint32_t *context)
 {

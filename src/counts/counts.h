@@ -17,6 +17,7 @@ enum { EMPTY_CONTEXT = 0 };
 enum count_kind {
     COUNT_RANGE,  // The instructions from `from` to `to`, inclusive, ran in a row.
     COUNT_BRANCH, // `from` may be external.
+    COUNT_HIT,    // A sample without branches fell on `from`, which `to` repeats.
 };
 
 struct count_key {
@@ -33,10 +34,18 @@ struct context_link {
 DEFINE_MAP(count_map, struct count_key, uint64_t)
 DEFINE_MAP(context_map, struct context_link, char)
 
+struct counts_shape {
+    bool has_contexts; // Else all is under the empty context.
+    bool has_hits;     // And no ranges or branches. Their contexts are addresses, even with lines.
+};
+
+// Says why counts of this shape cannot join those before them; NULL if they can.
+MUST_CHECK struct error *counts_check_shape(struct counts_shape shape, struct counts_shape before);
+
 // Zeroed counts are empty.
 struct counts {
-    bool has_contexts; // Else all is under the empty context.
-    bool saturated;    // A sum was too large, and was cut to the largest count.
+    struct counts_shape shape;
+    bool saturated; // A sum was too large, and was cut to the largest count.
     struct count_map entries;
     struct context_map contexts;
     struct names names; // Holds the names of the frames that came from other counts or a file.
@@ -76,7 +85,7 @@ struct count_list {
 
 struct context_counts {
     uint32_t context;
-    struct count_list ranges, branches;
+    struct count_list ranges, branches, hits;
 };
 
 typedef VEC(struct context_counts) context_counts_list;

@@ -76,6 +76,7 @@ static struct error *list_groups(struct counts *counts, const struct bucket *buc
         at += rest.count;
         group.ranges = take_kind(&rest, COUNT_RANGE);
         group.branches = take_kind(&rest, COUNT_BRANCH);
+        group.hits = take_kind(&rest, COUNT_HIT);
         TRY_ALLOC(VEC_PUSH(groups, group));
     }
     return NULL;

@@ -24,7 +24,7 @@ static struct error *cut_range(struct pieces *pieces, struct code code, place fi
         if (inlined_alike(current, scope))
             VEC_LAST(&pieces->all).last = at;
         else
-            TRY_ALLOC(VEC_PUSH(&pieces->all, (struct piece){at, at, scope}));
+            TRY_ALLOC(VEC_PUSH(&pieces->all, (struct piece){at, at, span}));
         current = scope;
     }
     return NULL;

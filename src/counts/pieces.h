@@ -6,7 +6,7 @@
 
 struct piece {
     place first, last;
-    const struct scope *scope; // Of the first instruction; NULL if it has no position.
+    const struct source_span *span; // Of the first instruction; NULL if it has no position.
 };
 
 struct piece_list {

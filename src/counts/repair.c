@@ -172,6 +172,15 @@ struct error *repair_stack(struct repair *repair, const struct sample *sample, s
     return NULL;
 }
 
+struct error *repair_plain_stack(struct repair *repair, place leaf, stack_id *stack,
+                                 enum repair_outcome *outcome)
+{
+    *outcome = REPAIR_NOT_NEEDED;
+    struct site site;
+    TRY(site_at(repair, leaf, &site));
+    return site.frame_linked ? NULL : check_unlinked_leaf(repair, site, stack, outcome);
+}
+
 void repair_deinit(struct repair *repair)
 {
     call_sites_deinit(&repair->sites);

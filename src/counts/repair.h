@@ -35,4 +35,8 @@ MUST_CHECK struct error *repair_stack(struct repair *repair, const struct sample
                                       struct view view, stack_id *stack,
                                       enum repair_outcome *outcome);
 
+// The same for a sample without branches, where only the code can show a missing caller.
+MUST_CHECK struct error *repair_plain_stack(struct repair *repair, place leaf, stack_id *stack,
+                                            enum repair_outcome *outcome);
+
 void repair_deinit(struct repair *repair);

@@ -9,7 +9,7 @@
 // Half a cache line.
 struct step {
     struct replay_state state; // A free slot has FREE_STEP for its stack.
-    struct edge edge;
+    struct edge edge;          // A sample without branches goes from its address to NOWHERE.
     struct replay_state next;
     uint64_t count;
 };

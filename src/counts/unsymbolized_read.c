@@ -127,10 +127,10 @@ static struct error *parse_blocks(struct parser *parser)
 {
     if (!next_line(parser))
         return expected(parser, "a context or the number of ranges");
-    parser->counts->has_contexts = span_starts_with(parser->line, "[");
+    parser->counts->shape.has_contexts = span_starts_with(parser->line, "[");
     while (parser->line.size) {
         uint32_t context = EMPTY_CONTEXT;
-        if (parser->counts->has_contexts)
+        if (parser->counts->shape.has_contexts)
             TRY(parse_context(parser, &context));
         TRY(parse_list(parser, context, COUNT_RANGE));
         TRY(parse_list(parser, context, COUNT_BRANCH));

@@ -50,7 +50,7 @@ static int compare_blocks(const void *left, const void *right)
 static void write_list(const struct writer *writer, struct buffer *out, struct count_list list,
                        const char *arrow)
 {
-    const char *indent = writer->counts->has_contexts ? "  " : "";
+    const char *indent = writer->counts->shape.has_contexts ? "  " : "";
     buffer_printf(out, "%s%zu\n", indent, list.count);
     for (const struct count_map_entry *entry = list.items; list.count--; entry++)
         buffer_printf(out, "%s%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", indent,
@@ -69,7 +69,7 @@ static struct error *write_blocks(struct writer *writer, struct output *out)
     VEC_SORT(&writer->blocks, compare_blocks);
     for (size_t i = 0; i < writer->blocks.count; i++) {
         struct block block = writer->blocks.items[i];
-        if (writer->counts->has_contexts)
+        if (writer->counts->shape.has_contexts)
             buffer_printf(&out->buffer, "[%s]\n", block.context);
         write_list(writer, &out->buffer, block.counts->ranges, "-");
         write_list(writer, &out->buffer, block.counts->branches, "->");

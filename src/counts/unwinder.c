@@ -28,6 +28,7 @@ struct unwinder {
     unsigned lane_count;
     struct steps steps;
     struct code code;
+    bool counts_hits;
     struct stacks *stacks; // `own_stacks`, or NULL without contexts.
     struct stacks own_stacks;
     struct stack_reader reader;
@@ -39,14 +40,15 @@ struct unwinder {
 };
 
 struct unwinder *unwinder_create(struct binary_counts *sum, const struct counting_rules *rules,
-                                 bool with_contexts)
+                                 struct counts_shape shape)
 {
     struct unwinder *unwinder = malloc(sizeof *unwinder);
     if (!unwinder)
         return NULL;
     *unwinder = (struct unwinder){
         .code = {sum->binary, binary_info(sum->binary)->code_start},
-        .stacks = with_contexts ? &unwinder->own_stacks : NULL,
+        .counts_hits = shape.has_hits,
+        .stacks = shape.has_contexts ? &unwinder->own_stacks : NULL,
         .rules = rules,
         .sum = sum,
     };
@@ -114,18 +116,19 @@ static struct error *advance_lanes(struct unwinder *unwinder)
     return NULL;
 }
 
+static void count_used(struct account *account, const struct lane *lane)
+{
+    count(&account->samples[SAMPLE_USED], lane->repeat);
+    for (uint32_t doubts = lane->doubts; doubts; doubts &= doubts - 1)
+        count(&account->doubts[__builtin_ctz(doubts)], lane->repeat);
+}
+
 static struct error *run_lanes(struct unwinder *unwinder)
 {
     TRY(advance_lanes(unwinder));
-    struct account *account = &unwinder->account;
-    for (unsigned i = 0; i < unwinder->lane_count; i++) {
-        const struct lane *lane = &unwinder->lanes[i];
-        if (lane->state.resumed == NOWHERE)
-            continue; // No entry was in the binary.
-        count(&account->samples[SAMPLE_USED], lane->repeat);
-        for (uint32_t doubts = lane->doubts; doubts; doubts &= doubts - 1)
-            count(&account->doubts[__builtin_ctz(doubts)], lane->repeat);
-    }
+    for (unsigned i = 0; i < unwinder->lane_count; i++)
+        if (unwinder->lanes[i].state.resumed != NOWHERE) // Else no entry was in the binary.
+            count_used(&unwinder->account, &unwinder->lanes[i]);
     unwinder->lane_count = 0;
     return NULL;
 }
@@ -134,14 +137,21 @@ struct error *unwinder_flush(struct unwinder *unwinder)
 {
     TRY(run_lanes(unwinder));
     struct counts counts = {0};
-    struct tally_input input = {unwinder->code, unwinder->rules, &unwinder->steps, unwinder->stacks,
-                                &unwinder->pieces};
-    struct error *error = tally_steps(&input, &counts, &unwinder->account);
+    bool by_source = unwinder->stacks && !unwinder->counts_hits &&
+                     !binary_info(unwinder->code.binary)->has_probes;
+    struct attribution attribution = {.code = unwinder->code,
+                                      .rules = unwinder->rules,
+                                      .stacks = unwinder->stacks,
+                                      .pieces = by_source ? &unwinder->pieces : NULL,
+                                      .counts = &counts};
+    struct error *error =
+        tally_steps(&unwinder->steps, unwinder->stacks, &attribution, &unwinder->account);
+    attribution_deinit(&attribution);
     if (!error) {
         struct binary_counts *sum = unwinder->sum;
         pthread_mutex_lock(&sum->lock);
         error = counts_merge(&sum->counts, &counts);
-        account_add(&sum->account, &unwinder->account);
+        account_add(&sum->account, unwinder->account);
         pthread_mutex_unlock(&sum->lock);
     }
     counts_deinit(&counts);
@@ -191,14 +201,38 @@ static struct error *start_stack(struct unwinder *unwinder, const struct sample 
         stack.calls = stacks_link(unwinder->stacks, stack.calls).rest;
     lane->state.stack = stack.calls;
     lane->doubts = stack.cut << DOUBT_CUT_STACK | (stack.calls == EMPTY_STACK) << DOUBT_NO_CALLERS;
-    if (!unwinder->rules->repair_stacks)
+    if (!unwinder->rules->repair_stacks && !unwinder->counts_hits)
         return NULL;
     static const uint32_t doubts[] = {[REPAIR_MISSING_CALLER] = 1 << DOUBT_MISSING_CALLER,
                                       [REPAIR_SKID] = 1 << DOUBT_SKID,
                                       [REPAIR_CALLERS_LOST] = 1 << DOUBT_CALLERS_LOST};
     enum repair_outcome outcome;
-    TRY(repair_stack(&unwinder->repair, sample, lane->view, &lane->state.stack, &outcome));
+    if (unwinder->counts_hits)
+        TRY(repair_plain_stack(&unwinder->repair, view_place(lane->view, sample->frames[0]),
+                               &lane->state.stack, &outcome));
+    else
+        TRY(repair_stack(&unwinder->repair, sample, lane->view, &lane->state.stack, &outcome));
     lane->doubts |= doubts[outcome];
+    return NULL;
+}
+
+static struct error *take_hit(struct unwinder *unwinder, const struct sample *sample,
+                              struct lane *lane)
+{
+    place at = view_place(lane->view, sample_address(sample));
+    enum doubt doubt;
+    if (code_doubts_place(unwinder->code, at, &doubt))
+        count(&unwinder->account.doubts[doubt], sample->repeat);
+    if (code_instruction(unwinder->code, at) == EXTERNAL)
+        return NULL;
+    if (unwinder->stacks && sample->frame_count)
+        TRY(start_stack(unwinder, sample, (struct leaf){0}, lane));
+    struct edge hit = {at, NOWHERE};
+    struct step *step = steps_find(&unwinder->steps, lane->state, hit);
+    if (!step)
+        TRY_ALLOC(step = steps_add(&unwinder->steps, (struct step){lane->state, .edge = hit}));
+    count(&step->count, sample->repeat);
+    count_used(&unwinder->account, lane);
     return NULL;
 }
 
@@ -211,6 +245,8 @@ struct error *unwinder_take(struct unwinder *unwinder, const struct sample *samp
                           .view = view,
                           .repeat = sample->repeat,
                           .branch_count = sample->branch_count};
+    if (unwinder->counts_hits)
+        return take_hit(unwinder, sample, lane);
     bool repairs = unwinder->rules->repair_stacks;
     if (repairs && !sample->frame_count) {
         lane->doubts = unwinder->stacks ? 1 << DOUBT_NO_CALLERS : 0;

@@ -18,9 +18,15 @@ struct binary_counts {
 
 struct unwinder;
 
+// Where a sample without branches fell.
+static inline uint64_t sample_address(const struct sample *sample)
+{
+    return sample->ip || !sample->frame_count ? sample->ip : sample->frames[0];
+}
+
 // NULL if memory ran out. The arguments must outlive it.
 struct unwinder *unwinder_create(struct binary_counts *sum, const struct counting_rules *rules,
-                                 bool with_contexts);
+                                 struct counts_shape shape);
 void unwinder_destroy(struct unwinder *unwinder);
 
 // Takes a sample, whose branches must stay in place until unwinder_drain(). If its recording

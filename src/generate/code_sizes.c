@@ -61,9 +61,11 @@ static struct error *measure_functions(struct measure *measure, const struct tou
     }
     TRY(add_chains(measure, binary_info(measure->binary)->has_probes));
 
-    // An inlined body that left probes but no instructions costs nothing.
+    // An inlined body that left probes but no instructions costs nothing. Of several records
+    // with one name, llvm-profgen looks only at the last.
     for (size_t i = 0; i < touched->probes.count; i++)
-        TRY(add_bytes(measure, &touched->probes.items[i]->record->scope, 0));
+        if (record_root(touched->probes.items[i]->record)->is_last_of_function)
+            TRY(add_bytes(measure, &touched->probes.items[i]->record->scope, 0));
     return add_chains(measure, false);
 }
 

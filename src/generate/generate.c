@@ -56,7 +56,7 @@ struct error *generate_profile(struct binary *binary, struct counts *counts,
                                struct code_sizes *sizes)
 {
     const struct binary_info *info = binary_info(binary);
-    profile->flat_contexts = counts->has_contexts;
+    profile->flat_contexts = counts->shape.has_contexts;
     profile->probe_based = info->has_probes;
     profile->flow_sensitive = info->flow_sensitive;
     profile->saturated = counts->saturated;

@@ -26,3 +26,9 @@ MUST_CHECK struct error *generate_profile(struct binary *binary, struct counts *
 // Fills `sizes` for the functions of a profile that was made earlier.
 MUST_CHECK struct error *generate_sizes_for(struct binary *binary, const struct profile *profile,
                                             unsigned threads, struct code_sizes *sizes);
+
+// Adds vtable counts to a nested profile by lines. In `accesses`, `from` is an instruction and `to`
+// the data that it read.
+MUST_CHECK struct error *generate_vtables(struct binary *binary, const struct counts *accesses,
+                                          const struct generate_options *options,
+                                          struct profile *profile);

@@ -31,6 +31,20 @@ struct probe_pass {
     struct placement_map placements;
 };
 
+// A jump that was read from the code may be in a function that no sample touched.
+static struct error *find_call_probe(struct generator *generator, uint64_t address,
+                                     const struct probe **out)
+{
+    *out = touched_call_probe(generator->touched, address);
+    struct probes others = {0};
+    if (!*out && generator->options->precise)
+        TRY(binary_probes_at(generator->binary, address, &others));
+    for (size_t i = 0; !*out && i < others.count; i++)
+        if (others.items[i].kind != PROBE_BLOCK)
+            *out = &others.items[i];
+    return NULL;
+}
+
 // A call without a probe cannot be named, and so cuts off all that is outside it.
 static struct error *append_call(struct probe_pass *pass, frame_list *frames, uint64_t address)
 {
@@ -38,7 +52,7 @@ static struct error *append_call(struct probe_pass *pass, frame_list *frames, ui
     struct call_probe_map_entry *entry = call_probe_map_put(&pass->call_probes, address);
     TRY_ALLOC(entry);
     if (pass->call_probes.count > known)
-        entry->value = touched_call_probe(pass->generator->touched, address);
+        TRY(find_call_probe(pass->generator, address, &entry->value));
     const struct probe *call = entry->value;
     if (!call) {
         frames->count = 0;
@@ -177,8 +191,7 @@ struct error *generate_by_probes_in_context(struct generator *generator)
     const struct generate_options *options = generator->options;
     struct probe_pass pass = {.generator = generator};
     if (options->infer_missing_frames)
-        TRY(tail_calls_create(generator->binary, generator->counts, options->longest_tail_chain,
-                              &pass.tail_calls));
+        TRY(tail_calls_create(generator->binary, generator->counts, options, &pass.tail_calls));
     struct error *error = NULL;
     for (size_t i = 0; !error && i < generator->groups.count; i++)
         error = count_context(&pass, &generator->groups.items[i]);

@@ -11,12 +11,14 @@ struct jump {
     uint64_t address;
     uint32_t from, to; // Functions.
     uint32_t sibling;  // The next jump into `to`, or NONE.
+    bool sampled;
 };
 
 struct node {
     uint32_t first_jump; // Of those into the function, or NONE.
     // The last search that reached the function, and its way from here toward the goal.
     uint32_t search, next_jump, distance;
+    bool scanned; // Its direct jumps have been read from the code.
 };
 
 struct chain {
@@ -29,6 +31,7 @@ DEFINE_MAP(chain_map, struct arrival, struct chain)
 struct tail_calls {
     struct binary *binary;
     uint32_t longest_chain, searches;
+    bool sampled_only; // For the searches at hand.
     struct arrival_set arrivals;
     struct node *nodes; // By function.
     VEC(struct jump) jumps;
@@ -37,16 +40,8 @@ struct tail_calls {
     VEC(uint32_t) chains; // The jumps of all answers.
 };
 
-static struct error *add_jump(struct tail_calls *calls, uint64_t address, uint32_t from,
-                              uint32_t to)
-{
-    struct node *node = &calls->nodes[to];
-    TRY_ALLOC(VEC_PUSH(&calls->jumps, (struct jump){address, from, to, node->first_jump}));
-    node->first_jump = (uint32_t)calls->jumps.count - 1;
-    return NULL;
-}
-
-static struct error *add_branch(struct tail_calls *calls, uint64_t source, uint64_t target)
+static struct error *add_branch(struct tail_calls *calls, uint64_t source, uint64_t target,
+                                bool sampled)
 {
     enum instruction_kind kind = binary_instruction(calls->binary, source).kind;
     bool is_jump = kind == INSTRUCTION_DIRECT_JUMP || kind == INSTRUCTION_INDIRECT_JUMP;
@@ -60,7 +55,48 @@ static struct error *add_branch(struct tail_calls *calls, uint64_t source, uint6
     TRY_ALLOC(arrival_set_put(&calls->arrivals, (struct arrival){source, to->function->id}));
     if (!is_jump || calls->arrivals.count == known)
         return NULL;
-    return add_jump(calls, source, from->function->id, to->function->id);
+    struct node *node = &calls->nodes[to->function->id];
+    TRY_ALLOC(VEC_PUSH(&calls->jumps, (struct jump){source, from->function->id, to->function->id,
+                                                    node->first_jump, sampled}));
+    node->first_jump = (uint32_t)calls->jumps.count - 1;
+    return NULL;
+}
+
+static struct error *add_from_code(struct tail_calls *calls, uint64_t address)
+{
+    uint64_t target;
+    return binary_direct_target(calls->binary, address, &target)
+               ? add_branch(calls, address, target, false)
+               : NULL;
+}
+
+static struct error *scan_jumps(struct tail_calls *calls, const struct function *function)
+{
+    struct binary *binary = calls->binary;
+    for (uint32_t i = 0; i < function->range_count; i++) {
+        uint64_t end = MIN(function->ranges[i]->end, binary_info(binary)->code_end);
+        for (uint64_t address = binary_instruction_from(binary, function->ranges[i]->start);
+             address < end; address = binary_instruction_from(binary, address + 1))
+            if (binary_instruction(binary, address).kind == INSTRUCTION_DIRECT_JUMP)
+                TRY(add_from_code(calls, address));
+    }
+    return NULL;
+}
+
+// The calls of all contexts, and the jumps of each function that is known to be entered.
+static struct error *add_edges_from_code(struct tail_calls *calls, const struct counts *counts)
+{
+    for (size_t i = 0; i < counts->contexts.count; i++)
+        TRY(add_from_code(calls, counts->contexts.items[i].key.last.address));
+    size_t function_count;
+    const struct function *functions = binary_functions(calls->binary, &function_count);
+    for (size_t i = 0; i < calls->arrivals.count; i++) {
+        uint64_t function = calls->arrivals.items[i].key.function;
+        if (!calls->nodes[function].scanned)
+            TRY(scan_jumps(calls, &functions[function]));
+        calls->nodes[function].scanned = true;
+    }
+    return NULL;
 }
 
 static struct error *build_graph(struct tail_calls *calls, const struct counts *counts)
@@ -74,19 +110,21 @@ static struct error *build_graph(struct tail_calls *calls, const struct counts *
     for (size_t i = 0; i < counts->entries.count; i++) {
         struct count_key key = counts->entries.items[i].key;
         if (key.kind == COUNT_BRANCH)
-            TRY(add_branch(calls, key.from, key.to));
+            TRY(add_branch(calls, key.from, key.to, true));
     }
     return NULL;
 }
 
 struct error *tail_calls_create(struct binary *binary, const struct counts *counts,
-                                uint32_t longest_chain, struct tail_calls **out)
+                                const struct generate_options *options, struct tail_calls **out)
 {
     struct tail_calls *calls = calloc(1, sizeof *calls);
     TRY_ALLOC(calls);
     calls->binary = binary;
-    calls->longest_chain = longest_chain;
+    calls->longest_chain = options->longest_tail_chain;
     struct error *error = build_graph(calls, counts);
+    if (!error && options->precise)
+        error = add_edges_from_code(calls, counts);
     if (error)
         tail_calls_destroy(calls);
     else
@@ -112,6 +150,13 @@ static bool was_called(const struct tail_calls *calls, uint64_t call, uint32_t f
     return arrival_set_find(&calls->arrivals, (struct arrival){call, function});
 }
 
+static void reach(struct node *node, uint32_t search, uint32_t next_jump, uint32_t distance)
+{
+    node->search = search;
+    node->next_jump = next_jump;
+    node->distance = distance;
+}
+
 // Searches breadth first, backward from the function that the gap ends in, for one that its call
 // entered, other than `banned_callee` and without `banned_jump`. Returns it, or NONE.
 static uint32_t search(struct tail_calls *calls, struct arrival gap, uint32_t banned_callee,
@@ -120,7 +165,7 @@ static uint32_t search(struct tail_calls *calls, struct arrival gap, uint32_t ba
     uint32_t *queue = calls->queue.items, queued = 0, stamp = ++calls->searches;
     struct node *nodes = calls->nodes;
     queue[queued++] = (uint32_t)gap.function;
-    nodes[gap.function] = (struct node){nodes[gap.function].first_jump, stamp, NONE, 0};
+    reach(&nodes[gap.function], stamp, NONE, 0);
     for (uint32_t taken = 0; taken < queued; taken++) {
         const struct node *node = &nodes[queue[taken]];
         if (node->distance == calls->longest_chain)
@@ -128,9 +173,10 @@ static uint32_t search(struct tail_calls *calls, struct arrival gap, uint32_t ba
         for (uint32_t jump = node->first_jump; jump != NONE;
              jump = calls->jumps.items[jump].sibling) {
             uint32_t from = calls->jumps.items[jump].from;
-            if (jump == banned_jump || nodes[from].search == stamp)
+            if (jump == banned_jump || nodes[from].search == stamp ||
+                (calls->sampled_only && !calls->jumps.items[jump].sampled))
                 continue;
-            nodes[from] = (struct node){nodes[from].first_jump, stamp, jump, node->distance + 1};
+            reach(&nodes[from], stamp, jump, node->distance + 1);
             if (from != banned_callee && was_called(calls, gap.from, from))
                 return from;
             queue[queued++] = from;
@@ -144,7 +190,12 @@ static uint32_t search(struct tail_calls *calls, struct arrival gap, uint32_t ba
 static struct error *find_only_chain(struct tail_calls *calls, struct arrival gap,
                                      struct chain *chain)
 {
+    calls->sampled_only = true;
     uint32_t callee = search(calls, gap, NONE, NONE);
+    if (callee == NONE) {
+        calls->sampled_only = false;
+        callee = search(calls, gap, NONE, NONE);
+    }
     if (callee == NONE)
         return NULL;
     uint32_t start = (uint32_t)calls->chains.count;

@@ -1,0 +1,28 @@
+#include "cli/gen_request.h"
+
+static const struct flag flags[] = {
+    {"output", "o", FLAG_INTO(&request.options.output), .value_name = "FILE", .common = true,
+     .help = "The counts file to write; - is standard output. For several binaries, a directory"},
+    COUNTING_FLAGS,
+    {0},
+};
+
+static struct error *run(struct invocation *invocation)
+{
+    request.options.product = PRODUCT_COUNTS;
+    return run_request(invocation);
+}
+
+const struct command count_command = {
+    .name = "count",
+    .summary = "Unwind recordings into a small file of counts, to be joined later",
+    .usage = "--binary=FILE INPUT... -o COUNTS",
+    .description =
+        "An input is a recording or another counts file. However the recordings are split and "
+        "joined, csprof gen makes from the counts the very profile that it would from all the "
+        "samples at once. Pass it the same counting flags.",
+    .example = "csprof count --binary=app monday.data -o monday.counts\n"
+               "csprof gen --binary=app monday.counts tuesday.counts -o app.prof",
+    .flags = flags,
+    .run = run,
+};

@@ -1,0 +1,99 @@
+#include "cli/gen_request.h"
+
+#include "cli/gen_summary.h"
+#include "cli/progress.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct gen_request request = {.options = GEN_DEFAULTS, .use_symbols = true};
+
+static void print_mapping(const struct mapping *mapping)
+{
+    printf("Mmap: Binary %s loaded at 0x%" PRIx64 ": \n", mapping->path, mapping->start);
+}
+
+typedef VEC(struct gen_input) input_list;
+
+static struct error *add_inputs(input_list *inputs, struct string_list paths,
+                                enum trace_format format)
+{
+    for (size_t i = 0; i < paths.count; i++)
+        TRY_ALLOC(VEC_PUSH(inputs, (struct gen_input){paths.items[i], format}));
+    return NULL;
+}
+
+static struct error *gather_inputs(const struct invocation *invocation, input_list *inputs)
+{
+    TRY(add_inputs(inputs, request.perf_data, TRACE_PERF_DATA));
+    TRY(add_inputs(inputs, request.perf_scripts, TRACE_PERF_SCRIPT));
+    TRY(add_inputs(inputs, invocation->arguments, TRACE_DETECT));
+    if (request.unsymbolized) {
+        request.options.source = SOURCE_UNSYMBOLIZED;
+        TRY_ALLOC(VEC_PUSH(inputs, (struct gen_input){.path = request.unsymbolized}));
+    }
+    if (request.profile) {
+        request.options.source = SOURCE_PROFILE;
+        TRY_ALLOC(VEC_PUSH(inputs, (struct gen_input){.path = request.profile}));
+    }
+    request.options.inputs = inputs->items;
+    request.options.input_count = inputs->count;
+    return NULL;
+}
+
+struct error *request_binaries(void)
+{
+    if (!request.binaries.count && !request.options.all_binaries)
+        return error_new(ERROR_USAGE, "no binary; name the program that ran with --binary=FILE");
+    request.options.binaries = request.binaries.items;
+    request.options.binary_count = request.binaries.count;
+    request.options.binary.ignore_symbols = !request.use_symbols;
+    return NULL;
+}
+
+static struct error *complete_options(void)
+{
+    TRY(request_binaries());
+    if (!request.options.input_count)
+        return error_new(ERROR_USAGE, "no recording; name a perf.data or perf script file");
+    if (!request.options.output)
+        return error_new(ERROR_USAGE, "no output; name the file to write with -o FILE");
+    request.options.on_mapping = request.show_mappings ? print_mapping : NULL;
+    return NULL;
+}
+
+static void print_density(const struct gen_report *report)
+{
+    for (size_t i = 0; i < report->binaries.count; i++)
+        if (report->binaries.items[i].profiles)
+            printf("Functions with density >= %.1f account for %.2f%% total sample counts.\n",
+                   report->binaries.items[i].density, request.options.refine.density_cutoff / 1e4);
+}
+
+static struct error *generate(struct invocation *invocation, input_list *inputs)
+{
+    TRY(gather_inputs(invocation, inputs));
+    TRY(complete_options());
+    struct gen_report report = {0};
+    static struct progress progress;
+    request.options.trace.progress = progress_is_possible() ? progress_update : NULL;
+    request.options.trace.progress_context = &progress;
+    struct error *error = gen_run(&request.options, &invocation->warnings, &report);
+    progress_clear(&progress);
+    print_warnings(&invocation->warnings);
+    print_gen_summary(&report, request.detailed);
+    if (request.show_density)
+        print_density(&report);
+    if (request.time)
+        print_gen_phases(&report);
+    gen_report_deinit(&report);
+    return error;
+}
+
+struct error *run_request(struct invocation *invocation)
+{
+    input_list inputs = {0};
+    struct error *error = generate(invocation, &inputs);
+    VEC_FREE(&inputs);
+    return error;
+}

@@ -1,0 +1,44 @@
+// Counting code under a stack: the stack becomes a context, with no external frames and no
+// recursion. For contexts of source frames, ranges are also cut where their inlining changes.
+#pragma once
+
+#include "counts/counts.h"
+#include "counts/pieces.h"
+#include "counts/rules.h"
+
+// Code of `scope` running on `stack`. With contexts of addresses, `scope` is NULL.
+struct activation {
+    const struct scope *scope;
+    uint64_t stack;
+};
+
+DEFINE_MAP(activation_map, struct activation, uint32_t)
+
+// Fill in the first five, and zero the rest. It is fastest if calls come grouped by stack.
+struct attribution {
+    struct code code;
+    const struct counting_rules *rules;
+    const struct stacks *stacks; // NULL without contexts.
+    struct pieces *pieces;       // NULL for contexts of addresses.
+    struct counts *counts;       // Its names are borrowed from the binary.
+
+    struct activation_map contexts;
+    // The callers of the stack that was expanded last.
+    stack_id expanded;
+    frame_list callers;
+    bool caller_lacks_position;
+    VEC(place) calls;
+    frame_list frames;
+};
+
+// `edge.to` must be an instruction, and so must `edge.from`, except that a branch's may be
+// EXTERNAL.
+MUST_CHECK struct error *attribute(struct attribution *attribution, stack_id stack,
+                                   enum count_kind kind, struct edge edge, uint64_t amount);
+
+void attribution_deinit(struct attribution *attribution);
+
+// Adds counts under contexts of addresses to `out`, under contexts of source frames.
+MUST_CHECK struct error *attribute_to_source(struct binary *binary,
+                                             const struct counting_rules *rules,
+                                             const struct counts *by_addresses, struct counts *out);
