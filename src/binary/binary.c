@@ -103,6 +103,7 @@ static struct error *load(struct binary *binary, const char *path)
     TRY(find_probes(binary, debug_elf));
     TRY(index_contents(binary));
     assign_probe_records(binary);
+    binary_release_pages(binary);
     return NULL;
 }
 
@@ -132,16 +133,23 @@ void binary_close(struct binary *binary)
     VEC_FREE(&binary->symbols);
     VEC_FREE(&binary->vtables);
     VEC_FREE(&binary->ranges);
+    VEC_FREE(&binary->ranges_before_block);
     VEC_FREE(&binary->functions);
     VEC_FREE(&binary->function_states);
     VEC_FREE(&binary->unplaced);
-    guid_map_deinit(&binary->probes.descriptors);
+    descriptor_map_deinit(&binary->probes.descriptors);
     guid_map_deinit(&binary->probes.symbols);
     VEC_FREE(&binary->probes.records);
     names_deinit(&binary->names);
     arena_deinit(&binary->arena);
     pthread_mutex_destroy(&binary->lock);
     free(binary);
+}
+
+void binary_release_pages(const struct binary *binary)
+{
+    elf_release(&binary->elf);
+    debug_files_release(&binary->debug);
 }
 
 const struct binary_info *binary_info(const struct binary *binary)

@@ -27,6 +27,9 @@ MUST_CHECK struct error *binary_open(const char *path, const struct binary_optio
                                      struct binary **out);
 void binary_close(struct binary *binary);
 
+// Lets the pages read so far stop counting as resident. They are read again if they are needed.
+void binary_release_pages(const struct binary *binary);
+
 // Any sound binary opens. This says why one can give no profile: it is stripped, or has neither
 // debug information nor probes.
 MUST_CHECK struct error *binary_check_usable(const struct binary *binary);

@@ -59,7 +59,10 @@ static void decode_symbol(struct binary *binary, struct code_symbol *symbol)
     const struct code_section *section = &binary->sections.items[symbol->section];
     uint64_t stop = symbol_stop(binary, symbol);
     for (uint64_t at = symbol->address; at < stop;) {
-        struct instruction found = decode_instruction(binary, code_bytes(section, at)).instruction;
+        struct bytes code = code_bytes(section, at);
+        struct instruction found = binary->info.architecture == ARCHITECTURE_AARCH64
+                                       ? aarch64_decode(code).instruction
+                                       : x86_classify(&binary->x86_memo, code);
         uint64_t next = at + MIN(found.length, stop - at);
         if (found.kind != INSTRUCTION_NONE)
             set_cell(binary, at++, (uint8_t)(CELL_KNOWN | found.kind << 4 | found.length));

@@ -214,6 +214,15 @@ struct error *debug_files_open(struct debug_files *files, const struct elf_file 
     return link_split_units(files, binary->path, options);
 }
 
+void debug_files_release(const struct debug_files *files)
+{
+    elf_release(&files->separate);
+    elf_release(&files->supplement.elf);
+    elf_release(&files->package.elf);
+    for (size_t i = 0; i < files->split_files.count; i++)
+        elf_release(&files->split_files.items[i].elf);
+}
+
 static void close_linked(struct linked_file *file)
 {
     dwarf_file_deinit(&file->dwarf);

@@ -27,6 +27,7 @@ struct debug_files {
 // Call debug_files_close() whatever the outcome.
 MUST_CHECK struct error *debug_files_open(struct debug_files *files, const struct elf_file *binary,
                                           const struct binary_options *options);
+void debug_files_release(const struct debug_files *files);
 void debug_files_close(struct debug_files *files);
 
 // The last step of opening (split_dwarf.c): gives each skeleton unit its split unit.

@@ -47,6 +47,28 @@ static void report_missing_descriptors(const struct binary *binary)
                "without partial inlining");
 }
 
+// Each unit has initializers of these names, and they are left out of profiles.
+static bool is_initializer(const char *name)
+{
+    return !strncmp(name, "__cxx_global_var_init", strlen("__cxx_global_var_init")) ||
+           !strncmp(name, "__tls_init", strlen("__tls_init"));
+}
+
+static void report_conflicting_descriptors(const struct binary *binary)
+{
+    struct tally tally = {0};
+    for (size_t i = 0; i < binary->probes.descriptors.count; i++) {
+        const struct descriptor_state *state = &binary->probes.descriptors.items[i].value;
+        const struct name *name = state->name;
+        if (state->has_rival && name && !is_initializer(name->text))
+            tally_add(&tally, name->text);
+    }
+    tally_warn(binary, &tally, "probe descriptors that conflict with another of the same name",
+               "the first checksum is used, and the compiler ignores the profile for the other "
+               "functions. Build with -funique-internal-linkage-names, and give each function one "
+               "definition");
+}
+
 static void report_folded_functions(const struct binary *binary)
 {
     struct tally tally = {0};
@@ -62,6 +84,7 @@ void binary_report_doubts(const struct binary *binary)
     report_unknown_instructions(binary);
     report_nameless_frames(binary);
     report_missing_descriptors(binary);
+    report_conflicting_descriptors(binary);
 }
 
 struct error *binary_check_usable(const struct binary *binary)

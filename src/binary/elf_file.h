@@ -36,6 +36,11 @@ struct elf_symbol {
 MUST_CHECK struct error *elf_open(struct elf_file *elf, const char *path);
 void elf_close(struct elf_file *elf);
 
+static inline void elf_release(const struct elf_file *elf)
+{
+    input_release(&elf->input, elf->input.bytes);
+}
+
 // The first section of that name after `after` that has bytes in the file, or NULL. The name
 // ".debug_info" also finds ".zdebug_info", its old compressed form.
 struct elf_section *elf_next_section(const struct elf_file *elf, const char *name,

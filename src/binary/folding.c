@@ -40,8 +40,8 @@ static struct error *list_namesakes(const struct binary *binary, namesakes *out)
         if (!binary->info.has_probes) {
             if (!function_is_named(range->function, namesake.name, namesake.length))
                 TRY_ALLOC(VEC_PUSH(out, namesake));
-        } else if (guid_map_find(&binary->probes.descriptors,
-                                 guid_of(namesake.name, namesake.length))) {
+        } else if (descriptor_map_find(&binary->probes.descriptors,
+                                       guid_of(namesake.name, namesake.length))) {
             namesake.was_folded = described == range;
             described = range;
             TRY_ALLOC(VEC_PUSH(out, namesake));

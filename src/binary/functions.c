@@ -193,6 +193,22 @@ static struct error *make_ranges(struct builder *builder)
     return NULL;
 }
 
+// With about one range to a block, finding the range at an address needs hardly any search.
+static struct error *index_ranges_by_block(struct binary *binary)
+{
+    while (binary->code.size >> binary->block_bits > binary->ranges.count)
+        binary->block_bits++;
+    size_t block_count = (binary->code.size >> binary->block_bits) + 2;
+    TRY_ALLOC(VEC_RESIZE(&binary->ranges_before_block, block_count));
+    uint32_t *before = binary->ranges_before_block.items;
+    for (size_t i = 0; i < binary->ranges.count; i++)
+        before[((binary->ranges.items[i].range.start - binary->code.start) >> binary->block_bits) +
+               1]++;
+    for (size_t block = 1; block < block_count; block++)
+        before[block] += before[block - 1];
+    return NULL;
+}
+
 static struct error *list_ranges_by_function(struct binary *binary)
 {
     const struct function_range **lists =
@@ -243,6 +259,7 @@ static struct error *build(struct builder *builder, const claims *by_unit, size_
     if (binary->info.has_probes && !binary->options.ignore_symbols)
         TRY(add_symbol_parts(builder));
     TRY(make_ranges(builder));
+    TRY(index_ranges_by_block(binary));
     TRY(list_ranges_by_function(binary));
     match_symbols(builder);
     return NULL;
@@ -266,7 +283,12 @@ const struct function *binary_functions(const struct binary *binary, size_t *cou
 
 const struct function_range *binary_range_at(const struct binary *binary, uint64_t address)
 {
+    uint64_t offset = address - binary->code.start;
+    if (offset >= binary->code.size || !binary->ranges.count)
+        return NULL;
+    const uint32_t *before = &binary->ranges_before_block.items[offset >> binary->block_bits];
     const struct range_state *all = binary->ranges.items;
-    size_t count = COUNT_UP_TO(all, binary->ranges.count, range.start, address);
+    size_t count =
+        before[0] + COUNT_UP_TO(all + before[0], before[1] - before[0], range.start, address);
     return count && address < all[count - 1].range.end ? &all[count - 1].range : NULL;
 }

@@ -55,18 +55,26 @@ struct unplaced_entry {
 // A top-level record of .pseudo_probe.
 struct record_start {
     uint64_t offset, guid;
-    uint64_t running_address; // Where its first delta starts from.
-    uint64_t code_address;    // An address in the function that it describes.
+    uint64_t running_address;           // Where its first delta starts from.
+    uint64_t code_address;              // An address in the function that it describes.
+    uint64_t record_count, probe_count; // Inlinees included.
     uint32_t function;
     bool is_last_of_guid;
 };
 
+struct descriptor_state {
+    uint64_t offset;
+    bool has_rival;                    // A later descriptor has the same GUID and another checksum.
+    _Atomic(const struct name *) name; // NULL until it is first needed.
+};
+
+DEFINE_MAP(descriptor_map, uint64_t, struct descriptor_state)
 DEFINE_MAP(guid_map, uint64_t, uint64_t)
 
 struct probe_index {
     const struct elf_file *elf;
     struct bytes records_section, descriptors_section;
-    struct guid_map descriptors;      // To each one's offset.
+    struct descriptor_map descriptors;
     struct guid_map symbols;          // To each one's address.
     VEC(struct record_start) records; // By function, and then by offset.
 };
@@ -82,10 +90,14 @@ struct binary {
     VEC(struct code_symbol) symbols;   // By address, and then by name.
     VEC(struct vtable) vtables;        // Sorted.
     VEC(struct range_state) ranges;    // Sorted.
+    // For each block of 2^block_bits bytes of code, and one more: the ranges that start before it.
+    VEC(uint32_t) ranges_before_block;
+    unsigned block_bits;
     VEC(struct function) functions;
     VEC(struct function_state) function_states;
     VEC(struct unplaced_entry) unplaced;
     struct probe_index probes;
+    struct x86_memo x86_memo;
     struct cfi_table call_frames;
     bool has_call_frames;
 

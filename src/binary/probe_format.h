@@ -94,5 +94,9 @@ static inline uint64_t advance(const struct probe_index *index, uint64_t running
     return is_sentinel(probe) ? symbol_address(index, probe.address) : probe.address;
 }
 
-// False if no descriptor has that GUID.
-bool find_descriptor(const struct probe_index *index, uint64_t guid, struct probe_descriptor *out);
+static inline struct probe_descriptor descriptor_at(const struct probe_index *index,
+                                                    uint64_t offset)
+{
+    struct cursor c = cursor_at(index->descriptors_section, offset);
+    return read_descriptor(&c);
+}

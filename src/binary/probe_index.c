@@ -2,52 +2,33 @@
 // Nothing says how long a record is, so all must be walked; but nothing inside one is kept.
 #include "binary/probe_format.h"
 
-bool find_descriptor(const struct probe_index *index, uint64_t guid, struct probe_descriptor *out)
-{
-    const struct guid_map_entry *entry = guid_map_find(&index->descriptors, guid);
-    if (!entry)
-        return false;
-    struct cursor c = cursor_at(index->descriptors_section, entry->value);
-    *out = read_descriptor(&c);
-    return true;
-}
-
 bool binary_probe_checksum(const struct binary *binary, uint64_t guid, uint64_t *checksum)
 {
-    struct probe_descriptor descriptor;
-    if (!find_descriptor(&binary->probes, guid, &descriptor))
-        return false;
-    *checksum = descriptor.checksum;
-    return true;
+    const struct descriptor_map_entry *entry =
+        descriptor_map_find(&binary->probes.descriptors, guid);
+    if (entry)
+        *checksum = descriptor_at(&binary->probes, entry->value.offset).checksum;
+    return entry;
 }
 
 struct error *index_probe_descriptors(struct binary *binary)
 {
     struct probe_index *index = &binary->probes;
-    struct tally conflicts = {0};
     for (struct cursor c = cursor_at(index->descriptors_section, 0); cursor_left(&c);) {
         uint64_t offset = c.pos;
         struct probe_descriptor descriptor = read_descriptor(&c);
         if (c.overrun)
             return elf_damaged(index->elf, ".pseudo_probe_desc", offset, "a descriptor ends early");
         size_t known = index->descriptors.count;
-        struct guid_map_entry *entry = guid_map_put(&index->descriptors, descriptor.guid);
+        struct descriptor_map_entry *entry =
+            descriptor_map_put(&index->descriptors, descriptor.guid);
         TRY_ALLOC(entry);
-        uint64_t checksum;
-        if (index->descriptors.count > known) {
-            entry->value = offset;
-        } else if (binary_probe_checksum(binary, descriptor.guid, &checksum) &&
-                   checksum != descriptor.checksum) {
-            const struct name *name =
-                binary_intern(binary, (const char *)descriptor.name.data, descriptor.name.size);
-            TRY_ALLOC(name);
-            tally_add(&conflicts, name->text);
-        }
+        if (index->descriptors.count > known)
+            entry->value.offset = offset;
+        else if (descriptor_at(index, entry->value.offset).checksum != descriptor.checksum)
+            entry->value.has_rival = true;
     }
     input_release(&index->elf->input, index->descriptors_section);
-    tally_warn(binary, &conflicts, "probe descriptors that conflict with another of the same name",
-               "the first checksum is used. Build with -funique-internal-linkage-names, and give "
-               "each function one definition");
     return NULL;
 }
 
@@ -88,6 +69,8 @@ __attribute__((flatten)) static struct record_start scan_record(const struct pro
     record.running_address = running;
 
     for (uint64_t records_left = header.inlinee_count;; records_left += header.inlinee_count - 1) {
+        record.record_count++;
+        record.probe_count += header.probe_count;
         for (uint64_t i = 0; i < header.probe_count; i++) {
             struct raw_probe probe = read_probe(&c);
             running = advance(index, running, probe);

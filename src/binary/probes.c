@@ -14,24 +14,10 @@ struct reader {
     size_t without_descriptor;
     VEC(struct open_record) open_records;
     VEC(struct probe) probes;
-    // What is left of the memory that measure() asked for.
+    // What is left of the memory for this top-level record.
     struct probe_record *next_record;
     struct location *next_location;
 };
-
-// Counts the records and probes in a top-level record, so that each kind is allocated at once.
-static void measure(struct cursor c, size_t *records, size_t *probes)
-{
-    for (uint64_t left = 1; left; left--) {
-        struct record_header header = read_record_header(&c);
-        for (uint64_t i = 0; i < header.probe_count; i++)
-            read_probe(&c);
-        cursor_uleb128(&c); // The next one's call site.
-        *records += 1;
-        *probes += header.probe_count;
-        left += header.inlinee_count;
-    }
-}
 
 static int compare_locations(const void *left, const void *right)
 {
@@ -41,7 +27,12 @@ static int compare_locations(const void *left, const void *right)
 
 static uint32_t sort_distinct(struct location *locations, size_t count)
 {
-    sort_items(locations, count, sizeof *locations, compare_locations);
+    size_t in_order = 1;
+    while (in_order < count &&
+           location_rank(locations[in_order - 1]) <= location_rank(locations[in_order]))
+        in_order++;
+    if (in_order < count)
+        sort_items(locations, count, sizeof *locations, compare_locations);
     uint32_t kept = 0;
     for (size_t i = 0; i < count; i++)
         if (!kept || !location_equal(locations[kept - 1], locations[i]))
@@ -50,11 +41,13 @@ static uint32_t sort_distinct(struct location *locations, size_t count)
 }
 
 // `record` is NULL if the probes are to be passed over.
-static void read_probes(struct reader *reader, struct probe_record *record, uint64_t count)
+__attribute__((flatten)) static void read_probes(struct reader *reader, struct probe_record *record,
+                                                 uint64_t count)
 {
+    struct cursor c = reader->cursor;
     size_t kept = 0;
     for (uint64_t i = 0; i < count; i++) {
-        struct raw_probe raw = read_probe(&reader->cursor);
+        struct raw_probe raw = read_probe(&c);
         reader->running_address = advance(&reader->binary->probes, reader->running_address, raw);
         unsigned kind = raw.flags & PROBE_KIND_MASK;
         if (raw.flags & PROBE_NOT_COUNTED || kind > PROBE_DIRECT_CALL)
@@ -67,11 +60,27 @@ static void read_probes(struct reader *reader, struct probe_record *record, uint
         reader->probes.items[reader->probes.count++] =
             (struct probe){reader->running_address, record, raw.at, (enum probe_kind)kind};
     }
+    reader->cursor = c;
     if (record) {
         record->locations = reader->next_location;
         record->location_count = sort_distinct(reader->next_location, kept);
         reader->next_location += record->location_count;
     }
+}
+
+static struct error *describe(struct binary *binary, struct descriptor_state *state,
+                              struct probe_record *record)
+{
+    struct probe_descriptor descriptor = descriptor_at(&binary->probes, state->offset);
+    if (!state->name) {
+        const struct name *name =
+            binary_intern(binary, (const char *)descriptor.name.data, descriptor.name.size);
+        TRY_ALLOC(name);
+        state->name = name;
+    }
+    record->scope.function = state->name;
+    record->checksum = descriptor.checksum;
+    return NULL;
 }
 
 // Reads a record up to its inlinees, as the next inlinee of the innermost open one if there is any.
@@ -89,14 +98,12 @@ static struct error *open_record(struct reader *reader)
     }
     struct record_header header = read_record_header(&reader->cursor);
     struct probe_record *record = NULL;
-    struct probe_descriptor descriptor;
-    if (usable && find_descriptor(&reader->binary->probes, header.guid, &descriptor)) {
-        scope.function =
-            binary_intern(reader->binary, (const char *)descriptor.name.data, descriptor.name.size);
-        TRY_ALLOC(scope.function);
+    struct descriptor_map_entry *described =
+        usable ? descriptor_map_find(&reader->binary->probes.descriptors, header.guid) : NULL;
+    if (described) {
         record = reader->next_record++;
         record->scope = scope;
-        record->checksum = descriptor.checksum;
+        TRY(describe(reader->binary, &described->value, record));
     }
     read_probes(reader, record, header.probe_count);
     TRY_ALLOC(VEC_PUSH(&reader->open_records, (struct open_record){record, header.inlinee_count}));
@@ -107,10 +114,9 @@ static struct error *read_top_level_record(struct reader *reader, const struct r
 {
     reader->cursor = cursor_at(reader->binary->probes.records_section, start->offset);
     reader->running_address = start->running_address;
-    size_t records = 0;
-    size_t probes = 0;
-    measure(reader->cursor, &records, &probes);
-    reader->next_record = binary_alloc(reader->binary, records, sizeof *reader->next_record);
+    size_t probes = start->probe_count;
+    reader->next_record =
+        binary_alloc(reader->binary, start->record_count, sizeof *reader->next_record);
     reader->next_location = binary_alloc(reader->binary, probes, sizeof *reader->next_location);
     TRY_ALLOC(reader->next_record && reader->next_location &&
               VEC_RESERVE(&reader->probes, reader->probes.count + probes));
@@ -123,31 +129,41 @@ static struct error *read_top_level_record(struct reader *reader, const struct r
     return NULL;
 }
 
-// Merges the runs from[start, middle) and from[middle, end), the first winning ties.
-static void merge(const struct probe *from, size_t start, size_t middle, size_t end,
-                  struct probe *to)
+// One pass of a radix sort, on the byte at `shift` in each probe's distance from `lowest`.
+static void deal(const struct probe *from, struct probe *to, size_t count, uint64_t lowest,
+                 unsigned shift)
 {
-    size_t left = start;
-    size_t right = middle;
-    for (size_t i = start; i < end; i++) {
-        bool from_left =
-            right == end || (left < middle && from[left].address <= from[right].address);
-        to[i] = from[from_left ? left++ : right++];
+    size_t next[256] = {0};
+    for (size_t i = 0; i < count; i++)
+        next[(uint8_t)((from[i].address - lowest) >> shift)]++;
+    for (size_t digit = 0, start = 0; digit < COUNT_OF(next); digit++) {
+        size_t size = next[digit];
+        next[digit] = start;
+        start += size;
     }
+    for (size_t i = 0; i < count; i++)
+        to[next[(uint8_t)((from[i].address - lowest) >> shift)]++] = from[i];
 }
 
-// A stable sort by address, which leaves `from` in disorder.
+// A stable sort by address, which leaves `from` in disorder. Most functions need two passes.
 static void sort_into(struct probe *from, struct probe *result, size_t count)
 {
-    struct probe *to = result;
-    for (size_t run = 1; run < count; run *= 2) {
-        for (size_t start = 0; start < count; start += 2 * run)
-            merge(from, start, MIN(start + run, count), MIN(start + 2 * run, count), to);
-        struct probe *merged = to;
-        to = from;
-        from = merged;
+    if (!count)
+        return;
+    uint64_t lowest = UINT64_MAX;
+    uint64_t highest = 0;
+    for (size_t i = 0; i < count; i++) {
+        lowest = MIN(lowest, from[i].address);
+        highest = MAX(highest, from[i].address);
     }
-    if (count && from != result)
+    struct probe *to = result;
+    for (unsigned shift = 0; shift < 64 && (highest - lowest) >> shift; shift += 8) {
+        deal(from, to, count, lowest, shift);
+        struct probe *dealt = to;
+        to = from;
+        from = dealt;
+    }
+    if (from != result)
         memcpy(result, from, count * sizeof *result);
 }
 
