@@ -148,7 +148,12 @@ def test_clang_uses_contexts_that_were_nested(kind):
     csprof("merge", "--convert-sample-profile-layout=cs", "nested", "-o", "contexts")
     assert "context" in profdata("show", "--show-sec-info-only", "contexts").stdout
     command = ["clang-22", "-O2", *kind, "-Werror", "-S", "-emit-llvm", "-o", "-"]
-    result = run(*command, "-fprofile-sample-use=contexts", "-Rpass=sample-profile-inline", PROGRAMS / "calls.c")
+    result = run(
+        *command,
+        "-fprofile-sample-use=contexts",
+        "-Rpass=sample-profile-inline",
+        PROGRAMS / "calls.c",
+    )
     assert "to match profiling context" in result.stderr
     assert "branch_weights" in result.stdout
 

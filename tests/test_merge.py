@@ -127,7 +127,10 @@ def test_marks_carry_over_from_any_input():
 
 
 def test_vtable_counts_add_up():
-    save(a="f:9:0\n 1: 9\n 1: vtables _ZTV1A:4 \n", b="f:1:0\n 1: 1\n 1: vtables _ZTV1A:1 _ZTV1B:2 \n")
+    save(
+        a="f:9:0\n 1: 9\n 1: vtables _ZTV1A:4 \n",
+        b="f:1:0\n 1: 1\n 1: vtables _ZTV1A:1 _ZTV1B:2 \n",
+    )
     assert merged("a", "--weighted-input=2,b").endswith(" 1: vtables _ZTV1A:6 _ZTV1B:4 \n")
 
 

@@ -50,7 +50,9 @@ def test_same_as_peer(seed):
     make_pair(rng)
     arguments = [*(rng.choice(group) for group in FLAGS if rng.random() < 0.4), "base", "test"]
     ours, expected = csprof("overlap", *arguments), profdata("overlap", *arguments)
-    assert_same_text(with_ties_sorted(ours.stdout), with_ties_sorted(expected.stdout), str(arguments))
+    assert_same_text(
+        with_ties_sorted(ours.stdout), with_ties_sorted(expected.stdout), str(arguments)
+    )
 
 
 def overlap(base, test, *flags):

@@ -66,7 +66,9 @@ def refine(text, *flags):
 
 
 def test_precise_keeps_the_counts_of_a_promoted_recursion():
-    text = "[ping]:1:0\n 2: 1\n[ping:1 @ ping]:20:0\n 2: 20\n[ping:1 @ ping:1 @ ping]:300:0\n 2: 300\n"
+    text = (
+        "[ping]:1:0\n 2: 1\n[ping:1 @ ping]:20:0\n 2: 20\n[ping:1 @ ping:1 @ ping]:300:0\n 2: 300\n"
+    )
     assert refine(text)["ping"].total == 21
     assert refine(text, "--precise")["ping"].total == 321
 

@@ -101,8 +101,7 @@ static struct error *filter_functions(struct merge *m)
     return NULL;
 }
 
-static struct error *trim_cold(struct profile *profile,
-                                        const struct merge_options *options)
+static struct error *trim_cold(struct profile *profile, const struct merge_options *options)
 {
     bool merge = options->merge_cold && profile->flat_contexts;
     if (!merge && !options->trim_cold)

@@ -105,7 +105,7 @@ bool add_samples(struct addition *addition, struct context *to, const struct con
 struct error *add_tree(struct addition *addition, struct context *to, const struct context *from)
 {
     struct walk walk = {.order = addition->order};
-    for (walk_start(&walk, from); walk_next(&walk);) {
+    for (walk_start(&walk, from); to && walk_next(&walk);) {
         const struct context *node = walk.context;
         if (walk.leaving) {
             to = to->parent;

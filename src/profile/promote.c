@@ -12,13 +12,13 @@
 static struct context *holder_of_samples(const struct promoter *promoter, struct context *context)
 {
     while (context->mark == FATE_MOVED)
-        context = move_map_find(&promoter->moves, context)->value;
+        context = move_map_find(&promoter->moves, (uintptr_t)context)->value;
     return context;
 }
 
 static bool move_samples(struct promoter *promoter, struct context *from, struct context *to)
 {
-    struct move_map_entry *move = move_map_put(&promoter->moves, from);
+    struct move_map_entry *move = move_map_put(&promoter->moves, (uintptr_t)from);
     if (!move)
         return false;
     move->value = to;

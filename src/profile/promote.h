@@ -21,7 +21,8 @@ struct promotion_frame {
     size_t first_step, next_step;
 };
 
-DEFINE_MAP(move_map, struct context *, struct context *)
+// From the address of a node whose samples have moved to the node that took them.
+DEFINE_MAP(move_map, uintptr_t, struct context *)
 
 // Zero it, but for the first two fields.
 struct promoter {

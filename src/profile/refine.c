@@ -61,7 +61,7 @@ struct densities {
 
 static double density_of(const struct function_density *function)
 {
-    return function->entries ? (double)function->samples / (double)function->entries : 0;
+    return (double)function->samples / (double)function->entries;
 }
 
 static int compare_densities(const void *left, const void *right)
@@ -71,16 +71,16 @@ static int compare_densities(const void *left, const void *right)
 
 static struct error *list_densities(const struct profile *profile, struct densities *densities)
 {
+    struct function_density function = {0};
     struct walk walk = {0};
-    for (walk_start_below(&walk, &profile->root); walk_next_entering(&walk);) {
-        if (profile->flat_contexts || !walk.depth)
-            walk.failed = !VEC_PUSH(densities, (struct function_density){0});
-        for (size_t i = 0; !walk.failed && i < walk.context->body.count; i++) {
-            struct function_density *function = &VEC_LAST(densities);
-            uint64_t count = walk.context->body.items[i].count;
-            function->entries++;
-            function->samples = saturating_add(function->samples, count);
-            densities->samples = saturating_add(densities->samples, count);
+    for (walk_start_below(&walk, &profile->root); walk_next_leaving(&walk);) {
+        function.entries += walk.context->body.count;
+        for (size_t i = 0; i < walk.context->body.count; i++)
+            function.samples = saturating_add(function.samples, walk.context->body.items[i].count);
+        if (function.entries && (profile->flat_contexts || !walk.depth)) {
+            walk.failed = !VEC_PUSH(densities, function);
+            densities->samples = saturating_add(densities->samples, function.samples);
+            function = (struct function_density){0};
         }
     }
     return walk_finish(&walk);
@@ -97,8 +97,7 @@ struct error *profile_density(const struct profile *profile, uint32_t cutoff, do
     *density = 0;
     for (size_t i = 0; i < densities.count && (float)taken < goal; i++) {
         taken = saturating_add(taken, densities.items[i].samples);
-        if (densities.items[i].entries)
-            *density = density_of(&densities.items[i]);
+        *density = density_of(&densities.items[i]);
     }
     VEC_FREE(&densities);
     return error;

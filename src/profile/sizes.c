@@ -38,6 +38,8 @@ bool code_sizes_add(struct code_sizes *sizes, const struct size_frame *frames, s
 
 uint32_t code_sizes_find(const struct code_sizes *sizes, const struct context *context)
 {
+    if (!sizes->nodes.items)
+        return 0;
     const struct size_node *sized = NULL;
     uint32_t next_id = sizes->first_function_id;
     struct size_key key = {0};

@@ -38,27 +38,28 @@ static bool starts_in_body(const struct context *context, struct entry_frame fra
 
 static struct error *estimate_nested(const struct context *start, uint64_t *estimate)
 {
-    VEC(struct entry_frame) frames = {0};
+    struct entry_frame frame = {.first_site = location_rank(start->call_site)};
+    VEC(struct entry_frame) callers = {0};
     struct walk walk = {0};
     for (walk_start(&walk, start); walk_next(&walk);) {
         const struct context *node = walk.context;
-        size_t depth = walk.depth;
-        if (depth && location_rank(node->call_site) != frames.items[depth - 1].first_site) {
+        if (walk.leaving && walk.depth < callers.count) {
+            uint64_t entered = at_least_once(node, frame.sum);
+            frame = callers.items[--callers.count];
+            frame.sum = saturating_add(frame.sum, entered);
+        } else if (location_rank(node->call_site) != frame.first_site) {
             walk_skip_children(&walk);
-        } else if (walk.leaving) {
-            *estimate = at_least_once(node, frames.items[--frames.count].sum);
-            if (depth)
-                VEC_LAST(&frames).sum = saturating_add(VEC_LAST(&frames).sum, *estimate);
         } else {
-            struct entry_frame frame = open_frame(node);
+            walk.failed = !VEC_PUSH(&callers, frame);
+            frame = open_frame(node);
             if (starts_in_body(node, frame)) {
                 frame.sum = first_count(node);
                 walk_skip_children(&walk);
             }
-            walk.failed = !VEC_PUSH(&frames, frame);
         }
     }
-    VEC_FREE(&frames);
+    *estimate = frame.sum;
+    VEC_FREE(&callers);
     return walk_finish(&walk);
 }
 
