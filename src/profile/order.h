@@ -7,7 +7,8 @@
 // else a child of the root that has samples.
 struct record {
     struct context *context;
-    size_t rank; // Its position in order of name, or of context.
+    size_t rank;    // Its position in order of name, or of context.
+    uint64_t total; // A copy, which spares the sort a cache miss for each comparison.
 };
 
 struct records {
