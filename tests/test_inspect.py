@@ -100,7 +100,9 @@ def test_stale_and_missing_functions_are_weighed():
     assert "72.0% of" in csprof("inspect", "app.prof", "--binary", program.binary).stdout
 
 
-@pytest.mark.parametrize("flags", [[], ["--use-md5"], ["--format=text", "--gen-cs-nested-profile=0"]])
+@pytest.mark.parametrize(
+    "flags", [[], ["--use-md5"], ["--format=text", "--gen-cs-nested-profile=0"]]
+)
 def test_a_profile_goes_stale_when_control_flow_changes(flags):
     program = build("tiny.c", *PROBES)
     generate(program, *flags)

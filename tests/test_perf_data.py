@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support import csprof, perf_files as pf
+from support import csprof
+from support import perf_files as pf
 from support.perf_files import ROUND, Event, Sample, inspect, perf_file, perf_pipe, record, words
 from support.rewritten import subject_built_with
 
@@ -169,7 +170,9 @@ def test_kernel_frames_come_before_the_users(subject):
     records = [EVENT.mmap(subject.mapping)]
     for s in subject.samples:
         marked = replace(s, frames=(kernel, pf.CONTEXT_USER, *s.frames))
-        records.append(EVENT.sample(marked).replace(words(pf.CONTEXT_USER), words(pf.CONTEXT_KERNEL), 1))
+        records.append(
+            EVENT.sample(marked).replace(words(pf.CONTEXT_USER), words(pf.CONTEXT_KERNEL), 1)
+        )
     subject.check(perf_file([EVENT], records), expected=subject.profile_of(plain))
 
 
@@ -178,7 +181,9 @@ def test_zeroed_branch_entries_at_the_end_change_nothing(subject):
     subject.check(perf_file([EVENT], [EVENT.mmap(subject.mapping), *map(EVENT.sample, samples)]))
 
 
-@pytest.mark.parametrize("tail", [b"", b"\x09\0\0", record(9, bytes(800))[:500], bytes(4096)], ids=len)
+@pytest.mark.parametrize(
+    "tail", [b"", b"\x09\0\0", record(9, bytes(800))[:500], bytes(4096)], ids=len
+)
 def test_a_killed_perf(subject, tail):
     content = perf_file([EVENT], records_of(subject), finished=False) + tail
     assert subject.check(content).count("perf was killed") == 1
@@ -232,6 +237,7 @@ def test_wrong_files_are_named_for_what_they_are(subject):
         (data[:60], "header is damaged or cut short"),
         (subprocess.check_output(["gzip", "-1"], input=data), "is a compressed file"),
         (text[:999].decode().encode("utf-16"), "UTF-16"),
+        (text[:9999].replace(b"\n", b"\r"), "carriage return alone"),
         (b"\x89PNG\0\0", "neither perf.data nor text"),
         ("Dear diary,\nnothing ran today.\n", "no samples as `perf script` prints them"),
     ]:

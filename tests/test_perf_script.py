@@ -90,7 +90,9 @@ def with_frames(subject, frame_line):
     )
 
 
-@pytest.mark.parametrize("tail", [" main", " f<a, b>(int) const+0x1c (/bin/x)", " [unknown] ([unknown])"])
+@pytest.mark.parametrize(
+    "tail", [" main", " f<a, b>(int) const+0x1c (/bin/x)", " [unknown] ([unknown])"]
+)
 def test_symbols_after_frames(subject, tail):
     subject.check(with_frames(subject, lambda frame: f"\t{frame:16x}{tail}\n"))
 
@@ -126,7 +128,17 @@ def test_without_pids_every_mapping_of_the_binary_holds(subject):
     mapping = subject.mapping
     text = mapping.line(7) + mapping.moved(FAR).line(8) + mapping.moved(2**40).line(8, "r--p")
     text += replace(mapping, path="/bin/another").line(9)
-    subject.check(text + "".join(s.moved(i % 2 * FAR).text() for i, s in enumerate(subject.samples)))
+    subject.check(
+        text + "".join(s.moved(i % 2 * FAR).text() for i, s in enumerate(subject.samples))
+    )
+
+
+def test_without_pids_a_long_series_of_processes_keeps_its_recent_mappings(subject):
+    lines = [subject.mapping.moved(i << 24).line(i + 1) for i in range(660)]
+    text = "".join(lines[:60])
+    for i, sample in enumerate(subject.samples):
+        text += lines[60 + i] + sample.moved(i << 24).text()
+    subject.check(text)
 
 
 @pytest.mark.parametrize("column", ["app {:5} ", "app {0}/{0} 1.5: "])
@@ -147,7 +159,8 @@ def test_comm_and_event_columns_can_be_filtered(subject):
     for sample in subject.samples:
         text += sample.text("my app 7 1.5: r20c4:u: ") + sample.text("other 7 1.5: cycles: ")
     subject.check(text, "--comm=my app")
-    subject.check(text, "--event=r20c4")
+    assert "several events" not in subject.check(text, "--event=r20c4")
+    assert "several events" in subject.gen(text).stderr
     assert "add `comm` to -F" in subject.error(bare(subject), "--comm=app")
     assert "add `event` to -F" in subject.error(bare(subject), "--event=cycles")
 
@@ -160,7 +173,9 @@ def test_a_build_id_in_an_mmap_line(subject):
 
 def test_damaged_samples_are_counted_and_placed(subject):
     text, stack = bare(subject), subject.samples[99].text()
-    damage = stack.replace("\n 0x", "\nWarning: lost 3 chunks!\n 0x") + stack.replace("/0x", "/zz", 1)
+    damage = stack.replace("\n 0x", "\nWarning: lost 3 chunks!\n 0x") + stack.replace(
+        "/0x", "/zz", 1
+    )
     line = text.count("\n") + 2
     assert f"input: line {line}: " in subject.check(text + damage)
     report = inspect("input")
@@ -180,5 +195,13 @@ def test_an_endless_line_is_refused(subject):
 
 @pytest.mark.parametrize("fields", ["+brstack", "pid,tid,ip,sym,dso,brstack"])
 def test_what_perf_itself_prints(subject, fields):
-    command = ["perf", "script", "--header", "--show-mmap-events", "--show-task-events", "-F", fields]
+    command = [
+        "perf",
+        "script",
+        "--header",
+        "--show-mmap-events",
+        "--show-task-events",
+        "-F",
+        fields,
+    ]
     subject.check(run(*command, "--no-inline", "-i", subject.recording.data).stdout)

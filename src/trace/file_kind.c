@@ -1,12 +1,13 @@
 #include "trace/file_kind.h"
 
 #include "base/numbers.h"
+#include "base/span.h"
 
 #include <ctype.h>
 
 static bool has_at(struct bytes head, size_t offset, const char *magic)
 {
-    return head.size >= offset + strlen(magic) && !memcmp(head.data + offset, magic, strlen(magic));
+    return head.size >= offset && span_starts_with(span_from(head, offset), magic);
 }
 
 size_t byte_order_mark_size(struct bytes head)
@@ -70,5 +71,7 @@ enum file_kind file_kind_of(struct bytes head)
             return magics[i].kind;
     if (memchr(head.data, 0, head.size))
         return FILE_OTHER_BINARY;
+    if (memchr(head.data, '\r', head.size - 1) && !memchr(head.data, '\n', head.size))
+        return FILE_CR_LINES;
     return is_text_profile(head) ? FILE_PROFILE : FILE_OTHER_TEXT;
 }

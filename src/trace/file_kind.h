@@ -11,6 +11,7 @@ enum file_kind {
     FILE_PROFILE,
     FILE_COMPRESSED, // By gzip, zstd, xz or bzip2.
     FILE_UTF16,
+    FILE_CR_LINES, // Text whose lines end in a carriage return alone.
     FILE_OTHER_BINARY,
     FILE_OTHER_TEXT, // Which may be that of `perf script`.
 };

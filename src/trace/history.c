@@ -3,6 +3,7 @@
 #include "trace/history.h"
 
 #include "base/buffer.h"
+#include "base/span.h"
 #include "trace/filter.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
@@ -23,16 +24,11 @@ static struct bytes bytes_of(const struct name *name)
     return (struct bytes){(const uint8_t *)name->text, name->length};
 }
 
-static bool is_kernel_image(struct bytes path)
-{
-    return path.size >= strlen(KERNEL_NAME) && !memcmp(path.data, KERNEL_NAME, strlen(KERNEL_NAME));
-}
-
 static struct bytes without_deleted(struct bytes path)
 {
     static const char tail[] = " (deleted)";
     if (path.size > strlen(tail) &&
-        !memcmp(path.data + path.size - strlen(tail), tail, strlen(tail)))
+        span_starts_with(span_from(path, path.size - strlen(tail)), tail))
         path.size -= strlen(tail);
     return path;
 }
@@ -45,7 +41,7 @@ static const struct name *intern(struct history *h, struct bytes text)
 // The name under which the table of build ids lists a mapping.
 static const struct name *table_name(struct history *h, struct bytes path)
 {
-    if (is_kernel_image(path))
+    if (span_starts_with(path, KERNEL_NAME))
         path.size = strlen(KERNEL_NAME);
     return intern(h, without_deleted(path));
 }
@@ -54,7 +50,7 @@ struct error *history_set_build_id(struct history *h, struct bytes path, struct 
 {
     const struct name *key = table_name(h, path), *id = intern(h, build_id);
     TRY_ALLOC(key && id);
-    struct build_id_map_entry *entry = build_id_map_put(&h->build_ids, key);
+    struct build_id_map_entry *entry = build_id_map_put(&h->build_ids, key->id);
     TRY_ALLOC(entry);
     // A path that had two builds says nothing of either mapping.
     if (!entry->value.data)
@@ -98,10 +94,13 @@ static struct error *map_into(struct history *h, int32_t pid, moment when, struc
     struct epoch epoch = latest(h, pid);
     epoch.pid = pid;
     TRY_ALLOC(space_map(&epoch.all, region, &h->arena));
-    // In the pool, another program at the same address is not a sign that ours has gone.
-    if (region.placement->binding.wanted ||
-        (pid != POOL && space_find(epoch.wanted, region.start, region.end)))
+    bool wanted = region.placement->binding.wanted;
+    if (pid == POOL) { // Here, another program at the same address is no sign that ours has gone.
+        TRY_ALLOC(!wanted || pool_add(&h->pool, region, h->files.by_id.count, &h->arena));
+        epoch.wanted = h->pool.space;
+    } else if (wanted || space_find(epoch.wanted, region.start, region.end)) {
         TRY_ALLOC(space_map(&epoch.wanted, region, &h->arena));
+    }
     return begin_epoch(h, pid, when, epoch);
 }
 
@@ -124,13 +123,13 @@ static struct error *describe(struct history *h, const struct change *change, st
                             .build_id = change->build_id,
                             .pid = change->pid};
     // The kernel's "offset" is its symbol's address. Old perf starts the mapping lower, even at 0.
-    if (is_kernel_image(change->name) && out->file_offset - out->start < out->size) {
+    if (span_starts_with(change->name, KERNEL_NAME) && out->file_offset - out->start < out->size) {
         out->size -= out->file_offset - out->start;
         out->start = out->file_offset;
     }
     const struct name *key = table_name(h, change->name);
     TRY_ALLOC(key);
-    const struct build_id_map_entry *listed = build_id_map_find(&h->build_ids, key);
+    const struct build_id_map_entry *listed = build_id_map_find(&h->build_ids, key->id);
     if (listed && !out->build_id.size)
         out->build_id = listed->value;
     return NULL;
@@ -261,6 +260,7 @@ struct error *history_view(struct history *h, int32_t pid, int32_t tid, moment w
 void history_deinit(struct history *h)
 {
     VEC_FREE(&h->pending);
+    pool_deinit(&h->pool);
     names_deinit(&h->strings);
     names_deinit(&h->files);
     build_id_map_deinit(&h->build_ids);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "trace/space.h"
+#include "trace/pool.h"
 
 // The time stamp in the upper half, and the position in the recording in the lower. The position
 // breaks ties, and is all there is in a recording without time stamps.
@@ -55,7 +55,7 @@ struct timeline {
 
 DEFINE_MAP(timeline_map, int32_t, struct timeline)
 DEFINE_MAP(window_map, struct space_pair, struct window_list)
-DEFINE_MAP(build_id_map, const struct name *, struct bytes)
+DEFINE_MAP(build_id_map, uint32_t, struct bytes) // By the id of the path.
 
 struct history {
     const struct trace_consumer *consumer;
@@ -69,6 +69,7 @@ struct history {
     uint64_t applied;          // How many changes have been.
     struct names strings, files;
     struct build_id_map build_ids;
+    struct pool pool;
 
     pthread_mutex_t lock; // Guards the rest, and the consumer's bind().
     struct timeline_map timelines;

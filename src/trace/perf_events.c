@@ -93,8 +93,7 @@ static int merit(const struct perf_event *event)
     return attr->freq || attr->sample_period > 1 ? 3 : 2; // Tracepoints and tracers take every hit.
 }
 
-// "cpu_core/cycles/u" and "cycles:u" both give "cycles".
-static struct bytes stem_of(struct bytes name)
+struct bytes event_name_stem(struct bytes name)
 {
     const uint8_t *slash = memchr(name.data, '/', name.size);
     const uint8_t *start = slash ? slash + 1 : name.data, *end = start;
@@ -119,7 +118,7 @@ bool event_name_matches(struct bytes name, const char *wanted)
     if (name.size > text.size && strchr(":/", name.data[text.size]) &&
         same_text((struct bytes){name.data, text.size}, text))
         return true;
-    return same_text(name, text) || same_text(stem_of(name), text);
+    return same_text(name, text) || same_text(event_name_stem(name), text);
 }
 
 static bool has_own_pmu(const struct perf_event *event)
@@ -136,7 +135,7 @@ static bool differ_by_core_type(const struct perf_event *a, const struct perf_ev
                a->attr.config != b->attr.config &&
                (uint32_t)a->attr.config == (uint32_t)b->attr.config;
     return has_own_pmu(a) && has_own_pmu(b) &&
-           (has_branches(a) || same_text(stem_of(name_of(a)), stem_of(name_of(b))));
+           (has_branches(a) || same_text(event_name_stem(name_of(a)), event_name_stem(name_of(b))));
 }
 
 static const char *make_up_name(const struct perf_event_attr *attr, struct arena *arena)

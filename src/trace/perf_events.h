@@ -42,6 +42,9 @@ const struct perf_event *perf_events_of_record(const struct perf_events *events,
 MUST_CHECK struct error *perf_events_choose(struct perf_events *events, const char *wanted,
                                             struct arena *arena, struct trace_shape *shape);
 
+// "cpu_core/cycles/u" and "cycles:u" both give "cycles".
+struct bytes event_name_stem(struct bytes name);
+
 // Whether the user, asking for `wanted`, means the event that perf calls `name`.
 bool event_name_matches(struct bytes name, const char *wanted);
 

@@ -100,7 +100,8 @@ static struct error *add_build_id(struct perf_header *header, const struct recor
     struct bytes id = cursor_bytes(&c, BUILD_ID_FIELD), path = cursor_string(&c);
     *sound = !c.overrun;
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    if (c.overrun || mode >= PERF_RECORD_MISC_GUEST_KERNEL || is_zero(id.data, LONGEST_BUILD_ID))
+    if (c.overrun || !id.data || mode >= PERF_RECORD_MISC_GUEST_KERNEL ||
+        is_zero(id.data, LONGEST_BUILD_ID))
         return NULL;
     if (record->misc & MISC_BUILD_ID_SIZE)
         id.size = MIN(id.data[LONGEST_BUILD_ID], LONGEST_BUILD_ID);

@@ -160,9 +160,16 @@ static struct error *check_fitness(const struct perf_script *p)
     for (unsigned i = 0; i < reader->options.threads; i++) {
         sum.with_comm += p->decoders[i].with_comm;
         sum.with_event += p->decoders[i].with_event;
+        sum.event_ones |= p->decoders[i].event_ones;
+        sum.event_zeros |= p->decoders[i].event_zeros;
         sum.true_leaves += p->decoders[i].true_leaves;
         sum.offset_leaves += p->decoders[i].offset_leaves;
     }
+    if (sum.event_ones & sum.event_zeros && !reader->options.event)
+        warnings_add(
+            reader->options.warnings,
+            "%s: the samples of several events are added together; choose one with --event",
+            reader->path);
     const char *problem = NULL;
     if (!summary->shape.has_branches && !reader->history.applied &&
         summary->dropped[TRACE_DROP_MALFORMED] >= summary->samples - summary->samples / 2)

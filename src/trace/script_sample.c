@@ -1,5 +1,6 @@
 #include "trace/script_sample.h"
 
+#include "base/span.h"
 #include "trace/hex.h"
 #include "trace/perf_events.h"
 #include "trace/script_record.h"
@@ -88,7 +89,7 @@ static struct error *add_named_frame(struct script_decoder *d, uint64_t address,
     TRY(lane_look_up(d->lane, &d->origin, &cached));
     const struct placement *there = space_at(cached->view.user, address);
     bool is_address = there && !strncmp(there->file->text, (const char *)file.data, file.size);
-    if (!is_address && address <= LARGEST_FILE_OFFSET) {
+    if (!is_address && address <= LARGEST_FILE_OFFSET && !span_starts_with(file, "[unknown")) {
         uint64_t mapped = space_address_of(cached->view.user, file, address);
         address = mapped ? mapped : address;
     }
@@ -106,6 +107,13 @@ static struct error *add_frame(struct script_decoder *d, uint64_t address, struc
     return NULL;
 }
 
+static void note_event(struct script_decoder *d, struct bytes name)
+{
+    uint32_t hash = map_hash(name.data, name.size);
+    d->event_ones |= hash;
+    d->event_zeros |= ~hash;
+}
+
 static void take_columns(struct script_decoder *d, const struct columns *columns)
 {
     const char *wanted = d->lane->reader->options.event;
@@ -115,6 +123,8 @@ static void take_columns(struct script_decoder *d, const struct columns *columns
     d->origin.other_event =
         wanted && columns->event.size && !event_name_matches(columns->event, wanted);
     d->with_comm += columns->comm.size > 0;
+    if (columns->event.size && columns->labelled)
+        note_event(d, event_name_stem(columns->event));
     d->with_event += columns->event.size > 0;
     d->labelled = columns->labelled;
     d->ip = columns->ip;

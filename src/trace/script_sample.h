@@ -20,7 +20,8 @@ struct script_decoder {
     size_t first_frame;
     bool open, labelled, damaged;
 
-    uint64_t with_comm, with_event;      // Samples that had these columns.
+    uint64_t with_comm, with_event;   // Samples that had these columns.
+    uint32_t event_ones, event_zeros; // Bits of the events' hashes; one in both means two events.
     uint64_t true_leaves, offset_leaves; // Stacks that start at an address, or at a file offset.
 };
 

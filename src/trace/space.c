@@ -20,7 +20,7 @@ static bool fill_from(struct regions *top, const struct space *layer)
         while (done < low.end) {
             uint64_t start = MAX(low.start, done);
             uint64_t covered = next < top->count ? top->items[next].start : UINT64_MAX;
-            if (covered <= start)
+            if (next < top->count && covered <= start)
                 out[count++] = top->items[next++];
             else
                 out[count++] = (struct region){start, MIN(low.end, covered), low.placement};

@@ -33,6 +33,8 @@ static const char *complaint_about(enum file_kind kind, enum trace_format expect
         return "this is a compressed file; decompress it, or pipe it in and name the input -";
     case FILE_UTF16:
         return "this text is in UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`";
+    case FILE_CR_LINES:
+        return "the lines end in a carriage return alone; convert them with `tr '\\r' '\\n'`";
     default:
         return "this is neither perf.data nor text; " PASS_A_RECORDING;
     }

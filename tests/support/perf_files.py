@@ -1,8 +1,8 @@
 """Writing perf.data in any layout, from the samples of a traced program or from made-up ones.
 
-    mapping, samples = load(program, recording)
-    event = Event()
-    Path("x.data").write_bytes(perf_file([event], [event.mmap(mapping), *map(event.sample, samples)]))
+mapping, samples = load(program, recording)
+event = Event()
+Path("x.data").write_bytes(perf_file([event], [event.mmap(mapping), *map(event.sample, samples)]))
 """
 
 import ctypes
