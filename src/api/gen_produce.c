@@ -67,7 +67,7 @@ static struct error *read_profile(struct production *production)
     TRY(profile_read(options->inputs[0].path, NULL, &production->profile));
     if (!refine_needs_sizes(production->profile, &options->refine))
         return NULL;
-    return generate_sizes_for(production->binary, production->profile, options->threads,
+    return generate_sizes_for(production->binary, production->profile, &options->generate,
                               &production->sizes);
 }
 

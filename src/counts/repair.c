@@ -53,11 +53,16 @@ static size_t count_agreeing(const struct repair *repair, const place *passed, s
     return agreeing;
 }
 
+// External code is under every stack, though stacks leave it out.
+static struct stack_link top_link(const struct repair *repair, stack_id stack)
+{
+    return stack == EMPTY_STACK ? (struct stack_link){EMPTY_STACK, EXTERNAL}
+                                : stacks_link(repair->stacks, stack);
+}
+
 static struct error *top_site(struct repair *repair, stack_id stack, struct site *out)
 {
-    *out = (struct site){UNKNOWN_FUNCTION, UNKNOWN_FUNCTION, false};
-    return stack < FIRST_STACK ? NULL
-                               : site_at(repair, stacks_link(repair->stacks, stack).top, out);
+    return site_at(repair, top_link(repair, stack).top, out);
 }
 
 // A frame is the anchor's if it is in that function, or if the call under it enters that function,
@@ -78,9 +83,10 @@ static struct error *find_anchor(struct repair *repair, uint32_t anchor, struct 
             if (cost < best->cost)
                 *best = (struct fit){stack, cost};
         }
-        if (stack < FIRST_STACK || depth == MIN(open + MAX_SKID_FRAMES, MAX_DEPTH))
+        if ((stack == EMPTY_STACK && running == EXTERNAL_FUNCTION) ||
+            depth == MIN(open + MAX_SKID_FRAMES, MAX_DEPTH))
             break;
-        struct stack_link link = stacks_link(repair->stacks, stack);
+        struct stack_link link = top_link(repair, stack);
         passed[depth] = link.top;
         stack = link.rest;
         running = under.function;

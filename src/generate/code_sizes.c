@@ -7,6 +7,7 @@ DEFINE_MAP(scope_bytes, const struct scope *, uint64_t)
 
 struct measure {
     struct binary *binary;
+    bool precise;
     struct code_sizes *sizes;
     struct scope_bytes by_scope;
     VEC(struct size_frame) chain;
@@ -42,13 +43,16 @@ static struct error *add_bytes(struct measure *measure, const struct scope *scop
 
 static struct error *measure_range(struct measure *measure, const struct function_range *range)
 {
+    // GNU ld points each unit's description of an inline function at the one copy that it kept, and
+    // llvm-profgen measures that copy once for each.
+    uint64_t times = measure->precise ? 1 : range->descriptions;
     struct stretch rest = {range->start, range->end - 1, 0};
     for (;;) {
         struct source_run run;
         TRY(stretch_next_run(measure->binary, &rest, &run));
         if (!run.span)
             return NULL;
-        TRY(add_bytes(measure, run.span->scope, run.bytes));
+        TRY(add_bytes(measure, run.span->scope, run.bytes * times));
     }
 }
 
@@ -69,10 +73,10 @@ static struct error *measure_functions(struct measure *measure, const struct tou
     return add_chains(measure, false);
 }
 
-struct error *measure_code(struct binary *binary, const struct touched *touched,
+struct error *measure_code(struct binary *binary, const struct touched *touched, bool precise,
                            struct code_sizes *sizes)
 {
-    struct measure measure = {.binary = binary, .sizes = sizes};
+    struct measure measure = {.binary = binary, .precise = precise, .sizes = sizes};
     struct error *error = measure_functions(&measure, touched);
     scope_bytes_deinit(&measure.by_scope);
     VEC_FREE(&measure.chain);

@@ -5,4 +5,4 @@
 #include "profile/sizes.h"
 
 MUST_CHECK struct error *measure_code(struct binary *binary, const struct touched *touched,
-                                      struct code_sizes *sizes);
+                                      bool precise, struct code_sizes *sizes);

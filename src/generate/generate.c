@@ -36,7 +36,8 @@ static struct error *make_part(void *context, unsigned worker, size_t part)
     (void)worker;
     struct job *job = context;
     if (part)
-        return measure_code(job->generator.binary, &job->touched, job->sizes);
+        return measure_code(job->generator.binary, &job->touched, job->generator.options->precise,
+                            job->sizes);
     TRY(counts_group(job->counts, &job->generator.groups));
     return count_and_total(&job->generator);
 }
@@ -73,14 +74,14 @@ struct error *generate_profile(struct binary *binary, struct counts *counts,
 }
 
 struct error *generate_sizes_for(struct binary *binary, const struct profile *profile,
-                                 unsigned threads, struct code_sizes *sizes)
+                                 const struct generate_options *options, struct code_sizes *sizes)
 {
     struct touched touched = {0};
     struct error *error = touched_by_profile(&touched, binary, profile);
     if (!error)
-        error = touched_decode(&touched, binary, true, threads);
+        error = touched_decode(&touched, binary, true, options->threads);
     if (!error)
-        error = measure_code(binary, &touched, sizes);
+        error = measure_code(binary, &touched, options->precise, sizes);
     touched_deinit(&touched);
     return error;
 }

@@ -25,7 +25,8 @@ MUST_CHECK struct error *generate_profile(struct binary *binary, struct counts *
 
 // Fills `sizes` for the functions of a profile that was made earlier.
 MUST_CHECK struct error *generate_sizes_for(struct binary *binary, const struct profile *profile,
-                                            unsigned threads, struct code_sizes *sizes);
+                                            const struct generate_options *options,
+                                            struct code_sizes *sizes);
 
 // Adds vtable counts to a nested profile by lines. In `accesses`, `from` is an instruction and `to`
 // the data that it read.
