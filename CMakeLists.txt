@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(csprof VERSION 0.1.0 LANGUAGES C)
+project(csprof VERSION 0.1.0 LANGUAGES C ASM)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -41,6 +41,18 @@ list(FILTER library_sources EXCLUDE REGEX "/src/(cli|agent)/[^/]*$")
 add_library(csprof_core STATIC ${library_sources})
 target_include_directories(csprof_core PUBLIC src)
 target_link_libraries(csprof_core PUBLIC Threads::Threads Zydis md z zstd iberty m)
+
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_DEFINITIONS -D_GNU_SOURCE)
+check_symbol_exists(_dl_find_object dlfcn.h HAS_DL_FIND_OBJECT)
+target_sources(csprof_core PRIVATE src/record/agent_image.S)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND HAS_DL_FIND_OBJECT)
+  add_subdirectory(src/agent)
+  add_dependencies(csprof_core csprof_agent)
+  set(agent ${PROJECT_BINARY_DIR}/libcsprof_agent.so)
+  set_source_files_properties(src/record/agent_image.S PROPERTIES OBJECT_DEPENDS ${agent}
+                              COMPILE_DEFINITIONS AGENT_FILE="${agent}")
+endif()
 
 add_executable(csprof ${command_sources})
 target_link_libraries(csprof PRIVATE csprof_core)

@@ -1,0 +1,42 @@
+// The program's memory as one burst sees it: private copies of the pages that it touches. The
+// kernel makes the copies, so a bad address is an error and never a fault, and the program's own
+// pages are never written.
+#pragma once
+
+#include "agent/system.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { MEMORY_PAGES = 256, MEMORY_SLOTS = 1024 };
+
+// A page is named by the address of its last byte, which is never 0. machine.S reads this table.
+struct page {
+    uint64_t readable, writable; // The page's name, if the burst may do so without asking; or 0.
+    uint64_t to_copy;            // Add it to an address in the page.
+    bool holds_code;
+};
+
+struct memory {
+    struct page slots[MEMORY_SLOTS]; // By page number, with linear probing.
+    long pid;
+    size_t page_count, copy_count;
+    uint16_t used_slots[MEMORY_PAGES];
+    _Alignas(PAGE) uint8_t copies[MEMORY_PAGES][PAGE];
+};
+
+// Finds out, once, what this kernel offers. False if a process may not read itself.
+bool memory_probe_kernel(void);
+
+// Forgets every copy.
+void memory_reset(struct memory *memory, long pid);
+
+// Where `size` bytes, at most a page, lie in the copies; it lasts until the next call. NULL if the
+// program would fault, if it would change code that the burst has run, or if the copies run out.
+void *memory_locate(struct memory *memory, uint64_t address, size_t size, bool write);
+
+bool memory_read(struct memory *memory, uint64_t address, void *out, size_t size);
+bool memory_write(struct memory *memory, uint64_t address, const void *bytes, size_t size);
+
+// As memory_locate(), for bytes that will be run. The burst cannot write their pages afterwards.
+const uint8_t *memory_locate_code(struct memory *memory, uint64_t address, size_t size);

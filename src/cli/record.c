@@ -1,0 +1,119 @@
+#include "record/record.h"
+#include "cli/command.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+static struct record_options options = {.output = "perf.data"};
+static bool pid_given, duration_given;
+
+static const struct choice modes[] = {
+    {"auto", RECORD_AUTO, "The best that this machine and this program allow"},
+    {"hardware", RECORD_HARDWARE, "The CPU's branch records (LBR, BRS, BRBE), through perf"},
+    {"software", RECORD_SOFTWARE, "Bursts of branches, on any x86-64 machine and without perf"},
+    {"plain", RECORD_PLAIN, "Samples without branches, through perf"},
+    {0},
+};
+
+static const struct flag flags[] = {
+    {"output", "o", FLAG_INTO(&options.output), .value_name = "FILE", .common = true,
+     .help = "Where to write the recording (default perf.data)"},
+    {"mode", FLAG_CHOICE_INTO(&options.mode, modes), .common = true,
+     .help = "How to record (default auto)"},
+    {"delay", FLAG_INTO(&options.delay), .value_name = "SECONDS", .common = true,
+     .help = "Start recording after this time (default 0)"},
+    {"duration", FLAG_INTO(&options.duration), .given = &duration_given, .value_name = "SECONDS",
+     .common = true, .help = "Complete the file after this time, and let the program run on"},
+    {"pid", "p", FLAG_INTO(&options.pid), .given = &pid_given, .value_name = "PID", .common = true,
+     .help = "Attach to a running process, until it ends, --duration is over, or Ctrl-C"},
+    {0},
+};
+
+static struct error *check_usage(size_t words)
+{
+    if (pid_given == (words > 0))
+        return error_new(ERROR_USAGE,
+                         "give either a program or --pid, as in: csprof record -- ./app");
+    if (pid_given && options.pid <= 0)
+        return error_new(ERROR_USAGE, "--pid must be a process id, above 0");
+    if (!isfinite(options.delay) || options.delay < 0)
+        return error_new(ERROR_USAGE, "--delay must be a number of seconds, 0 or more");
+    if (duration_given && !(isfinite(options.duration) && options.duration > 0))
+        return error_new(ERROR_USAGE, "--duration must be a number of seconds, above 0");
+    return NULL;
+}
+
+static void print_plan(const struct record_plan *plan)
+{
+    if (plan->mode == RECORD_SOFTWARE)
+        fputs("csprof: recording in software mode", stderr);
+    else if (plan->mode == RECORD_HARDWARE)
+        fprintf(stderr, "csprof: recording in hardware mode (perf record -b -e %s)", plan->event);
+    else
+        fprintf(stderr, "csprof: recording plain samples, without branches (perf record -e %s)",
+                plan->event);
+    fprintf(stderr, "%s%s\n", plan->reason ? ": " : "", plan->reason ? plan->reason : "");
+}
+
+static void print_summary(const struct record_summary *summary)
+{
+    fprintf(stderr, "csprof: wrote %s: %" PRIu64 " samples", options.output, summary->samples);
+    if (summary->branches)
+        fprintf(stderr, " with %" PRIu64 " branches, for %.1f%% of the CPU time", summary->branches,
+                100 * summary->cost);
+    fputc('\n', stderr);
+}
+
+// A shell or a supervisor should see the program's own end, but not a core dump of ours.
+static void die_by(int number)
+{
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+    TRY(check_usage(invocation->arguments.count));
+    options.command = (char *const *)invocation->arguments.items;
+    options.warnings = &invocation->warnings;
+    struct recorder *recorder;
+    struct record_plan plan;
+    TRY(recorder_start(&options, &recorder, &plan));
+    signal(SIGPIPE, SIG_IGN); // A closed standard error must not end the recording.
+    print_plan(&plan);
+    struct record_summary summary;
+    struct error *error = recorder_collect(recorder, &summary);
+    print_warnings(&invocation->warnings);
+    if (!error && summary.samples)
+        print_summary(&summary);
+    int status = recorder_finish(recorder);
+    TRY(error);
+    if (WIFSIGNALED(status))
+        die_by(WTERMSIG(status));
+    invocation->exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    if (options.pid && !summary.samples)
+        invocation->exit_status = 1;
+    return NULL;
+}
+
+const struct command record_command = {
+    .name = "record",
+    .summary = "Run a program and record its branches and call stacks",
+    .usage = "[FLAGS] -- PROGRAM [ARGUMENT...]",
+    .description =
+        "Uses the CPU's branch sampling where there is any, and otherwise samples in software, "
+        "which needs no root, no perf and no frame pointers. Threads and child processes are "
+        "recorded too. The output is an ordinary perf.data, for csprof gen.\n\n"
+        "The program keeps its input, output and signals, and csprof ends with its exit status.",
+    .example = "csprof record -o perf.data -- ./app input.txt\n"
+               "csprof record --delay=30 --duration=60 -- ./server\n"
+               "csprof record -p 1234 --duration=10",
+    .flags = flags,
+    .runs_program = true,
+    .run = run,
+};

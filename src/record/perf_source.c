@@ -1,0 +1,155 @@
+// Recording through `perf record`. perf always attaches, even to a program that we start, so the
+// program's streams, signals and exit status never pass through it. It starts with its event off,
+// and is switched on over a socket.
+#include "record/source.h"
+#include "trace/trace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct perf_source {
+    struct source source;
+    struct output *output;
+    const struct record_plan *plan;
+    pid_t perf; // 0 unless it runs.
+    int status;
+    int control, messages; // A socket to perf, and a file that takes what it prints.
+};
+
+static _Noreturn void become_perf(const struct perf_source *p, pid_t target, int control)
+{
+    char pid[16], descriptors[48];
+    snprintf(pid, sizeof pid, "%d", target);
+    // Copies stay open across exec.
+    snprintf(descriptors, sizeof descriptors, "--control=fd:%d,%d", fcntl(control, F_DUPFD, 3),
+             fcntl(control, F_DUPFD, 3));
+    const char *words[] = {"perf", "record", "-e", p->plan->event, "-g", "-o", p->output->temporary,
+                           "-p", pid, "--no-buildid-cache", "--delay=-1", descriptors,
+                           // A prime period keeps out of step with loops.
+                           p->plan->mode == RECORD_HARDWARE ? "-b" : NULL, "-c", "500009", NULL};
+    setpgid(0, 0); // Ctrl-C is for the program, which may go on.
+    prctl(PR_SET_PDEATHSIG, SIGINT);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGINT, SIG_DFL);
+    dup2(p->messages, STDOUT_FILENO);
+    dup2(p->messages, STDERR_FILENO);
+    execvp(words[0], (char **)words);
+    _exit(127);
+}
+
+// Notes perf's end, and returns its own words if it failed.
+static struct error *reap(struct perf_source *p, int options)
+{
+    if (!p->perf || !TEMP_FAILURE_RETRY(waitpid(p->perf, &p->status, options)))
+        return NULL;
+    p->perf = 0;
+    if (!p->status || (WIFSIGNALED(p->status) && WTERMSIG(p->status) == SIGINT))
+        return NULL;
+    char text[1200];
+    ssize_t size = pread(p->messages, text, sizeof text, 0);
+    while (size > 0 && text[size - 1] == '\n')
+        size--;
+    return error_new(ERROR_IO, "perf record -e %s failed; %s. perf said:\n%.*s", p->plan->event,
+                     p->plan->mode == RECORD_HARDWARE
+                         ? "--mode=software needs neither branch hardware nor permission"
+                         : "it needs kernel.perf_event_paranoid to be at most 2",
+                     size > 0 ? (int)size : 0, text);
+}
+
+// Returns once perf has carried out the command, or has ended.
+static struct error *tell(struct perf_source *p, const char *command)
+{
+    char answer[16];
+    if (send(p->control, command, strlen(command), MSG_NOSIGNAL) > 0 &&
+        TEMP_FAILURE_RETRY(recv(p->control, answer, sizeof answer, 0)) > 0)
+        return NULL;
+    return reap(p, 0);
+}
+
+static struct error *attach(struct source *source, pid_t pid)
+{
+    struct perf_source *p = (struct perf_source *)source;
+    int ends[2];
+    if ((p->messages = memfd_create("perf", MFD_CLOEXEC)) < 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+        return error_from_errno("perf", "start it");
+    p->control = ends[0];
+    pid_t perf = fork();
+    if (!perf)
+        become_perf(p, pid, ends[1]);
+    struct error *error = perf < 0 ? error_from_errno("perf", "start it") : NULL;
+    close(ends[1]);
+    TRY(error);
+    p->perf = perf;
+    return tell(p, "disable\n");
+}
+
+static struct error *open_window(struct source *source)
+{
+    return tell((struct perf_source *)source, "enable\n");
+}
+
+static struct error *poll_perf(struct source *source, bool *active)
+{
+    struct perf_source *p = (struct perf_source *)source;
+    TRY(reap(p, WNOHANG));
+    *active = p->perf;
+    return NULL;
+}
+
+static struct error *stop(struct perf_source *p)
+{
+    if (p->perf)
+        kill(p->perf, SIGINT);
+    return reap(p, 0);
+}
+
+static struct error *close_window(struct source *source, struct record_summary *summary)
+{
+    struct perf_source *p = (struct perf_source *)source;
+    TRY(stop(p));
+    struct warnings ignored = WARNINGS_INIT; // Whoever uses the file gets them.
+    struct trace_options options = {.threads = 1, .warnings = &ignored};
+    struct trace_summary found;
+    struct error *error =
+        trace_read(p->output->temporary, &options, &(struct trace_consumer){0}, &found);
+    summary->samples = found.samples;
+    trace_summary_deinit(&found);
+    warnings_deinit(&ignored);
+    return error ? error_prefix(error, "perf wrote no usable recording: ") : NULL;
+}
+
+static void destroy(struct source *source)
+{
+    struct perf_source *p = (struct perf_source *)source;
+    error_free(stop(p));
+    if (p->control >= 0)
+        close(p->control);
+    if (p->messages >= 0)
+        close(p->messages);
+    free(p);
+}
+
+struct error *perf_source_create(struct output *output, const struct record_plan *plan,
+                                 struct source **out)
+{
+    struct perf_source *p = malloc(sizeof *p);
+    TRY_ALLOC(p);
+    *p = (struct perf_source){
+        .source = {attach, open_window, poll_perf, close_window, destroy, environ},
+        .output = output,
+        .plan = plan,
+        .control = -1,
+        .messages = -1};
+    *out = &p->source;
+    return NULL;
+}

@@ -1,0 +1,146 @@
+#include "record/record.h"
+
+#include "record/child.h"
+#include "record/plan.h"
+#include "record/source.h"
+
+#include <sys/stat.h>
+#include <time.h>
+
+enum { POLL_MILLISECONDS = 10 };
+
+struct recorder {
+    const struct record_options *options;
+    struct record_plan plan;
+    struct output output;
+    bool output_is_open;
+    struct source *source;
+    struct child child;
+};
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static struct error *open_output(struct recorder *r)
+{
+    const char *path = r->options->output;
+    struct stat file;
+    if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout") ||
+        (!stat(path, &file) && !S_ISREG(file.st_mode)))
+        return error_new(ERROR_USAGE, "%s: a recording needs an ordinary file; name one with -o",
+                         path);
+    TRY(output_open(&r->output, path));
+    r->output_is_open = true;
+    return NULL;
+}
+
+static struct error *close_output(struct recorder *r, struct error *outcome)
+{
+    r->output_is_open = false;
+    return output_close(&r->output, outcome);
+}
+
+static void discard_output(struct recorder *r)
+{
+    if (r->output_is_open)
+        error_free(close_output(r, error_no_memory())); // Any error discards it.
+}
+
+static struct error *prepare(struct recorder *r)
+{
+    const struct record_options *options = r->options;
+    TRY(plan_recording(options, &r->plan));
+    TRY(open_output(r));
+    TRY(r->plan.mode == RECORD_SOFTWARE
+            ? agent_source_create(&r->output, options->warnings, &r->source)
+            : perf_source_create(&r->output, &r->plan, &r->source));
+    if (!options->pid)
+        TRY(child_fork(&r->child, options->command, r->source->environment));
+    return r->source->attach(r->source, options->pid ? options->pid : r->child.pid);
+}
+
+struct error *recorder_start(const struct record_options *options, struct recorder **out,
+                             struct record_plan *plan)
+{
+    struct recorder *r = calloc(1, sizeof *r);
+    TRY_ALLOC(r);
+    r->options = options;
+    child_init(&r->child);
+    struct error *error = prepare(r);
+    if (error) {
+        recorder_finish(r);
+        return error;
+    }
+    *plan = r->plan;
+    *out = r;
+    return NULL;
+}
+
+// Polls until `deadline`, or for ever if that is 0. `*ended` is set if there is no more to record.
+static struct error *watch(struct recorder *r, double deadline, bool *ended)
+{
+    // A window outlasts a server that puts itself in the background.
+    bool follow_all = r->options->pid || r->options->duration > 0;
+    while (!*ended && (deadline == 0 || now() < deadline)) {
+        bool active;
+        child_wait(&r->child, POLL_MILLISECONDS);
+        TRY(r->source->poll(r->source, &active));
+        *ended = r->child.interrupted || !(r->child.running || (follow_all && active));
+    }
+    return NULL;
+}
+
+static struct error *record_window(struct recorder *r, struct record_summary *summary)
+{
+    const struct record_options *options = r->options;
+    bool ended = false;
+    if (options->delay == 0)
+        TRY(r->source->open_window(r->source));
+    if (!options->pid)
+        TRY(child_release(&r->child, options->command[0]));
+    if (options->delay > 0) {
+        TRY(watch(r, now() + options->delay, &ended));
+        if (ended)
+            warnings_add(options->warnings, "the program ended before --delay did; shorten it");
+        else
+            TRY(r->source->open_window(r->source));
+    }
+    TRY(watch(r, options->duration > 0 ? now() + options->duration : 0, &ended));
+    return r->source->close_window(r->source, summary);
+}
+
+static void end_source(struct recorder *r)
+{
+    if (r->source)
+        r->source->destroy(r->source);
+    r->source = NULL;
+}
+
+struct error *recorder_collect(struct recorder *r, struct record_summary *out)
+{
+    *out = (struct record_summary){0};
+    struct error *error = record_window(r, out);
+    end_source(r);
+    if (error || out->samples)
+        return close_output(r, error);
+    discard_output(r);
+    warnings_add(r->options->warnings,
+                 "%s was not written, as there are no samples; a profile needs a program that "
+                 "computes for some seconds",
+                 r->options->output);
+    return NULL;
+}
+
+int recorder_finish(struct recorder *r)
+{
+    end_source(r);
+    discard_output(r);
+    child_deinit(&r->child);
+    int status = r->child.status;
+    free(r);
+    return status;
+}

@@ -1,0 +1,55 @@
+// Running a program, or attaching to one, and writing a perf.data of it.
+//
+//     TRY(recorder_start(&options, &recorder, &plan));
+//     error = recorder_collect(recorder, &summary); // The file is now complete.
+//     status = recorder_finish(recorder);           // The program has now ended.
+//
+// In between, the calling thread must be the process's only one. Signals such as SIGINT and SIGTERM
+// are held there, and passed on to the program.
+#pragma once
+
+#include "base/warnings.h"
+
+#include <stdint.h>
+
+enum record_mode {
+    RECORD_AUTO,
+    RECORD_HARDWARE, // The CPU's branch records, through perf.
+    RECORD_SOFTWARE, // Bursts of branches, from our agent inside the program.
+    RECORD_PLAIN,    // Addresses and stacks but no branches, through perf.
+};
+
+struct record_options {
+    char *const *command; // Ended by NULL. It is empty if `pid` is given.
+    int32_t pid;
+    const char *output;
+    enum record_mode mode;
+    double delay, duration; // In seconds. A duration of 0 lasts until the program ends.
+    struct warnings *warnings;
+};
+
+struct record_plan {
+    enum record_mode mode; // Never RECORD_AUTO.
+    const char *event;     // What perf samples; NULL for RECORD_SOFTWARE.
+    const char *reason;    // Why no better mode is used; NULL if there is none, or the user chose.
+};
+
+struct record_summary {
+    uint64_t samples;  // If there are none, no file was written, and a warning says why.
+    uint64_t branches; // These two are known only for RECORD_SOFTWARE.
+    double cost;       // The agent's share of the program's CPU time.
+};
+
+struct recorder;
+
+// Chooses the mode and makes everything ready; the program does not run yet. `options` must outlive
+// the recorder. After a failure there is nothing to finish.
+MUST_CHECK struct error *recorder_start(const struct record_options *options, struct recorder **out,
+                                        struct record_plan *plan);
+
+// Lets the program run, and records until it or the window ends.
+MUST_CHECK struct error *recorder_collect(struct recorder *recorder, struct record_summary *out);
+
+// Waits for the program and frees the recorder. Returns the program's status as wait() gives it, or
+// 0 if it never ran or we only attached.
+int recorder_finish(struct recorder *recorder);

@@ -1,0 +1,25 @@
+// Where samples come from: the agent, or perf. Each begins with this struct.
+#pragma once
+
+#include "base/output.h"
+#include "record/record.h"
+
+#include <sys/types.h>
+
+struct source {
+    // Called once, before the window. The process is ours and has not yet run, or is the user's.
+    struct error *(*attach)(struct source *source, pid_t pid);
+    struct error *(*open_window)(struct source *source);
+    // Called every few milliseconds. `*active` says whether any process is left to record.
+    struct error *(*poll)(struct source *source, bool *active);
+    // Completes the output.
+    struct error *(*close_window)(struct source *source, struct record_summary *summary);
+    void (*destroy)(struct source *source);
+    char **environment; // For the program.
+};
+
+// `output` is an empty temporary file. It and the other arguments must outlive the source.
+MUST_CHECK struct error *agent_source_create(struct output *output, struct warnings *warnings,
+                                             struct source **out);
+MUST_CHECK struct error *perf_source_create(struct output *output, const struct record_plan *plan,
+                                            struct source **out);
