@@ -3,6 +3,10 @@
 #include "counts/attribution.h"
 #include "counts/unsymbolized.h"
 
+#include <inttypes.h>
+
+enum { ENOUGH_PLAIN_SAMPLES = 10000 };
+
 struct production {
     struct gen_job *job;
     const struct gen_options *options;
@@ -87,7 +91,13 @@ static void warn_of_quality(const struct production *production)
 {
     const char *output = production->report->output;
     double density = production->report->density, wanted = production->options->density_threshold;
-    if (density > 0 && density < wanted)
+    uint64_t samples = production->report->account.samples[SAMPLE_USED];
+    if (production->report->estimated && samples < ENOUGH_PLAIN_SAMPLES)
+        warnings_add(production->job->warnings,
+                     "%s: it is estimated from only %" PRIu64 " samples; for a better profile, "
+                     "record for longer or with a higher perf record -F",
+                     output, samples);
+    if (!production->report->estimated && density > 0 && density < wanted)
         warnings_add(production->job->warnings,
                      "%s: hot code has only %.1f samples for each line or probe; for a better "
                      "profile, record %.1f times as many",

@@ -20,7 +20,7 @@ void progress_update(void *context, uint64_t bytes_done, uint64_t total)
 {
     struct progress *progress = context;
     double now = seconds_now();
-    if (!progress->started)
+    if (progress->started == 0)
         progress->started = now;
     double elapsed = now - progress->started;
     if (elapsed < 1 || now - progress->drawn < 0.1 || !bytes_done)
@@ -33,7 +33,7 @@ void progress_update(void *context, uint64_t bytes_done, uint64_t total)
     }
     double share = (double)MIN(bytes_done, total) / (double)total;
     char bar[BAR_WIDTH + 1] = {0};
-    memset(bar, '#', (size_t)(share * BAR_WIDTH));
+    memset(bar, '#', (size_t)(share * (double)BAR_WIDTH));
     fprintf(stderr, "\r[%-*s] %3.0f%%, %.0f s left\033[K", BAR_WIDTH, bar, share * 100,
             elapsed * (1 - share) / share);
 }

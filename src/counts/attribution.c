@@ -107,6 +107,7 @@ struct error *attribute(struct attribution *attribution, stack_id stack, enum co
     if (!attribution->pieces || edge.from == EXTERNAL)
         return add_piece(attribution, stack, kind, (struct piece){edge.from, edge.to, NULL},
                          amount);
+    TRY(expand_callers(attribution, stack)); // First, as it would move the pieces below.
     struct piece_list pieces;
     TRY(pieces_of(attribution->pieces, attribution->code, edge.from,
                   kind == COUNT_RANGE ? edge.to : edge.from, &pieces));

@@ -19,9 +19,8 @@ static struct error *find_open_calls(struct repair *repair, const struct sample 
                                      struct view view)
 {
     struct code code = repair->code;
-    unsigned returns = 0;
     place resumed = NOWHERE;
-    repair->open_calls.count = 0;
+    repair->open_calls.count = repair->closed_calls.count = 0;
     for (uint32_t i = 0; i < sample->branch_count; i++) {
         place from = code_instruction(code, view_place(view, sample->branches[i].from));
         place to = code_instruction(code, view_place(view, sample->branches[i].to));
@@ -31,14 +30,15 @@ static struct error *find_open_calls(struct repair *repair, const struct sample 
             break;
         resumed = from;
         enum instruction_kind kind = code_kind(code, from);
-        if (from == EXTERNAL)
-            kind = code_call_before(code, to) == NOWHERE ? INSTRUCTION_CALL : INSTRUCTION_RETURN;
-        if (kind == INSTRUCTION_RETURN)
-            returns++;
-        else if (kind == INSTRUCTION_CALL && returns)
-            returns--;
-        else if (kind == INSTRUCTION_CALL)
+        if (kind != INSTRUCTION_CALL && kind != INSTRUCTION_RETURN && from != EXTERNAL)
+            continue;
+        place returned_to = to == EXTERNAL ? EXTERNAL : code_call_before(code, to);
+        if (kind == INSTRUCTION_RETURN || (from == EXTERNAL && returned_to != NOWHERE))
+            TRY_ALLOC(VEC_PUSH(&repair->closed_calls, returned_to));
+        else if (!repair->closed_calls.count)
             TRY_ALLOC(VEC_PUSH(&repair->open_calls, from));
+        else if (repair->closed_calls.items[--repair->closed_calls.count] != from)
+            break; // A longjmp or an exception left this call, and older ones need not be open.
     }
     return NULL;
 }
@@ -191,4 +191,5 @@ void repair_deinit(struct repair *repair)
 {
     call_sites_deinit(&repair->sites);
     VEC_FREE(&repair->open_calls);
+    VEC_FREE(&repair->closed_calls);
 }

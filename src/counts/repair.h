@@ -27,7 +27,8 @@ struct repair {
     struct code code;
     struct stacks *stacks;
     struct call_sites sites;
-    VEC(place) open_calls; // Innermost first.
+    VEC(place) open_calls;   // Innermost first.
+    VEC(place) closed_calls; // Those whose return has been undone, but not yet the call itself.
 };
 
 // `*stack` is the callers of the sample's leaf, and becomes those of its newest branch's target.
