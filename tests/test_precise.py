@@ -42,13 +42,15 @@ def overlap(base, test):
 )
 def test_faulty_stacks_come_closer_to_the_exact_profile(kind, faults, least):
     program = build("calls.c", *kind)
+    # Traces fall on the same branches only if they are made together: a period of their own keeps
+    # them from the cache of other tests.
+    sound, faulty = program.trace(period=103).data, program.trace(period=103, **faults).data
     # The truth is every sample with its exact stack, so check that none of those was changed.
-    exact = generate(program, program.trace().data, "exact", "--precise", "--stats=stats.json")
+    exact = generate(program, sound, "exact", "--precise", "--stats=stats.json")
     account = json.loads(Path("stats.json").read_text())["binaries"][0]
     assert account["doubts"]["callers_restored"] == account["doubts"]["callers_lost"] == 0
     assert account["samples"]["dropped"]["prolog_or_epilog"] == 0
 
-    faulty = program.trace(**faults).data
     precise = overlap(exact, generate(program, faulty, "precise", "--precise"))
     default = overlap(exact, generate(program, faulty, "default"))
     assert precise >= least
