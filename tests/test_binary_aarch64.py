@@ -34,13 +34,15 @@ def test_branches_are_classified_as_llvm_names_them():
     binary = assemble(text, *AARCH64)
     theirs = run("llvm-objdump-22", "-d", "--no-show-raw-insn", "--mattr=+all", binary).stdout
     listing = csprof("gen", "--binary", binary, *LISTING).stdout
-    ours = {at: rest for at, *rest in re.findall(r"(\w+):\t.inst\t\w+(?: // (\w+) ?(.*))?", listing)}
+    ours = {
+        at: rest for at, *rest in re.findall(r"(\w+):\t.inst\t\w+(?: // (\w+) ?(.*))?", listing)
+    }
     assert len(ours) == len(words)
 
     seen = set()
     for at, mnemonic, operands in re.findall(r"(?m)^ *(\w+): +\t([a-z]\S*)(.*)", theirs):
         kind = kind_of(mnemonic)
-        target = re.search(r"(0x\w+) <", operands) if kind not in ("", "return") else None
+        target = re.search(r"\s(0x\w+)", operands) if kind not in ("", "return") else None
         assert ours[at] == [kind, target[1] if target else ""], (mnemonic, operands)
         seen.add(mnemonic)
     assert seen >= {"blraa", "blrabz", "braaz", "retab", "retaasppc", "eretaa", "bc.eq", "cbgt"}

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from support import LINES, PROBES, csprof, run
 from support.binaries import LISTING, TWO_UNITS, assert_read_as_by_peer, counts_for, gen, two_units
 
@@ -19,7 +20,13 @@ def failure(binary, counts, *flags):
 
 def strip(binary, *how, link=True):
     run("objcopy", "--only-keep-debug", binary, "app.debug")
-    run("objcopy", *(how or ["--strip-all"]), *["--add-gnu-debuglink=app.debug"] * link, binary, "app")
+    run(
+        "objcopy",
+        *(how or ["--strip-all"]),
+        *["--add-gnu-debuglink=app.debug"] * link,
+        binary,
+        "app",
+    )
     return Path("app").resolve()
 
 
@@ -58,7 +65,9 @@ def test_the_debug_file_of_another_build_is_not_used(build_id):
     assert "is stripped" in message and f"{stripped}.debug (from another build)" in message
     if build_id != "none":
         assert "/usr/lib/debug/.build-id/" in message
-        assert "build id differs" in failure(stripped, counts_for(original), "--debug-binary", other)
+        assert "build id differs" in failure(
+            stripped, counts_for(original), "--debug-binary", other
+        )
 
 
 def test_what_is_missing_is_named():

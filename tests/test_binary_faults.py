@@ -6,6 +6,7 @@ import struct
 from pathlib import Path
 
 import pytest
+
 from support import LINES, PROBES, build, run
 from support.binaries import (
     counts_for,
@@ -133,7 +134,9 @@ def test_random_damage_gives_a_profile_or_an_error(flags):
     original = binary.read_bytes()
     headers = struct.unpack_from("<Q", original, 0x28)[0]
     parts = [(0, 0x300), (headers, len(original) - headers)]
-    parts += [part for name, part in sections(binary).items() if re.search("debug|probe|tab$", name)]
+    parts += [
+        part for name, part in sections(binary).items() if re.search("debug|probe|tab$", name)
+    ]
     dice = random.Random(1)
     outcomes = set()
     for _ in range(60):

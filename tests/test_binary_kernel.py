@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 
 import pytest
+
 from support import AARCH64, LINES, PROBES, assert_same_text, build, csprof, profgen, run, trace
 
 SOURCE = """
-#define NOINLINE __attribute__((noinline))
+#define NOINLINE __attribute__((noinline, aligned(64)))
 extern int rand(void);
 static inline unsigned halve(unsigned x) { return x & 1 ? x * 3 + 1 : x / 2; }
 __attribute__((section(".init.text"))) int freed_after_loading(void) { return rand(); }
@@ -18,7 +19,7 @@ NOINLINE unsigned steps(unsigned x)
         x = halve(x);
     return count;
 }
-NOINLINE __attribute__((aligned(16))) unsigned by_tail_call(unsigned x) { return steps(x | 4); }
+NOINLINE unsigned by_tail_call(unsigned x) { return steps(x | 4); }
 int main(void)
 {
     unsigned sum = 0;
@@ -65,8 +66,8 @@ def object_and_program(*flags):
 def test_a_kernel_under_kaslr_gives_the_peers_profile(flags):
     relocatable, program = object_and_program(*flags)
     Path("kernel.lds").write_text(
-        f"SECTIONS {{ . = {KERNEL:#x}; .text : {{ _text = .; . += 0x2000; _stext = .; *(.text*) }}"
-        " .init.text : { rand = .; *(.init.text) } }"
+        f"SECTIONS {{ .text {KERNEL:#x} : {{ _text = .; . += 0x2000; _stext = .; *(.text*) }}"
+        " .init.text : { rand = .; *(.init.text) } .eh_frame : { *(.eh_frame) } }"
     )
     run("ld.lld-22", "-T", "kernel.lds", "-e", "main", relocatable, "-o", "vmlinux")
     text, stext = KERNEL + SLIDE, KERNEL + SLIDE + 0x2000

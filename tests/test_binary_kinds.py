@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from support import AARCH64, FRAMES, LINES, PROBES, assert_same_text, build, csprof, profgen
 from support.binaries import (
     LISTING,
@@ -181,7 +182,9 @@ def test_probes_can_be_ignored():
 
 
 def without_spelling(listing):
-    return re.sub(r"(?m)^( *[0-9a-f]+:)\t.*?([A-Za-z_][\w.]*:\d+(?:\.\d+)?(?: @ .*)?)?$", r"\1 \2", listing)
+    return re.sub(
+        r"(?m)^( *[0-9a-f]+:)\t.*?([A-Za-z_][\w.]*:\d+(?:\.\d+)?(?: @ .*)?)?$", r"\1 \2", listing
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@
 
 enum {
     COMPRESSED_WITH_ZSTD = 2, // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks.
-    MAX_COMPRESSION_RATIO = 2048,
+    MAX_COMPRESSION_RATIO = 32768, // What zstd reaches on one byte repeated; zlib stays far below.
 };
 
 struct packing {

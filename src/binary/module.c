@@ -2,6 +2,8 @@
 
 #include "base/numbers.h"
 
+enum { LARGEST_PAGE = 64 << 10 };
+
 // A relocation replaces `width` bits, `shift` bits up in a little-endian word of `size` bytes.
 // Those not listed here are of data addresses, which we never read.
 static const struct relocation_form {
@@ -23,17 +25,19 @@ static uint64_t place_code(struct elf_file *elf, uint64_t address, bool initiali
         if (!elf_is_code(section) || !strncmp(section->name, ".init", 5) != initialization)
             continue;
         uint64_t alignment = MAX(section->header.sh_addralign, 1);
-        section->header.sh_addr = roundup(address - MODULE_BASE, alignment) + MODULE_BASE;
+        section->header.sh_addr = roundup(address, alignment);
         address = section->header.sh_addr + section->header.sh_size;
     }
     return address;
 }
 
 // The loader puts code first, in the order of the section headers. It keeps initialization code
-// somewhere else and soon frees it; we put that last, where no sample can fall.
+// somewhere else and soon frees it; we put that below the base, where no mapping reaches.
 void module_lay_out(struct elf_file *elf)
 {
-    place_code(elf, place_code(elf, MODULE_BASE, false), true);
+    uint64_t initialization_size = place_code(elf, 0, true);
+    place_code(elf, MODULE_BASE - roundup(initialization_size, LARGEST_PAGE), true);
+    place_code(elf, MODULE_BASE, false);
 }
 
 static const struct relocation_form *form_of(const struct elf_file *elf, uint64_t type)

@@ -5,7 +5,7 @@
 #include "binary/elf_file.h"
 
 // The link-time address that we give a module's first byte. Unresolved symbols are at 0, below it.
-enum { MODULE_BASE = 0x10000 };
+enum { MODULE_BASE = 0x10000000 };
 
 // Gives the executable sections addresses, at the distances that the kernel's loader would.
 void module_lay_out(struct elf_file *elf);

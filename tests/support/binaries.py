@@ -25,7 +25,9 @@ def assemble(text, *flags):
 
 def _count_everything(binary):
     listing = profgen("--binary", binary, *LISTING).stdout
-    base = int(re.search(r"LOAD +\S+ (\S+).* [R ][W ]E ", run("readelf", "-lW", binary).stdout)[1], 16)
+    base = int(
+        re.search(r"LOAD +\S+ (\S+).* [R ][W ]E ", run("readelf", "-lW", binary).stdout)[1], 16
+    )
     base &= ~0xFFF
     entries = [int(at, 16) for at in re.findall(r">:\n(?: \[.*\n)* *(\w+):\t", listing)]
     is_entry = set(entries)
@@ -52,7 +54,16 @@ def counts_for(binary):
 
 
 def _arguments(binary, counts, flags):
-    return ["--binary", binary, "--unsymbolized-profile", counts, "--format=text", *flags, "-o", "-"]
+    return [
+        "--binary",
+        binary,
+        "--unsymbolized-profile",
+        counts,
+        "--format=text",
+        *flags,
+        "-o",
+        "-",
+    ]
 
 
 def gen(binary, counts, *flags, **options):
