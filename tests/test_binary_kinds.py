@@ -99,7 +99,8 @@ COROUTINE = """
 #include <coroutine>
 struct Task {
     struct promise_type {
-        Task get_return_object() { return {std::coroutine_handle<promise_type>::from_promise(*this)}; }
+        using Handle = std::coroutine_handle<promise_type>;
+        Task get_return_object() { return {Handle::from_promise(*this)}; }
         std::suspend_always initial_suspend() { return {}; }
         std::suspend_always final_suspend() noexcept { return {}; }
         void return_void() {}
@@ -250,3 +251,12 @@ def test_an_alias_in_assembly_is_not_taken_for_folding():
     binary = two_units(*GCC, build({"alias.s": text}, "-c", "-g", compiler="gcc").binary).binary
     result = assert_read_as_by_peer(binary)
     assert re.search("(?m)^(one|other):", result.stdout) and "folded" not in result.stderr
+
+
+def test_an_empty_function_is_not_taken_for_folding():
+    source = "void empty(void) { __builtin_unreachable(); }\n"
+    source += "int main(int count, char **words) { return count > 2 ? *words[2] : count; }\n"
+    binary = build({"empty.c": source}, *PROBES, "-fomit-frame-pointer").binary
+    first_lines = dict(re.findall(r"(?m)^<(\w+)>:\n(.*)", csprof("gen", "--binary", binary, *LISTING).stdout))
+    assert first_lines["empty"] == ""
+    assert "folded" not in assert_read_as_by_peer(binary).stderr

@@ -154,7 +154,8 @@ static struct error *build_index(const struct dwarf_unit *unit, uint64_t code_st
     if (!unit->has_lines)
         return NULL;
     if (!dwarf_line_header(unit, &index->header))
-        return dwarf_damaged(unit->file, DEBUG_LINE, unit->lines_offset, "the header is missing or wrong");
+        return dwarf_damaged(unit->file, DEBUG_LINE, unit->lines_offset,
+                             "the header is missing or wrong");
     tabulate_steps(index);
     struct cursor c = index->header.program;
     while (cursor_left(&c))

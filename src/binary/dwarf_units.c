@@ -162,7 +162,7 @@ static struct error *list_units(struct loader *loader)
         start = c.size;
     }
     TRY_ALLOC(VEC_RESIZE(&file->tables, loader->layouts.count));
-    for (size_t i = 0; i < file->tables.count; i++)
+    for (size_t i = 0; i < loader->layouts.count; i++)
         file->tables.items[i].layout = loader->layouts.items[i].key;
     return NULL;
 }

@@ -7,7 +7,7 @@
 #include <zstd.h>
 
 enum {
-    COMPRESSED_WITH_ZSTD = 2, // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks.
+    COMPRESSED_WITH_ZSTD = 2,      // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks.
     MAX_COMPRESSION_RATIO = 32768, // What zstd reaches on one byte repeated; zlib stays far below.
 };
 
@@ -48,7 +48,8 @@ static bool unpack(struct packing packing, uint8_t *to)
 {
     struct bytes from = packing.stream;
     if (!packing.compressed) {
-        memcpy(to, from.data, from.size);
+        if (from.size)
+            memcpy(to, from.data, from.size);
         return true;
     }
     if (packing.method == COMPRESSED_WITH_ZSTD)

@@ -94,7 +94,7 @@ static struct error *read_sections(struct elf_file *elf)
     Elf64_Shdr first = {0};
     struct bytes table;
     bool whole = file_part(elf, offset, 1, sizeof first, &table);
-    if (whole)
+    if (table.data)
         memcpy(&first, table.data, sizeof first);
     uint64_t count = elf->header.e_shnum ? elf->header.e_shnum : first.sh_size;
     size_t names_at = elf->header.e_shstrndx == SHN_XINDEX ? first.sh_link : elf->header.e_shstrndx;

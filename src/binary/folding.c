@@ -19,8 +19,9 @@ static const struct function_range *shared_range(const struct binary *binary, si
     const struct code_symbol *symbol = &binary->symbols.items[index];
     bool shares = (index && symbol[-1].address == symbol->address) ||
                   (index + 1 < binary->symbols.count && symbol[1].address == symbol->address);
-    const struct function_range *range =
-        shares && symbol->is_function ? binary_range_at(binary, symbol->address) : NULL;
+    const struct function_range *range = shares && symbol->is_function && symbol->size
+                                             ? binary_range_at(binary, symbol->address)
+                                             : NULL;
     if (range && (((const struct range_state *)range)->spans ||
                   binary->function_states.items[range->function->id].probes))
         return range;

@@ -113,13 +113,14 @@ static struct error *add_symbol_parts(struct builder *builder)
 {
     const struct binary *binary = builder->binary;
     size_t dwarf_count = builder->parts.count;
+    size_t before = 0; // How many parts from DWARF start at or before the symbol.
     uint64_t covered_to = 0;
     for (size_t i = 0; i < binary->symbols.count; i++) {
         const struct code_symbol *symbol = &binary->symbols.items[i];
         if (!is_sized_function(symbol) || symbol->address < covered_to)
             continue;
-        size_t before =
-            COUNT_UP_TO(builder->parts.items, dwarf_count, range.start, symbol->address);
+        while (before < dwarf_count && builder->parts.items[before].range.start <= symbol->address)
+            before++;
         if (before && symbol->address < builder->parts.items[before - 1].range.end)
             continue;
         // Of several names for one address, the first in the symbol table holds.

@@ -12,10 +12,8 @@
 static inline size_t count_up_to(const void *items, size_t count, size_t item_size,
                                  size_t field_offset, uint64_t key)
 {
-    if (!items)
-return 0;
-size_t low = 0;
-while (count) {
+    size_t low = 0;
+    while (count) {
         size_t half = count / 2;
         uint64_t value;
         memcpy(&value, (const char *)items + (low + half) * item_size + field_offset, sizeof value);
