@@ -257,6 +257,8 @@ def test_an_empty_function_is_not_taken_for_folding():
     source = "void empty(void) { __builtin_unreachable(); }\n"
     source += "int main(int count, char **words) { return count > 2 ? *words[2] : count; }\n"
     binary = build({"empty.c": source}, *PROBES, "-fomit-frame-pointer").binary
-    first_lines = dict(re.findall(r"(?m)^<(\w+)>:\n(.*)", csprof("gen", "--binary", binary, *LISTING).stdout))
+    first_lines = dict(
+        re.findall(r"(?m)^<(\w+)>:\n(.*)", csprof("gen", "--binary", binary, *LISTING).stdout)
+    )
     assert first_lines["empty"] == ""
     assert "folded" not in assert_read_as_by_peer(binary).stderr
