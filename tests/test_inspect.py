@@ -127,4 +127,7 @@ def test_unreadable_files_are_errors():
     Path("empty").touch()
     assert "absent: cannot open" in csprof_error("inspect", "absent")
     assert "empty: the file is empty" in csprof_error("inspect", "empty")
+    program = build("tiny.c", *PROBES)
+    csprof("count", "--binary", program.binary, program.trace().data, "-o", "x.counts")
+    assert "output of `csprof count`" in csprof_error("inspect", "x.counts")
     assert "takes one file" in csprof_error("inspect")

@@ -57,6 +57,7 @@ enum file_kind file_kind_of(struct bytes head)
         {0, "\177ELF", FILE_ELF},
         {2, "\xd0\xb1\xf4\xc9\x94\xa8\x53", FILE_PROFILE}, // LLVM's, after the format's number.
         {0, "adcg", FILE_PROFILE},
+        {0, "CSPROFCT", FILE_COUNTS},
         {0, "\x1f\x8b", FILE_COMPRESSED},
         {0, "\x28\xb5\x2f\xfd", FILE_COMPRESSED},
         {0, "\3757zXZ", FILE_COMPRESSED},

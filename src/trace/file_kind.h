@@ -9,6 +9,7 @@ enum file_kind {
     FILE_PERF_DATA_BIG_ENDIAN,
     FILE_ELF,
     FILE_PROFILE,
+    FILE_COUNTS,
     FILE_COMPRESSED, // By gzip, zstd, xz or bzip2.
     FILE_UTF16,
     FILE_CR_LINES, // Text whose lines end in a carriage return alone.

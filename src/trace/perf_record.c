@@ -42,26 +42,23 @@ static void skip_read_values(struct cursor *c, uint64_t format)
     take_array(c, count, 8 * (1 + (size_t)__builtin_popcountll(extras)));
 }
 
-// Markers, which are small negative numbers, say whose frames follow. Most stacks have only one,
-// at the start; any others are squeezed out in place.
+// Markers, which are small negative numbers, say whose frames follow. The user's come last, so a
+// stack that starts with them has no other marker. In the rest, they are squeezed out in place.
 static void take_frames(struct cursor *c, struct sample *sample)
 {
     uint64_t count = cursor_u64(c);
     uint64_t *frames = (uint64_t *)take_array(c, count, 8);
-    if (!frames)
+    if (!frames || !count)
         return;
-    if (count && frames[0] >= PERF_CONTEXT_MAX && frames[0] != CONTEXT_USER_DEFERRED) {
-        frames++;
-        count--;
+    if (frames[0] == PERF_CONTEXT_USER) {
+        sample->frames = frames + 1;
+        sample->frame_count = (uint32_t)count - 1;
+        return;
     }
-    uint32_t kept = 0;
-    while (kept < count && frames[kept] < PERF_CONTEXT_MAX)
-        kept++;
-    for (size_t i = kept; i < count && frames[i] != CONTEXT_USER_DEFERRED; i++)
-        if (frames[i] < PERF_CONTEXT_MAX)
-            frames[kept++] = frames[i];
     sample->frames = frames;
-    sample->frame_count = kept;
+    for (size_t i = 0; i < count && frames[i] != CONTEXT_USER_DEFERRED; i++)
+        if (frames[i] < PERF_CONTEXT_MAX)
+            frames[sample->frame_count++] = frames[i];
 }
 
 static void take_branches(struct cursor *c, uint64_t options, struct sample *sample)

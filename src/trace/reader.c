@@ -100,6 +100,7 @@ struct error *lane_add(struct lane *lane, const struct origin *origin)
         add_to(&lane->dropped[TRACE_DROP_OTHER_PROCESS], sample->repeat);
     } else {
         sample->pid = cached->view.pid;
+        sample->space = cached->view.user;
         sample->windows = cached->view.windows.items;
         sample->window_count = cached->view.windows.count;
         if (++lane->batched == BATCH_SIZE)

@@ -29,6 +29,9 @@ static const char *complaint_about(enum file_kind kind, enum trace_format expect
                "the perf.data that `perf record` wrote";
     case FILE_PROFILE:
         return "this is a sample profile, not a recording; " PASS_A_RECORDING;
+    case FILE_COUNTS:
+        return "this is the output of `csprof count`, not a recording; pass its path to `csprof "
+               "gen` without a flag";
     case FILE_COMPRESSED:
         return "this is a compressed file; decompress it, or pipe it in and name the input -";
     case FILE_UTF16:

@@ -56,6 +56,7 @@ struct sample {
     const struct branch *branches; // Newest first.
     const struct window *windows;  // Sorted and disjoint; the process's and the kernel's. The
                                    // array lasts, unchanged, until trace_read() returns.
+    const struct space *space;     // All of the process's own mappings (space.h); lasts as long.
     const struct user_state *user; // NULL if the sample has no user registers.
     uint32_t frame_count, branch_count, window_count;
     int32_t pid;
