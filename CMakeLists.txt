@@ -41,6 +41,8 @@ list(FILTER library_sources EXCLUDE REGEX "/src/(cli|agent)/[^/]*$")
 add_library(csprof_core STATIC ${library_sources})
 target_include_directories(csprof_core PUBLIC src)
 target_link_libraries(csprof_core PUBLIC Threads::Threads Zydis md z zstd iberty m)
+include(src/report/embed.cmake)
+embed_report_page(csprof_core)
 
 include(CheckSymbolExists)
 set(CMAKE_REQUIRED_DEFINITIONS -D_GNU_SOURCE)

@@ -1,0 +1,120 @@
+#include "report/model.h"
+
+#include "profile/layout.h"
+#include "profile/totals.h"
+#include "profile/walk.h"
+
+struct builder {
+    struct model *model;
+    enum edition edition;
+    const struct name *const *spellings;
+    uint32_t current; // The node that the walk is in.
+};
+
+// Finds or adds a function. A name in full replaces a bare GUID.
+static struct function_sums_map_entry *meet_function(struct builder *b, const struct name *name)
+{
+    struct function_sums_map_entry *entry =
+        function_sums_map_put(&b->model->functions, name_guid(name));
+    if (!entry)
+        return NULL;
+    struct function_sums *function = &entry->value;
+    if (!function->name)
+        function->first_node = NO_NODE;
+    if (!function->name || function->name->guid_only) {
+        function->name = name;
+        function->spelling = b->spellings[name->id]->text;
+    }
+    return entry;
+}
+
+static void accumulate(uint64_t *sum, uint64_t amount)
+{
+    *sum = saturating_add(*sum, amount);
+}
+
+static void add_samples(struct builder *b, struct node *node, struct function_sums *function)
+{
+    enum edition edition = b->edition;
+    const struct context *context = node->context[edition];
+    uint64_t self = context->total;
+    if (!b->model->profiles[edition]->flat_contexts)
+        for (uint32_t i = 0; i < context->children.count; i++)
+            self -= MIN(self, context->children.items[i]->total);
+    node->self[edition] = node->total[edition] = self;
+    accumulate(&b->model->samples[edition], self);
+    accumulate(&function->self[edition], self);
+    accumulate(&function->calls[edition], flat_entry_estimate(context));
+    if (edition == CURRENT && node_is_chosen(node, edition))
+        accumulate(&function->chosen, self);
+    if (!function->checksum[edition])
+        function->checksum[edition] = context->checksum;
+    function->contexts[edition]++;
+}
+
+static bool enter(struct builder *b, const struct context *context, size_t depth)
+{
+    struct model *model = b->model;
+    for (uint32_t i = 0; i < context->targets.count; i++)
+        if (!meet_function(b, context->targets.items[i].callee))
+            return false;
+    struct function_sums_map_entry *function = meet_function(b, context->function);
+    if (!function)
+        return false;
+    size_t known = model->nodes.count;
+    struct node_key key = {b->current, (uint32_t)(function - model->functions.items),
+                           context->call_site};
+    struct node_map_entry *entry = node_map_put(&model->nodes, key);
+    if (!entry)
+        return false;
+
+    b->current = (uint32_t)(entry - model->nodes.items);
+    struct node *node = &entry->value;
+    if (b->current == known) {
+        node->depth = (uint32_t)depth;
+        node->next_of_function = function->value.first_node;
+        function->value.first_node = b->current;
+    }
+    node->context[b->edition] = context;
+    function->value.open++;
+    if (context->has_samples)
+        add_samples(b, node, &function->value);
+    return true;
+}
+
+static void leave(struct builder *b)
+{
+    const struct node_map_entry *entry = &b->model->nodes.items[b->current];
+    struct function_sums *function = &b->model->functions.items[entry->key.function].value;
+    uint64_t total = entry->value.total[b->edition];
+    if (!--function->open)
+        accumulate(&function->total[b->edition], total);
+    b->current = entry->key.parent;
+    if (b->current != NO_NODE)
+        accumulate(&b->model->nodes.items[b->current].value.total[b->edition], total);
+}
+
+struct error *model_add(struct model *model, enum edition edition, struct profile *profile,
+                        const struct name *const *spellings)
+{
+    if (!profile->flat_contexts) {
+        TRY(profile_remove_base_copies(profile));
+        TRY(profile_estimate_inlinee_heads(profile));
+    }
+    model->profiles[edition] = profile;
+    struct builder builder = {model, edition, spellings, NO_NODE};
+    struct walk walk = {.order = WALK_BY_NAME};
+    for (walk_start_below(&walk, &profile->root); walk_next(&walk);) {
+        if (walk.leaving)
+            leave(&builder);
+        else
+            walk.failed = !enter(&builder, walk.context, walk.depth);
+    }
+    return walk_finish(&walk);
+}
+
+void model_deinit(struct model *model)
+{
+    node_map_deinit(&model->nodes);
+    function_sums_map_deinit(&model->functions);
+}
