@@ -94,6 +94,13 @@ def test_size_limit_drops_what_the_peer_drops(form):
     )
 
 
+def test_a_size_limit_keeps_the_mark_of_unique_names():
+    path = save(f"main:9:1\n{'f' * 200}.__uniq.1:1:1\n")
+    csprof("merge", path, "--output-size-limit=500", "-o", "out")
+    assert peer_text("out") == "main:9:1\n"
+    assert "{uniq}" in profdata("show", "out", "--show-sec-info-only").stdout
+
+
 @pytest.mark.parametrize("stage", ["Base", "Pass1", "Pass2", "Pass3", "PassLast"])
 def test_discriminator_masks(stage):
     entries = "".join(f" 1.{1 << bit | 1}: {bit} f:1\n" for bit in range(32))

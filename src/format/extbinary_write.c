@@ -63,13 +63,16 @@ static struct error *build_summary(struct file *file)
 
 static void build_names(struct file *file)
 {
-    bool as_guids = file->encoder.writer->options->use_md5 || file->profile->hashed_names;
+    struct writer *writer = file->encoder.writer;
+    bool as_guids = writer->options->use_md5 || file->profile->hashed_names;
     struct buffer *out = &file->parts[PART_NAMES];
     encode_names(&file->encoder, out, as_guids);
     const char *suffix = ".__uniq.";
+    if (!out->failed && memmem(out->items, out->count, suffix, strlen(suffix)))
+        writer->has_unique_names = true;
     if (as_guids)
         file->flags[PART_NAMES] = NAMES_MD5 | NAMES_FIXED_LENGTH;
-    else if (!out->failed && memmem(out->items, out->count, suffix, strlen(suffix)))
+    else if (writer->has_unique_names)
         file->flags[PART_NAMES] = NAMES_UNIQUE_SUFFIX;
 }
 

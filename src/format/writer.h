@@ -15,6 +15,7 @@ struct writer {
     struct buffer *buffer;  // Append here, and call writer_drain() now and then.
     struct output *output;  // NULL if the bytes are only counted.
     uint64_t counted;
+    bool has_unique_names; // Some end in .__uniq.N, or did before a size limit removed them.
 };
 
 MUST_CHECK struct error *writer_drain(struct writer *writer);
