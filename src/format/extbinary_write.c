@@ -76,6 +76,32 @@ static void build_names(struct file *file)
         file->flags[PART_NAMES] = NAMES_UNIQUE_SUFFIX;
 }
 
+static void encode_facts(struct file *file, const struct context *context)
+{
+    struct buffer *out = &file->parts[PART_METADATA];
+    if (file->flags[PART_METADATA] & METADATA_CHECKSUMS)
+        buffer_uleb128(out, context->checksum);
+    if (file->flags[PART_METADATA] & METADATA_ATTRIBUTES)
+        buffer_uleb128(out, context->attributes);
+    if (!file->profile->flat_contexts)
+        buffer_uleb128(out, context->children.count);
+}
+
+static void encode_metadata(struct file *file, const struct record *record)
+{
+    struct buffer *out = &file->parts[PART_METADATA];
+    struct walk *walk = &file->encoder.walk;
+    encode_subject(&file->encoder, out, record);
+    encode_facts(file, record->context);
+    if (!inlinee_count(file->profile, record->context))
+        return;
+    for (walk_start_below(walk, record->context); walk_next_entering(walk);) {
+        encode_location(out, walk->context->call_site);
+        encode_name(&file->encoder, out, walk->context->function);
+        encode_facts(file, walk->context);
+    }
+}
+
 // In the split layout, takes only the records that belong in `profiles`.
 static struct error *build_profiles(struct file *file, enum part profiles, enum part offsets)
 {
@@ -89,6 +115,8 @@ static struct error *build_profiles(struct file *file, enum part profiles, enum 
         file->placed.items[by_rank ? record->rank : count] =
             (struct placed_record){record, file->parts[profiles].count};
         encode_record(&file->encoder, &file->parts[profiles], record);
+        if (file->flags[PART_METADATA]) // Now, while the record is in the cache.
+            encode_metadata(file, record);
         count++;
     }
     struct buffer *out = &file->parts[offsets];
@@ -130,39 +158,6 @@ static struct error *build_symbols(struct file *file)
     return NULL;
 }
 
-static void encode_facts(struct file *file, const struct context *context)
-{
-    struct buffer *out = &file->parts[PART_METADATA];
-    if (file->flags[PART_METADATA] & METADATA_CHECKSUMS)
-        buffer_uleb128(out, context->checksum);
-    if (file->flags[PART_METADATA] & METADATA_ATTRIBUTES)
-        buffer_uleb128(out, context->attributes);
-    if (!file->profile->flat_contexts)
-        buffer_uleb128(out, context->children.count);
-}
-
-static void build_metadata(struct file *file)
-{
-    const struct profile *profile = file->profile;
-    struct buffer *out = &file->parts[PART_METADATA];
-    struct walk *walk = &file->encoder.walk;
-    file->flags[PART_METADATA] =
-        (profile->probe_based ? METADATA_CHECKSUMS : 0) |
-        (profile->flat_contexts || profile->preinlined ? METADATA_ATTRIBUTES : 0);
-    for (size_t i = 0; file->flags[PART_METADATA] && i < file->records->count; i++) {
-        const struct record *record = &file->records->items[i];
-        encode_subject(&file->encoder, out, record);
-        encode_facts(file, record->context);
-        if (!inlinee_count(profile, record->context))
-            continue;
-        for (walk_start_below(walk, record->context); walk_next_entering(walk);) {
-            encode_location(out, walk->context->call_site);
-            encode_name(&file->encoder, out, walk->context->function);
-            encode_facts(file, walk->context);
-        }
-    }
-}
-
 static struct error *compress_part(struct buffer *part)
 {
     TRY_ALLOC(!part->failed);
@@ -188,6 +183,10 @@ static struct error *build_parts(struct file *file)
 {
     TRY(build_summary(file));
     build_names(file);
+    const struct profile *profile = file->profile;
+    file->flags[PART_METADATA] =
+        (profile->probe_based ? METADATA_CHECKSUMS : 0) |
+        (profile->flat_contexts || profile->preinlined ? METADATA_ATTRIBUTES : 0);
     if (file->split) {
         file->flags[PART_FLAT_PROFILES] = file->flags[PART_FLAT_OFFSETS] = SECTION_WITHOUT_INLINEES;
         TRY(build_profiles(file, PART_PROFILES, PART_SPLIT_OFFSETS));
@@ -197,7 +196,6 @@ static struct error *build_parts(struct file *file)
         build_contexts(file);
     }
     TRY(build_symbols(file));
-    build_metadata(file);
     for (size_t i = 0; file->encoder.writer->options->compress && i < PART_COUNT; i++) {
         file->flags[i] |= SECTION_COMPRESSED;
         TRY(compress_part(&file->parts[i]));
