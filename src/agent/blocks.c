@@ -5,12 +5,17 @@
 
 #include <string.h>
 
-struct block *blocks_find(struct blocks *blocks, uint64_t address)
+static uint16_t *find_slot(struct blocks *blocks, uint64_t address)
 {
     size_t slot = hash_mix(0, address) % BLOCK_SLOTS;
-    while (blocks->slots[slot].address && blocks->slots[slot].address != address)
+    while (blocks->slots[slot] && blocks->items[blocks->slots[slot]].address != address)
         slot = (slot + 1) % BLOCK_SLOTS;
     return &blocks->slots[slot];
+}
+
+struct block *blocks_find(struct blocks *blocks, uint64_t address)
+{
+    return &blocks->items[*find_slot(blocks, address)];
 }
 
 static bool is_current(const struct block *block, struct machine *machine)
@@ -25,7 +30,7 @@ static bool is_current(const struct block *block, struct machine *machine)
 
 static void make_room(struct blocks *blocks, struct machine *machine)
 {
-    if (blocks->count >= BLOCK_SLOTS / 4 * 3 ||
+    if (blocks->count == MAX_BLOCKS - 1 ||
         blocks->code_size > CODE_SIZE - BLOCK_MAX_CODE - BLOCK_MAX_SOURCE) {
         memset(blocks->slots, 0, sizeof blocks->slots);
         blocks->count = 0;
@@ -43,8 +48,10 @@ static struct block *add_block(struct blocks *blocks, struct machine *machine, u
     if (!source)
         return NULL;
     make_room(blocks, machine);
-    struct block *block = blocks_find(blocks, address);
-    blocks->count += !block->address;
+    uint16_t *slot = find_slot(blocks, address);
+    if (!*slot)
+        *slot = (uint16_t)++blocks->count;
+    struct block *block = &blocks->items[*slot];
 
     struct emitter e = {machine, machine->code + blocks->code_size};
     machine_save_vectors(machine);

@@ -4,7 +4,7 @@
 
 #include "agent/machine.h"
 
-enum { BLOCK_SLOTS = 1 << 16 };
+enum { BLOCK_SLOTS = 1 << 16, MAX_BLOCKS = BLOCK_SLOTS / 2 };
 
 struct block {
     uint64_t address;
@@ -18,11 +18,13 @@ struct block {
 struct blocks {
     uint32_t burst; // The current one's number, from 1.
     uint32_t count, code_size;
-    struct block slots[BLOCK_SLOTS];
+    // Each burst starts with cold caches, so the index is small, and blocks that ran together lie
+    // together. Block 0 stands for none.
+    uint16_t slots[BLOCK_SLOTS];
+    struct block items[MAX_BLOCKS];
 };
 
-// The slot of `address`, or the empty one where it belongs. Only one that is checked in the current
-// burst may be run.
+// The block at `address`, or an empty one. Only one that is checked in the current burst may be run.
 struct block *blocks_find(struct blocks *blocks, uint64_t address);
 
 // Checks or translates the block at `address`, in code that ends at `limit`. It may discard all
