@@ -30,7 +30,8 @@ static _Noreturn void become_perf(const struct perf_source *p, pid_t target, int
     // Copies stay open across exec.
     snprintf(descriptors, sizeof descriptors, "--control=fd:%d,%d", fcntl(control, F_DUPFD, 3),
              fcntl(control, F_DUPFD, 3));
-    const char *words[] = {"perf", "record", "-e", p->plan->event, "-g", "-o", p->output->temporary,
+    // The kernel may refuse a plain -g to those without privileges.
+    const char *words[] = {"perf", "record", "-e", p->plan->event, "-g", "--user-callchains", "-o", p->output->temporary,
                            "-p", pid, "--no-buildid-cache", "--delay=-1", descriptors,
                            // A prime period keeps out of step with loops.
                            p->plan->mode == RECORD_HARDWARE ? "-b" : NULL, "-c", "500009", NULL};

@@ -1,0 +1,47 @@
+"""Reading what `csprof record` writes, and the program that most of its tests record."""
+
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+
+from .commands import ROOT, csprof
+from .programs import build
+
+SOURCES = ROOT / "tests" / "recorder"
+
+
+@dataclass
+class Sample:
+    time: int
+    stack: tuple[int, ...]  # Leaf first.
+    branches: list[tuple[int, int]]  # Oldest first.
+
+
+def habits(*flags):
+    return build(SOURCES / "habits.c", "-O2", "-g", "-lm", "-Wl,-z,now", *flags).binary
+
+
+def record(*command, flags=(), **options):
+    return csprof("record", "--mode=software", *flags, "--", *command, **options)
+
+
+def samples(path="perf.data"):
+    """The samples of a software recording."""
+    data = Path(path).read_bytes()
+    at, size = struct.unpack_from("<QQ", data, 40)
+    end, found = at + size, []
+    while at < end:
+        kind, _, size = struct.unpack_from("<IHH", data, at)
+        if kind == 9:
+            _, _, time, _, depth, *rest = struct.unpack_from(f"<{size // 8 - 1}Q", data, at + 8)
+            entries = rest[depth + 1 :]
+            branches = list(zip(entries[::3], entries[1::3], strict=True))[::-1]
+            found.append(Sample(time, tuple(rest[1:depth]), branches))
+        at += size
+    return found
+
+
+def profile_of(binary, path="perf.data"):
+    """The text profile, with a record for each whole context."""
+    flags = ["--csspgo-preinliner=0", "--gen-cs-nested-profile=0", "--csprof-merge-cold-context=0"]
+    return csprof("gen", "--binary", binary, path, *flags, "--format=text", "-o", "-").stdout

@@ -1,0 +1,149 @@
+"""Choosing how to record, recording through perf, and what cannot be recorded."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import CSPROF, build, csprof, csprof_error, run
+from support.recorder import habits, record, samples
+
+# Notes its arguments, and runs the real perf with an event that every machine has.
+STAND_IN = """#!/bin/bash
+echo "$@" >arguments
+words=()
+while [ $# -gt 0 ]; do
+    case $1 in -e) words+=(-e cpu-clock:u); shift ;; -b) ;; *) words+=("$1") ;; esac
+    shift
+done
+exec /usr/bin/perf "${words[@]}"
+"""
+# Shows the command a machine whose CPU and branch hardware are those in the current folder.
+PRETEND = """mount --bind cpuinfo /proc/cpuinfo && mount --bind devices /sys/bus/event_source/devices
+exec "$@"
+"""
+
+
+def with_perf(script):
+    Path("bin").mkdir()
+    Path("bin/perf").write_text(script)
+    Path("bin/perf").chmod(0o755)
+    return {**os.environ, "PATH": f"{Path.cwd()}/bin:{os.environ['PATH']}"}
+
+
+def on_machine(cpu, unit, depth, *command, **options):
+    Path("cpuinfo").write_text(f"processor\t: 0\n{cpu}\n")
+    Path(f"devices/{unit}/caps").mkdir(parents=True)
+    Path(f"devices/{unit}/caps/branches").write_text(f"{depth}\n")
+    return run("unshare", "-rm", "sh", "-ec", PRETEND, "-", CSPROF, "record", *command, **options)
+
+
+def sample_count():
+    return json.loads(csprof("inspect", "--json", "perf.data").stdout)["samples"]
+
+
+@pytest.mark.parametrize(
+    ("cpu", "unit", "event"),
+    [
+        ("vendor_id\t: GenuineIntel", "cpu_core", "br_inst_retired.near_taken:upp"),
+        ("vendor_id\t: AuthenticAMD", "cpu", "rc4:u"),
+        ("CPU implementer\t: 0x41", "armv8_pmuv3_0", "r21:u"),
+    ],
+)
+def test_branch_hardware_is_used(cpu, unit, event):
+    command = ["sh", "-c", f"{habits()} hot; echo out; exit 4"]
+    result = on_machine(cpu, unit, 32, *command, env=with_perf(STAND_IN), check=False)
+    assert (result.stdout, result.returncode) == ("out\n", 4)
+    assert "hardware mode" in result.stderr
+    arguments = Path("arguments").read_text()
+    assert f" -e {event} " in arguments and " -b " in arguments and " -g " in arguments
+    assert sample_count() > 10
+
+
+def test_software_is_used_without_branch_hardware():
+    result = on_machine("vendor_id\t: GenuineIntel", "cpu", 0, habits(), "hot")
+    assert "software mode: this machine has no branch sampling" in result.stderr
+    assert samples()
+
+
+def test_a_failure_of_perf_is_shown_and_the_program_is_not_run():
+    Path("perf.data").write_text("old")
+    environment = with_perf("#!/bin/sh\necho no such event >&2; exit 255")
+    message = csprof_error("record", "--mode=hardware", "touch", "ran", env=environment)
+    assert "no such event" in message and "--mode=software" in message
+    assert sorted(os.listdir()) == ["bin", "perf.data"]
+    assert Path("perf.data").read_text() == "old"
+
+
+def test_attaching_falls_back_to_plain_samples():
+    with subprocess.Popen([habits(), "serve"], stdout=subprocess.PIPE) as server:
+        try:
+            server.stdout.readline()
+            result = on_machine("", "cpu", 0, "-p", server.pid, "--duration=0.5", check=False)
+            assert "plain samples" in result.stderr and "cannot attach" in result.stderr
+            csprof("record", "--mode=plain", "-p", server.pid, "--duration=0.5")
+            assert sample_count() > 0 and server.poll() is None
+        finally:
+            server.kill()
+
+
+def static_program():
+    source = "volatile int v; int main(void) { for (int i = 0; i < 900000000; i++) v = i; }"
+    return build({"static.c": source}, "-O1", "-static").binary
+
+
+def test_a_static_program_gets_plain_samples():
+    assert "without -static" in csprof_error("record", "--mode=software", static_program())
+    assert not os.listdir()
+    result = on_machine("", "cpu", 0, static_program())
+    assert "plain samples" in result.stderr and "without -static" in result.stderr
+    assert sample_count() > 10
+
+
+def test_time_that_the_agent_cannot_see_is_reported():
+    assert "cannot follow into a static" in record("env", "-i", "sh", "-c", f"{habits()} faults;" * 3).stderr
+
+
+def test_a_set_uid_program_is_refused():
+    other = next(path for path in ("/usr/bin/chage", "/usr/bin/expiry") if Path(path).exists())
+    assert "set-uid or set-gid" in csprof_error("record", other)
+
+
+def test_no_samples_leave_no_file():
+    result = record("sh", "-c", "exit 6", flags=["--delay=30"], check=False)
+    assert result.returncode == 6
+    assert "before --delay" in result.stderr and "perf.data was not written" in result.stderr
+    assert not os.listdir()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "either a program or --pid"),
+        (["-p", "1", "true"], "either a program or --pid"),
+        (["-p", "2147483647"], "no process 2147483647"),
+        (["--duration=0", "true"], "--duration must"),
+        (["--delay=-1", "true"], "--delay must"),
+        (["-o", "-", "true"], "needs an ordinary file"),
+        (["-o", "missing/perf.data", "true"], "missing/perf.data: cannot write"),
+        (["no-such-command"], "no such command"),
+        (["./missing"], "./missing: cannot run"),
+    ],
+)
+def test_mistakes(arguments, message):
+    assert message in csprof_error("record", *arguments)
+    assert not os.listdir()
+
+
+def test_a_moved_csprof_has_its_agent():
+    Path("temporary").mkdir()
+    environment = {**os.environ, "TMPDIR": str(Path("temporary").resolve())}
+    record(habits(), "hot", program=shutil.copy(CSPROF, "./moved"), env=environment)
+    assert samples() and list(Path("temporary").glob("csprof-*/agent-*.so"))
+
+
+def test_the_users_own_preload_stays():
+    environment = {**os.environ, "LD_PRELOAD": "libz.so.1", "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    assert "libz.so" in record("cat", "/proc/self/maps", env=environment).stdout
