@@ -8,7 +8,7 @@ FUZZ_SECONDS := 60
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null && ninja -C $(1)
 CHECKED := -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_COMPILER=clang-22 -DCSPROF_WERROR=ON
 
-.PHONY: all demo test test-asan test-tsan fuzz lint bench clean
+.PHONY: all demo test test-asan test-tsan fuzz lint bench bench-recorder clean
 
 all:
 	@tools/install-packages build
@@ -44,6 +44,10 @@ lint:
 bench: all
 	@tools/install-packages trace bench
 	$(PYTHON) bench/run.py $(ARGS)
+
+bench-recorder: all
+	@tools/install-packages trace bench sanitize
+	$(PYTHON) bench/recorder.py $(ARGS)
 
 clean:
 	rm -rf build

@@ -24,7 +24,8 @@ struct blocks {
     struct block items[MAX_BLOCKS];
 };
 
-// The block at `address`, or an empty one. Only one that is checked in the current burst may be run.
+// The block at `address`, or an empty one. Only one that is checked in the current burst may be
+// run.
 struct block *blocks_find(struct blocks *blocks, uint64_t address);
 
 // Checks or translates the block at `address`, in code that ends at `limit`. It may discard all

@@ -31,8 +31,9 @@ static _Noreturn void become_perf(const struct perf_source *p, pid_t target, int
     snprintf(descriptors, sizeof descriptors, "--control=fd:%d,%d", fcntl(control, F_DUPFD, 3),
              fcntl(control, F_DUPFD, 3));
     // The kernel may refuse a plain -g to those without privileges.
-    const char *words[] = {"perf", "record", "-e", p->plan->event, "-g", "--user-callchains", "-o", p->output->temporary,
-                           "-p", pid, "--no-buildid-cache", "--delay=-1", descriptors,
+    const char *words[] = {"perf", "record", "-e", p->plan->event, "-g", "--user-callchains", "-o",
+                           p->output->temporary, "-p", pid, "--no-buildid-cache", "--delay=-1",
+                           descriptors,
                            // A prime period keeps out of step with loops.
                            p->plan->mode == RECORD_HARDWARE ? "-b" : NULL, "-c", "500009", NULL};
     setpgid(0, 0); // Ctrl-C is for the program, which may go on.

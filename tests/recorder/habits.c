@@ -34,7 +34,8 @@ static long cpu_milliseconds(void)
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-#define FOR_MILLISECONDS(count) for (long end = cpu_milliseconds() + (count); cpu_milliseconds() < end;)
+#define FOR_MILLISECONDS(count) \
+    for (long end = cpu_milliseconds() + (count); cpu_milliseconds() < end;)
 
 __attribute__((noinline)) void spin(long rounds)
 {
@@ -143,7 +144,8 @@ static void blocking_calls(void)
     int interrupted = 0;
     static char bytes[4 << 20];
     int zero = open("/dev/zero", O_RDONLY);
-    FOR_MILLISECONDS(120) {
+    FOR_MILLISECONDS(120)
+    {
         interrupted += read(zero, bytes, sizeof bytes) != sizeof bytes;
         interrupted += nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL) || poll(NULL, 0, 0);
     }
@@ -166,8 +168,9 @@ static void own_signals(void)
     while (caught < 1)
         spin(9999);
     timer_t timer;
-    struct sigevent event = {
-        .sigev_notify = SIGEV_THREAD, .sigev_notify_function = on_timer, .sigev_value.sival_int = 1};
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD,
+                             .sigev_notify_function = on_timer,
+                             .sigev_value.sival_int = 1};
     timer_create(CLOCK_MONOTONIC, &event, &timer);
     timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1000}, NULL);
     while (caught < 2)
@@ -178,7 +181,8 @@ static void own_signals(void)
 
 static char *guarded(size_t size)
 {
-    char *area = mmap(NULL, size + 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *area =
+        mmap(NULL, size + 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     mprotect(area, 4096, PROT_NONE);
     return area + 4096;
 }
@@ -236,7 +240,8 @@ static void faults(void)
     signal(SIGSEGV, recover);
     signal(SIGFPE, recover);
     signal(SIGILL, recover);
-    FOR_MILLISECONDS(250) {
+    FOR_MILLISECONDS(250)
+    {
         int number = sigsetjmp(recovery, 1);
         if (number) {
             seen |= 1U << number;
@@ -244,14 +249,29 @@ static void faults(void)
         }
         spin(400);
         switch (kind++ % 8) {
-        case 0: sink = *(volatile char *)(page - 1); break;
-        case 1: *(volatile char *)"constant" = 0; break;
-        case 2: sink = lowest / zero; break;
-        case 3: sink = lowest / minus_one; break;
-        case 4: __asm__ volatile("movaps (%0), %%xmm0" ::"r"(page + 1) : "xmm0"); break;
-        case 5: ((void (*)(void))page)(); break;
-        case 6: __asm__ volatile("ldmxcsr %0" ::"m"(minus_one)); break;
-        default: __builtin_trap();
+        case 0:
+            sink = *(volatile char *)(page - 1);
+            break;
+        case 1:
+            *(volatile char *)"constant" = 0;
+            break;
+        case 2:
+            sink = lowest / zero;
+            break;
+        case 3:
+            sink = lowest / minus_one;
+            break;
+        case 4:
+            __asm__ volatile("movaps (%0), %%xmm0" ::"r"(page + 1) : "xmm0");
+            break;
+        case 5:
+            ((void (*)(void))page)();
+            break;
+        case 6:
+            __asm__ volatile("ldmxcsr %0" ::"m"(minus_one));
+            break;
+        default:
+            __builtin_trap();
         }
         puts("no fault");
     }
@@ -262,9 +282,10 @@ static void faults(void)
 static void generated_code(void)
 {
     // mov $COUNT, %ecx; 1: dec %ecx; jnz 1b; mov $RESULT, %eax; ret
-    static const unsigned char loop[] = {0xb9, 0, 1, 0, 0, 0xff, 0xc9, 0x75, 0xfc, 0xb8, 0, 0, 0, 0, 0xc3};
-    unsigned char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
-                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    static const unsigned char loop[] = {0xb9, 0,    1, 0, 0, 0xff, 0xc9, 0x75,
+                                         0xfc, 0xb8, 0, 0, 0, 0,    0xc3};
+    unsigned char *code =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     int wrong = 0;
     memcpy(code, loop, sizeof loop);
     FOR_MILLISECONDS(80)
@@ -278,7 +299,8 @@ static void generated_code(void)
 
 static void *churn(void *unused)
 {
-    FOR_MILLISECONDS(150) {
+    FOR_MILLISECONDS(150)
+    {
         void *library = dlopen("libz.so.1", RTLD_NOW);
         unsigned long (*sum)(unsigned long, const char *, unsigned) = dlsym(library, "adler32");
         char *bytes = guarded(1 << 16);
@@ -337,7 +359,9 @@ static void serve(void)
 
 int main(int argc, char **argv)
 {
-#define HABIT(name) if (!strcmp(argv[argc - 1], #name)) name()
+#define HABIT(name)                     \
+    if (!strcmp(argv[argc - 1], #name)) \
+    name()
     arguments = argv;
     HABIT(hot);
     HABIT(small_thread);
