@@ -1,6 +1,7 @@
 #include "base/vec.h"
 
 #include "base/numbers.h"
+#include "base/pages.h"
 
 #include <string.h>
 
@@ -14,6 +15,7 @@ bool vec_grow(void *items_pointer, size_t *capacity, size_t total, size_t item_s
     items = reallocarray(items, wanted, item_size);
     if (!items)
         return false;
+    prefer_huge_pages(items, wanted * item_size);
     memcpy(items_pointer, &items, sizeof items);
     *capacity = wanted;
     return true;

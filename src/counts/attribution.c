@@ -83,21 +83,43 @@ static struct error *find_context(struct attribution *attribution, stack_id stac
     return counts_context(attribution->counts, frames, context);
 }
 
+struct error *attribution_context(struct attribution *attribution, stack_id stack,
+                                  uint32_t *context)
+{
+    if (stack >= attribution->address_contexts.count)
+        TRY_ALLOC(VEC_RESIZE(&attribution->address_contexts, stacks_count(attribution->stacks)));
+    uint32_t *known = &attribution->address_contexts.items[stack];
+    *context = *known - 1;
+    if (!*known)
+        TRY(find_context(attribution, stack, NULL, context));
+    *known = *context + 1;
+    return NULL;
+}
+
+static struct error *source_context(struct attribution *attribution, struct activation activation,
+                                    uint32_t *context)
+{
+    size_t known = attribution->source_contexts.count;
+    struct activation_map_entry *entry =
+        activation_map_put(&attribution->source_contexts, activation);
+    TRY_ALLOC(entry);
+    if (attribution->source_contexts.count > known)
+        TRY(find_context(attribution, (stack_id)activation.stack, activation.scope, &entry->value));
+    *context = entry->value;
+    return NULL;
+}
+
 static struct error *add_piece(struct attribution *attribution, stack_id stack,
                                enum count_kind kind, struct piece piece, uint64_t amount)
 {
     uint64_t start = attribution->code.start;
     struct count_key key = {piece.first == EXTERNAL ? EXTERNAL_ADDRESS : start + piece.first,
                             start + piece.last, EMPTY_CONTEXT, kind};
-    if (attribution->stacks && piece.first != EXTERNAL && (piece.span || !attribution->pieces)) {
-        struct activation activation = {piece.span ? piece.span->scope : NULL, stack};
-        size_t known = attribution->contexts.count;
-        struct activation_map_entry *entry = activation_map_put(&attribution->contexts, activation);
-        TRY_ALLOC(entry);
-        if (attribution->contexts.count > known)
-            TRY(find_context(attribution, stack, activation.scope, &entry->value));
-        key.context = entry->value;
-    }
+    if (piece.span)
+        TRY(source_context(attribution, (struct activation){piece.span->scope, stack},
+                           &key.context));
+    else if (attribution->stacks && !attribution->pieces && piece.first != EXTERNAL)
+        TRY(attribution_context(attribution, stack, &key.context));
     return counts_add(attribution->counts, key, amount);
 }
 
@@ -121,7 +143,8 @@ struct error *attribute(struct attribution *attribution, stack_id stack, enum co
 
 void attribution_deinit(struct attribution *attribution)
 {
-    activation_map_deinit(&attribution->contexts);
+    activation_map_deinit(&attribution->source_contexts);
+    VEC_FREE(&attribution->address_contexts);
     VEC_FREE(&attribution->callers);
     VEC_FREE(&attribution->calls);
     VEC_FREE(&attribution->frames);

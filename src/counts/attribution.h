@@ -5,8 +5,9 @@
 #include "counts/counts.h"
 #include "counts/pieces.h"
 #include "counts/rules.h"
+#include "counts/stacks.h"
 
-// Code of `scope` running on `stack`. With contexts of addresses, `scope` is NULL.
+// Code of `scope` running on `stack`.
 struct activation {
     const struct scope *scope;
     uint64_t stack;
@@ -22,7 +23,8 @@ struct attribution {
     struct pieces *pieces;       // NULL for contexts of addresses.
     struct counts *counts;       // Its names are borrowed from the binary.
 
-    struct activation_map contexts;
+    struct activation_map source_contexts;
+    VEC(uint32_t) address_contexts; // By stack: the context plus one, or 0 until it is known.
     // The callers of the stack that was expanded last.
     stack_id expanded;
     frame_list callers;
@@ -30,6 +32,10 @@ struct attribution {
     VEC(place) calls;
     frame_list frames;
 };
+
+// The context of addresses for a stack.
+MUST_CHECK struct error *attribution_context(struct attribution *attribution, stack_id stack,
+                                             uint32_t *context);
 
 // `edge.to` must be an instruction, and so must `edge.from`, except that a branch's may be
 // EXTERNAL.

@@ -1,5 +1,7 @@
 #include "counts/counts.h"
 
+enum { RECENT_ENTRIES = 1 << 13, UNSORTED_ALLOWANCE = 1 << 19 };
+
 struct error *counts_check_shape(struct counts_shape shape, struct counts_shape before)
 {
     if (shape.has_hits != before.has_hits)
@@ -56,19 +58,34 @@ struct error *counts_frames(const struct counts *counts, uint32_t context, frame
 
 struct error *counts_add(struct counts *counts, struct count_key key, uint64_t amount)
 {
-    struct count_map_entry *entry = count_map_put(&counts->entries, key);
-    TRY_ALLOC(entry);
-    entry->value = saturating_add(entry->value, amount);
-    counts->saturated |= entry->value == UINT64_MAX;
+    if (!counts->recent_entries)
+        TRY_ALLOC(counts->recent_entries = calloc(RECENT_ENTRIES, sizeof *counts->recent_entries));
+    uint64_t hash = hash_mix(key.from << 32 ^ key.to,
+                             ((uint64_t)key.context << 2 | key.kind) * 0x9e3779b97f4a7c15);
+    uint32_t *recent = &counts->recent_entries[hash % RECENT_ENTRIES];
+    if (*recent < counts->entries.count &&
+        !memcmp(&counts->entries.items[*recent].key, &key, sizeof key)) {
+        counts_increase(counts, &counts->entries.items[*recent].value, amount);
+        return NULL;
+    }
+    *recent = (uint32_t)counts->entries.count;
+    TRY_ALLOC(VEC_PUSH(&counts->entries, (struct count_map_entry){key, amount}));
+    counts->saturated |= amount == UINT64_MAX;
     return NULL;
 }
 
-// Fills `renumbered` with the number in `into` of each context of `from`.
+// Fills `renumbered` with the number in `into` of each context of `from` that leads to a count.
 static struct error *merge_contexts(struct counts *into, const struct counts *from,
                                     uint32_t *renumbered)
 {
+    for (size_t i = 0; i < from->entries.count; i++)
+        renumbered[from->entries.items[i].key.context] = true;
+    for (uint32_t context = (uint32_t)from->contexts.count; context; context--)
+        renumbered[counts_link(from, context).parent] |= renumbered[context];
     renumbered[EMPTY_CONTEXT] = EMPTY_CONTEXT;
     for (uint32_t context = 1; context <= from->contexts.count; context++) {
+        if (!renumbered[context])
+            continue;
         struct context_link link = counts_link(from, context);
         if (link.last.function)
             TRY_ALLOC(link.last.function = names_import(&into->names, link.last.function));
@@ -79,14 +96,18 @@ static struct error *merge_contexts(struct counts *into, const struct counts *fr
 
 struct error *counts_merge(struct counts *into, const struct counts *from)
 {
-    uint32_t *renumbered = malloc((from->contexts.count + 1) * sizeof *renumbered);
+    // Sorting whenever the entries have doubled keeps both time and memory in proportion.
+    if (into->entries.count > 2 * into->sorted_count + UNSORTED_ALLOWANCE)
+        TRY(counts_sort(into));
+    TRY_ALLOC(VEC_RESERVE(&into->entries, into->entries.count + from->entries.count));
+    uint32_t *renumbered = calloc(from->contexts.count + 1, sizeof *renumbered);
     TRY_ALLOC(renumbered);
     into->saturated |= from->saturated;
     struct error *error = merge_contexts(into, from, renumbered);
     for (size_t i = 0; !error && i < from->entries.count; i++) {
-        struct count_key key = from->entries.items[i].key;
-        key.context = renumbered[key.context];
-        error = counts_add(into, key, from->entries.items[i].value);
+        struct count_map_entry entry = from->entries.items[i];
+        entry.key.context = renumbered[entry.key.context];
+        into->entries.items[into->entries.count++] = entry;
     }
     free(renumbered);
     return error;
@@ -94,7 +115,8 @@ struct error *counts_merge(struct counts *into, const struct counts *from)
 
 void counts_deinit(struct counts *counts)
 {
-    count_map_deinit(&counts->entries);
+    VEC_FREE(&counts->entries);
+    free(counts->recent_entries);
     context_map_deinit(&counts->contexts);
     names_deinit(&counts->names);
     VEC_FREE(&counts->recent_frames);

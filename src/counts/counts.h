@@ -31,7 +31,11 @@ struct context_link {
     uint64_t parent; // The context without its last frame.
 };
 
-DEFINE_MAP(count_map, struct count_key, uint64_t)
+struct count_map_entry {
+    struct count_key key;
+    uint64_t value;
+};
+
 DEFINE_MAP(context_map, struct context_link, char)
 
 struct counts_shape {
@@ -46,7 +50,11 @@ MUST_CHECK struct error *counts_check_shape(struct counts_shape shape, struct co
 struct counts {
     struct counts_shape shape;
     bool saturated; // A sum was too large, and was cut to the largest count.
-    struct count_map entries;
+    // A key can occur several times until they are sorted. An exact table would miss the cache on
+    // every addition, while equal keys mostly come close together.
+    VEC(struct count_map_entry) entries;
+    size_t sorted_count;      // How many there were after the last sort.
+    uint32_t *recent_entries; // Indexes, by the hash of their keys.
     struct context_map contexts;
     struct names names; // Holds the names of the frames that came from other counts or a file.
     // The context found last, and those of its prefixes: the next usually starts the same way.
@@ -72,6 +80,12 @@ MUST_CHECK struct error *counts_frames(const struct counts *counts, uint32_t con
 
 MUST_CHECK struct error *counts_add(struct counts *counts, struct count_key key, uint64_t amount);
 
+static inline void counts_increase(struct counts *counts, uint64_t *count, uint64_t amount)
+{
+    *count = saturating_add(*count, amount);
+    counts->saturated |= *count == UINT64_MAX;
+}
+
 // Adds all of `from`, copying its names.
 MUST_CHECK struct error *counts_merge(struct counts *into, const struct counts *from);
 
@@ -90,6 +104,9 @@ struct context_counts {
 
 typedef VEC(struct context_counts) context_counts_list;
 
-// Lists the contexts that have counts, each after those that it extends, and relatives together.
-// This reorders the entries, so nothing may be added afterwards.
+// Leaves one entry for each key, by context, kind and address. A context comes after those that it
+// extends, and relatives are together.
+MUST_CHECK struct error *counts_sort(struct counts *counts);
+
+// Sorts the entries and lists their contexts. The lists last until the next addition.
 MUST_CHECK struct error *counts_group(struct counts *counts, context_counts_list *groups);

@@ -39,7 +39,6 @@ enum counts_flag {
     COUNTS_REPAIR_STACKS = 1 << 6,
 };
 
-// Groups the counts, so nothing may be added to them afterwards.
 MUST_CHECK struct error *counts_write(const char *path, const struct counts_origin *origin,
                                       const struct account *account, struct counts *counts);
 

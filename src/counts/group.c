@@ -1,58 +1,96 @@
-// Sorting counts by context, in place: they can be the largest thing in memory.
+// Sorting counts: by context with a counting sort, and then each context's few entries.
+#include "base/sort.h"
 #include "counts/counts.h"
 
-// The entries of a context end up at [start, end), and `next` is the first not yet in place.
 struct bucket {
-    size_t start, next, end;
+    uint32_t own, below; // The entries of a context, and of the contexts that extend it.
 };
 
-// Gives each context its stretch of the entries, in depth-first order of the tree of contexts.
+// Sets `own` to where each context's entries start, in depth-first order of the tree of contexts.
 // A parent is numbered before its children, so two sweeps do it.
 static void place_buckets(const struct counts *counts, struct bucket *buckets)
 {
     for (size_t i = 0; i < counts->entries.count; i++)
-        buckets[counts->entries.items[i].key.context].end++;
-    // At first `end` is a context's own number of entries, and `start` that of its descendants.
+        buckets[counts->entries.items[i].key.context].own++;
     for (uint32_t context = (uint32_t)counts->contexts.count; context; context--)
-        buckets[counts_link(counts, context).parent].start +=
-            buckets[context].start + buckets[context].end;
-    // Now `next` is where a context's next child goes.
-    buckets[EMPTY_CONTEXT].start = 0;
-    buckets[EMPTY_CONTEXT].next = buckets[EMPTY_CONTEXT].end;
+        buckets[counts_link(counts, context).parent].below +=
+            buckets[context].own + buckets[context].below;
+    // From here on, `below` is where a context's next child goes.
+    buckets[EMPTY_CONTEXT] = (struct bucket){0, buckets[EMPTY_CONTEXT].own};
     for (uint32_t context = 1; context <= counts->contexts.count; context++) {
         struct bucket *parent = &buckets[counts_link(counts, context).parent];
         struct bucket sizes = buckets[context];
-        size_t end = parent->next + sizes.end;
-        buckets[context] = (struct bucket){parent->next, end, end};
-        parent->next = end + sizes.start;
+        buckets[context] = (struct bucket){parent->below, parent->below + sizes.own};
+        parent->below += sizes.own + sizes.below;
     }
-    for (size_t context = 0; context <= counts->contexts.count; context++)
-        buckets[context].next = buckets[context].start;
 }
 
-static void distribute(struct counts *counts, struct bucket *buckets)
+static struct error *sort_by_context(struct counts *counts)
 {
-    struct count_map_entry *entries = counts->entries.items;
-    for (size_t context = 0; context <= counts->contexts.count; context++) {
-        for (struct bucket *bucket = &buckets[context]; bucket->next < bucket->end;) {
-            struct count_map_entry entry = entries[bucket->next];
-            while (entry.key.context != context) {
-                struct count_map_entry *place = &entries[buckets[entry.key.context].next++];
-                struct count_map_entry displaced = *place;
-                *place = entry;
-                entry = displaced;
-            }
-            entries[bucket->next++] = entry;
+    struct counts sorted = {0};
+    struct bucket *buckets = calloc(counts->contexts.count + 1, sizeof *buckets);
+    bool allocated = buckets && VEC_RESERVE(&sorted.entries, counts->entries.count);
+    if (allocated) {
+        place_buckets(counts, buckets);
+        for (size_t i = 0; i < counts->entries.count; i++) {
+            const struct count_map_entry *entry = &counts->entries.items[i];
+            sorted.entries.items[buckets[entry->key.context].own++] = *entry;
         }
+        sorted.entries.count = counts->entries.count;
+        VEC_FREE(&counts->entries);
+        counts->entries = sorted.entries;
     }
+    free(buckets);
+    return allocated ? NULL : error_no_memory();
 }
 
-static int compare_entries(const void *left, const void *right)
+static inline int compare_entries(const void *left, const void *right)
 {
     const struct count_key *a = left, *b = right;
     if (a->kind != b->kind)
         return COMPARE(a->kind, b->kind);
     return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
+}
+
+DEFINE_SORT(sort_entries, struct count_map_entry, compare_entries)
+
+// The entries from `start` on that have its context.
+static struct count_list same_context(const struct counts *counts, size_t start)
+{
+    struct count_list list = {counts->entries.items + start, 1};
+    while (start + list.count < counts->entries.count &&
+           list.items[list.count].key.context == list.items->key.context)
+        list.count++;
+    return list;
+}
+
+struct error *counts_sort(struct counts *counts)
+{
+    if (counts->entries.count == counts->sorted_count)
+        return NULL;
+    if (counts->entries.count > UINT32_MAX)
+        return error_new(ERROR_UNSUPPORTED, "there are over 2^32 distinct counts; shorten the "
+                                            "contexts with --csprof-max-context-depth");
+    TRY(sort_by_context(counts));
+    struct count_map_entry *entries = counts->entries.items;
+    size_t kept = 0;
+    for (size_t at = 0; at < counts->entries.count;) {
+        size_t end = at + same_context(counts, at).count;
+        sort_entries(entries + at, end - at);
+        for (entries[kept++] = entries[at++]; at < end; at++) {
+            if (compare_entries(&entries[kept - 1], &entries[at]))
+                entries[kept++] = entries[at];
+            else
+                counts_increase(counts, &entries[kept - 1].value, entries[at].value);
+        }
+    }
+    counts->entries.count = counts->sorted_count = kept;
+    // Gives the memory of the repeats back.
+    if ((entries = realloc(entries, kept * sizeof *entries))) {
+        counts->entries.items = entries;
+        counts->entries.capacity = kept;
+    }
+    return NULL;
 }
 
 static struct count_list take_kind(struct count_list *rest, enum count_kind kind)
@@ -65,14 +103,12 @@ static struct count_list take_kind(struct count_list *rest, enum count_kind kind
     return taken;
 }
 
-static struct error *list_groups(struct counts *counts, const struct bucket *buckets,
-                                 context_counts_list *groups)
+struct error *counts_group(struct counts *counts, context_counts_list *groups)
 {
+    TRY(counts_sort(counts));
     for (size_t at = 0; at < counts->entries.count;) {
-        struct count_map_entry *first = &counts->entries.items[at];
-        struct context_counts group = {.context = first->key.context};
-        struct count_list rest = {first, buckets[group.context].end - at};
-        sort_items(first, rest.count, sizeof *first, compare_entries);
+        struct count_list rest = same_context(counts, at);
+        struct context_counts group = {.context = rest.items->key.context};
         at += rest.count;
         group.ranges = take_kind(&rest, COUNT_RANGE);
         group.branches = take_kind(&rest, COUNT_BRANCH);
@@ -80,17 +116,4 @@ static struct error *list_groups(struct counts *counts, const struct bucket *buc
         TRY_ALLOC(VEC_PUSH(groups, group));
     }
     return NULL;
-}
-
-struct error *counts_group(struct counts *counts, context_counts_list *groups)
-{
-    free(counts->entries.index.slots);
-    counts->entries.index = (struct map_index){0};
-    struct bucket *buckets = calloc(counts->contexts.count + 1, sizeof *buckets);
-    TRY_ALLOC(buckets);
-    place_buckets(counts, buckets);
-    distribute(counts, buckets);
-    struct error *error = list_groups(counts, buckets, groups);
-    free(buckets);
-    return error;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "counts/replay.h"
+#include "counts/edges.h"
 
 struct piece {
     place first, last;

@@ -1,52 +1,59 @@
 #include "counts/replay.h"
 
-static void undo_call(const struct stacks *stacks, struct replayed *out)
+// A jump changes no stack, even a tail call: the function that made it left no frame. External
+// code is not decoded, so only where it lands tells its return from a callback.
+static void classify_branch(struct code code, struct move *move)
 {
-    if (stacks_top_is(stacks, out->next.stack, out->branch.from))
-        out->next.stack = stacks_link(stacks, out->next.stack).rest;
-    else
-        out->unmatched_call = out->next.stack != EMPTY_STACK && out->branch.from != EXTERNAL;
-}
-
-// A jump changes no stack, even a tail call: the function that made it left no frame.
-static struct error *undo_branch(struct code code, struct stacks *stacks, struct replayed *out)
-{
-    place from = out->branch.from, to = out->branch.to;
+    place from = move->branch.from, to = move->branch.to;
     enum instruction_kind kind = code_kind(code, from);
     if (kind == INSTRUCTION_CALL) {
-        undo_call(stacks, out);
-    } else if (kind == INSTRUCTION_RETURN) {
-        place call = to == EXTERNAL ? EXTERNAL : code_call_before(code, to);
-        out->unmatched_return = call == NOWHERE;
-        return stacks_push(stacks, &out->next.stack, call);
-    } else if (from == EXTERNAL) {
-        // External code is not decoded, so only where it lands tells a return from a callback.
-        place call = code_call_before(code, to);
-        if (call != NOWHERE)
-            return stacks_push(stacks, &out->next.stack, call);
-        undo_call(stacks, out);
+        move->change = STACK_POPPED;
+    } else if (kind == INSTRUCTION_RETURN || from == EXTERNAL) {
+        move->pushed = to == EXTERNAL ? EXTERNAL : code_call_before(code, to);
+        move->change = from == EXTERNAL && move->pushed == NOWHERE ? STACK_POPPED : STACK_PUSHED;
     }
-    return NULL;
 }
 
-struct error *replay_entry(struct code code, struct stacks *stacks, struct replay_state state,
-                           struct edge edge, struct replayed *out)
+static struct move work_out(struct code code, place resumed, struct edge edge)
 {
     struct edge branch = {code_instruction(code, edge.from), code_instruction(code, edge.to)};
-    *out = (struct replayed){.next = state, .branch = branch};
-    if (edge.from == NOWHERE && state.resumed != NOWHERE)
-        out->next.resumed = EXTERNAL; // A branch is missing here, so no range may span the gap.
+    struct move move = {.branch = branch, .resumed = resumed, .doubt = DOUBT_COUNT};
+    enum doubt doubt;
+    if (code_doubts_place(code, edge.from, &doubt) || code_doubts_place(code, edge.to, &doubt))
+        move.doubt = (uint8_t)doubt;
+    if (edge.from == NOWHERE && resumed != NOWHERE)
+        move.resumed = EXTERNAL; // A branch is missing here, so no range may span the gap.
     if (branch.from == EXTERNAL && branch.to == EXTERNAL)
-        return NULL; // As if it were not there: its neighbours become adjacent.
+        return move; // As if it were not there: its neighbours become adjacent.
 
-    out->next.resumed = branch.from;
-    out->has_range =
-        state.resumed != NOWHERE && (state.resumed != EXTERNAL || branch.to != EXTERNAL);
-    if (out->has_range)
-        out->range_fate = code_range_fate(code, branch.to, state.resumed);
-    if (!stacks)
-        return NULL;
-    if (out->range_fate != RANGE_USED)
-        out->next.stack = LOST_STACK;
-    return out->next.stack == LOST_STACK ? NULL : undo_branch(code, stacks, out);
+    move.resumed = branch.from;
+    move.has_range = resumed != NOWHERE && (resumed != EXTERNAL || branch.to != EXTERNAL);
+    if (move.has_range)
+        move.range_fate = (uint8_t)code_range_fate(code, branch.to, resumed);
+    if (move.range_fate == RANGE_USED)
+        classify_branch(code, &move);
+    else
+        move.change = STACK_LOST;
+    return move;
+}
+
+const struct move *replay_move(struct move_cache *cache, struct code code, place resumed,
+                               struct edge edge)
+{
+    struct move_key key = {edge, resumed};
+    struct move_cache_entry *entry = move_cache_find(cache, key);
+    if (!entry && (entry = move_cache_put(cache, key)))
+        entry->value = work_out(code, resumed, edge);
+    return entry ? &entry->value : NULL;
+}
+
+struct error *replay_on_stack(const struct move *move, struct stacks *stacks, stack_id *stack)
+{
+    if (*stack == LOST_STACK || move->change == STACK_LOST)
+        *stack = LOST_STACK;
+    else if (move->change == STACK_PUSHED)
+        return stacks_push(stacks, stack, move->pushed);
+    else if (move->change == STACK_POPPED && stacks_top_is(stacks, *stack, move->branch.from))
+        *stack = stacks_link(stacks, *stack).rest;
+    return NULL;
 }

@@ -9,9 +9,8 @@
 // A branch is counted under the stack after it was undone.
 #pragma once
 
+#include "counts/edges.h"
 #include "counts/stacks.h"
-#include "counts/view.h"
-#include "trace/trace.h"
 
 // All that undoing an entry depends on, besides the entry.
 struct replay_state {
@@ -20,27 +19,30 @@ struct replay_state {
         resumed; // The source of the entry undone last, where this entry's range ends, or NOWHERE.
 };
 
-struct edge {
-    place from, to; // EXTERNAL if outside the code; they need not be at instructions.
-};
+enum stack_change { STACK_KEPT, STACK_POPPED, STACK_PUSHED, STACK_LOST };
 
-// An entry that the hardware left blank comes from NOWHERE.
-static inline struct edge edge_of(struct view view, const struct branch *branch)
-{
-    place from = view_place(view, branch->from), to = view_place(view, branch->to);
-    return (struct edge){branch->from | branch->to ? from : NOWHERE, to};
-}
-
-// What undoing one entry counts.
-struct replayed {
-    struct replay_state next;
+// What undoing an entry means on any stack.
+struct move {
     struct edge branch; // With EXTERNAL for an end that is at no instruction.
-    bool has_range;     // From `branch.to` to the old state's `resumed`.
-    enum range_fate range_fate;
-    bool unmatched_call, unmatched_return;
+    place resumed;      // For the next entry.
+    place pushed;       // The call that it returned to; NOWHERE if there is none.
+    uint8_t change;     // An enum stack_change.
+    bool has_range;     // From `branch.to` to where the state had resumed.
+    uint8_t range_fate;
+    uint8_t doubt; // About one of its addresses, or DOUBT_COUNT.
 };
 
-// With `stacks` NULL, the stack stays empty.
-MUST_CHECK struct error *replay_entry(struct code code, struct stacks *stacks,
-                                      struct replay_state state, struct edge edge,
-                                      struct replayed *out);
+struct move_key {
+    struct edge edge;
+    uint64_t resumed;
+};
+
+DEFINE_MAP(move_cache, struct move_key, struct move)
+
+// The move lasts until the next call. NULL if memory ran out.
+const struct move *replay_move(struct move_cache *cache, struct code code, place resumed,
+                               struct edge edge);
+
+// Changes the stack as the move says.
+MUST_CHECK struct error *replay_on_stack(const struct move *move, struct stacks *stacks,
+                                         stack_id *stack);

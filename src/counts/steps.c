@@ -1,11 +1,15 @@
 #include "counts/steps.h"
 
+#include "base/pages.h"
+
 enum { FIRST_SLOT_COUNT = 256, CACHE_LINE = 64 };
 
 static bool allocate(struct steps *steps, size_t slot_count)
 {
-    *steps = (struct steps){aligned_alloc(CACHE_LINE, slot_count * sizeof(struct step)),
-                            slot_count - 1, 0};
+    size_t size = slot_count * sizeof(struct step);
+    *steps = (struct steps){aligned_alloc(size < HUGE_PAGE ? CACHE_LINE : HUGE_PAGE, size),
+                            slot_count - 1, 0, (unsigned)__builtin_clzll(slot_count - 1)};
+    prefer_huge_pages(steps->slots, size);
     if (steps->slots)
         steps_clear(steps);
     return steps->slots;
@@ -30,7 +34,7 @@ void steps_deinit(struct steps *steps)
 
 struct step *steps_find(struct steps *steps, struct replay_state state, struct edge edge)
 {
-    size_t at = steps_hash(state, edge) & steps->mask;
+    size_t at = steps_home(steps, state, edge);
     struct step *home = &steps->slots[at];
     for (; !step_is(&steps->slots[at], state, edge); at = (at + 1) & steps->mask)
         if (steps->slots[at].state.stack == FREE_STEP)
@@ -47,7 +51,7 @@ struct step *steps_find(struct steps *steps, struct replay_state state, struct e
 
 static struct step *place_step(struct steps *steps, struct step step)
 {
-    size_t at = steps_hash(step.state, step.edge) & steps->mask;
+    size_t at = steps_home(steps, step.state, step.edge);
     while (steps->slots[at].state.stack != FREE_STEP)
         at = (at + 1) & steps->mask;
     steps->count++;

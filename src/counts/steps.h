@@ -20,6 +20,7 @@ struct step {
 struct steps {
     struct step *slots;
     size_t mask, count;
+    unsigned shift; // Leaves as many top bits of a hash as the mask has.
 };
 
 // False if memory ran out.
@@ -34,10 +35,12 @@ static inline uint64_t steps_word(const void *pair)
     return word;
 }
 
-static inline size_t steps_hash(struct replay_state state, struct edge edge)
+// The slot where a step is looked for first.
+static inline size_t steps_home(const struct steps *steps, struct replay_state state,
+                                struct edge edge)
 {
-    uint64_t mixed = steps_word(&state) * 0x9e3779b97f4a7c15 + steps_word(&edge);
-    return (size_t)((mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9 >> 36);
+    uint64_t mixed = steps_word(&state) * 0x9e3779b97f4a7c15 ^ steps_word(&edge);
+    return (size_t)(mixed * 0xbf58476d1ce4e5b9 >> steps->shift);
 }
 
 static inline bool step_is(const struct step *step, struct replay_state state, struct edge edge)
@@ -46,7 +49,7 @@ static inline bool step_is(const struct step *step, struct replay_state state, s
              (steps_word(&step->edge) ^ steps_word(&edge)));
 }
 
-// NULL if the step is new. A frequent step moves to the slot that its hash names, so that callers
+// NULL if the step is new. A frequent step moves to its home slot, so that callers
 // may look there first. Steps stay in place until the next call of this or steps_add().
 struct step *steps_find(struct steps *steps, struct replay_state state, struct edge edge);
 

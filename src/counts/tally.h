@@ -4,6 +4,5 @@
 #include "counts/attribution.h"
 #include "counts/steps.h"
 
-// `stacks` are those of the attribution.
-MUST_CHECK struct error *tally_steps(const struct steps *steps, struct stacks *stacks,
+MUST_CHECK struct error *tally_steps(const struct steps *steps, struct move_cache *moves,
                                      struct attribution *attribution, struct account *account);

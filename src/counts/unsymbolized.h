@@ -11,7 +11,6 @@
 
 #include "counts/counts.h"
 
-// Groups the counts, so nothing may be added to them afterwards.
 MUST_CHECK struct error *unsymbolized_write(struct counts *counts, uint64_t base, const char *path);
 
 // Fills empty counts. With `by_addresses`, contexts must be those of a binary with probes.

@@ -8,6 +8,7 @@
 
 enum {
     LANE_COUNT = 8,
+    BLOCK_LENGTH = 32,
     // These bound a thread's memory, whatever the recording.
     MAX_STEPS = 180000,
     MAX_STACKS = 250000,
@@ -25,7 +26,9 @@ struct lane {
 
 struct unwinder {
     struct lane lanes[LANE_COUNT];
+    struct edge edges[LANE_COUNT][BLOCK_LENGTH];
     unsigned lane_count;
+    struct move_cache moves;
     struct steps steps;
     struct code code;
     bool counts_hits;
@@ -64,6 +67,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     if (!unwinder)
         return;
     steps_deinit(&unwinder->steps);
+    move_cache_deinit(&unwinder->moves);
     stack_map_deinit(&unwinder->own_stacks.links);
     stack_reader_deinit(&unwinder->reader);
     repair_deinit(&unwinder->repair);
@@ -83,35 +87,66 @@ find_or_add_step(struct unwinder *unwinder, struct replay_state state, struct ed
     struct step *step = steps_find(&unwinder->steps, state, edge);
     if (step)
         return step;
-    struct replayed done;
-    struct error *error = replay_entry(unwinder->code, unwinder->stacks, state, edge, &done);
+    const struct move *move = replay_move(&unwinder->moves, unwinder->code, state.resumed, edge);
+    if (!move)
+        return NULL;
+    struct replay_state next = {state.stack, move->resumed};
+    struct error *error =
+        unwinder->stacks ? replay_on_stack(move, unwinder->stacks, &next.stack) : NULL;
     if (!error)
-        return steps_add(&unwinder->steps, (struct step){state, edge, done.next, 0});
+        return steps_add(&unwinder->steps, (struct step){state, edge, next, 0});
     error_free(error);
     return NULL;
 }
 
-static struct error *advance_lanes(struct unwinder *unwinder)
+// Fills the lanes' edges with up to BLOCK_LENGTH entries from the `first` on. A lane that has fewer
+// gets external ones, which change nothing and count for nothing.
+static void load_block(struct unwinder *unwinder, uint32_t first, uint32_t length)
 {
-    struct lane *first = unwinder->lanes, *end = first + unwinder->lane_count;
-    uint32_t longest = 0;
-    for (const struct lane *lane = first; lane < end; lane++)
-        longest = MAX(longest, lane->branch_count);
+    for (unsigned i = 0; i < LANE_COUNT; i++) {
+        const struct lane *lane = &unwinder->lanes[i];
+        uint32_t own = MIN(lane->branch_count - MIN(first, lane->branch_count), length);
+        if (own)
+            edges_of(lane->view, lane->branches + first, own, unwinder->edges[i]);
+        for (; own < length; own++)
+            unwinder->edges[i][own] = (struct edge){EXTERNAL, EXTERNAL};
+    }
+}
 
+static struct error *advance_block(struct unwinder *unwinder, uint32_t length)
+{
     struct steps steps = unwinder->steps;
-    for (uint32_t age = 0; age < longest; age++) {
-        for (struct lane *lane = first; lane < end; lane++) {
-            if (age >= lane->branch_count)
-                continue;
-            struct edge edge = edge_of(lane->view, &lane->branches[age]);
-            struct step *step = &steps.slots[steps_hash(lane->state, edge) & steps.mask];
+    for (uint32_t age = 0; age < length; age++) {
+#pragma GCC unroll 8
+        for (unsigned i = 0; i < LANE_COUNT; i++) {
+            struct lane *lane = &unwinder->lanes[i];
+            struct edge edge = unwinder->edges[i][age];
+            struct step *step = &steps.slots[steps_home(&steps, lane->state, edge)];
             if (__builtin_expect(!step_is(step, lane->state, edge), false)) {
                 TRY_ALLOC(step = find_or_add_step(unwinder, lane->state, edge));
                 steps = unwinder->steps;
             }
             lane->state = step->next;
-            count(&step->count, lane->repeat);
+            if (__builtin_expect(__builtin_add_overflow(step->count, lane->repeat, &step->count),
+                                 false))
+                step->count = UINT64_MAX;
         }
+    }
+    return NULL;
+}
+
+static struct error *advance_lanes(struct unwinder *unwinder)
+{
+    uint32_t longest = 0;
+    for (unsigned i = 0; i < LANE_COUNT; i++) {
+        if (i >= unwinder->lane_count)
+            unwinder->lanes[i] = (struct lane){.state = {EMPTY_STACK, NOWHERE}};
+        longest = MAX(longest, unwinder->lanes[i].branch_count);
+    }
+    for (uint32_t first = 0; first < longest; first += BLOCK_LENGTH) {
+        uint32_t length = MIN(longest - first, BLOCK_LENGTH);
+        load_block(unwinder, first, length);
+        TRY(advance_block(unwinder, length));
     }
     return NULL;
 }
@@ -145,7 +180,7 @@ struct error *unwinder_flush(struct unwinder *unwinder)
                                       .pieces = by_source ? &unwinder->pieces : NULL,
                                       .counts = &counts};
     struct error *error =
-        tally_steps(&unwinder->steps, unwinder->stacks, &attribution, &unwinder->account);
+        tally_steps(&unwinder->steps, &unwinder->moves, &attribution, &unwinder->account);
     attribution_deinit(&attribution);
     if (!error) {
         struct binary_counts *sum = unwinder->sum;
@@ -157,6 +192,8 @@ struct error *unwinder_flush(struct unwinder *unwinder)
     counts_deinit(&counts);
     unwinder->account = (struct account){0};
     steps_clear(&unwinder->steps);
+    if (unwinder->moves.count > MAX_STEPS)
+        move_cache_clear(&unwinder->moves);
     stack_map_clear(&unwinder->own_stacks.links);
     stack_reader_forget(&unwinder->reader);
     return error;

@@ -1,5 +1,7 @@
 #include "generate/coverage.h"
 
+#include "base/sort.h"
+
 struct error *coverage_add(struct coverage *coverage, struct stretch range)
 {
     if (range.first > range.last)
@@ -17,15 +19,17 @@ struct error *coverage_add_ranges(struct coverage *coverage, struct count_list r
     return NULL;
 }
 
-static int compare_boundaries(const void *left, const void *right)
+static inline int compare_boundaries(const void *left, const void *right)
 {
     const struct boundary *a = left, *b = right;
     return COMPARE(a->address, b->address);
 }
 
+DEFINE_SORT(sort_boundaries, struct boundary, compare_boundaries)
+
 struct error *coverage_sum(struct coverage *coverage)
 {
-    VEC_SORT(&coverage->boundaries, compare_boundaries);
+    sort_boundaries(coverage->boundaries.items, coverage->boundaries.count);
     const struct boundary *boundaries = coverage->boundaries.items;
     size_t count = coverage->boundaries.count, open = 0;
     coverage->boundaries.count = coverage->stretches.count = 0;

@@ -3,53 +3,104 @@
 #include "base/parallel.h"
 #include "generate/code_sizes.h"
 #include "generate/generator.h"
+#include "generate/tail_calls.h"
+#include "profile/graft.h"
 #include "profile/totals.h"
 
+// Contexts are dealt out in runs of relatives, so that the threads' profiles hardly overlap.
+enum { RUNS_PER_THREAD = 8, SHORTEST_RUN = 64 };
+
 struct job {
-    struct generator generator;
+    struct generator common; // What each thread's starts as.
+    VEC(struct generator) generators;
     struct touched touched;
     struct counts *counts;
+    context_counts_list groups;
+    size_t run_length;
     struct code_sizes *sizes;
 };
 
+static struct error *prepare(void *context, unsigned worker, size_t task)
+{
+    (void)worker;
+    struct job *job = context;
+    struct generator *common = &job->common;
+    if (!task)
+        return touched_by_counts(&job->touched, common->binary, job->counts);
+    TRY(counts_group(job->counts, &job->groups));
+    if (!common->profile->probe_based || !common->profile->flat_contexts ||
+        !common->options->infer_missing_frames)
+        return NULL;
+    return tail_calls_create(common->binary, job->counts, common->options, &common->tail_calls);
+}
+
+static struct error *count_groups(struct generator *generator, struct group_list groups)
+{
+    if (generator->profile->flat_contexts)
+        return generator->profile->probe_based ? generate_by_probes_in_context(generator, groups)
+                                               : generate_by_lines_in_context(generator, groups);
+    return generator->profile->probe_based ? generate_by_probes(generator, groups)
+                                           : generate_by_lines(generator, groups);
+}
+
+// The first task measures the code, which needs nothing of the profile.
+static struct error *make_part(void *context, unsigned worker, size_t task)
+{
+    struct job *job = context;
+    const struct generator *common = &job->common;
+    if (!task)
+        return job->sizes ? measure_code(common->binary, &job->touched, common->options->precise,
+                                         job->sizes)
+                          : NULL;
+    struct generator *generator = &job->generators.items[worker];
+    if (!generator->profile) {
+        *generator = *common;
+        TRY_ALLOC(generator->profile = profile_create());
+        generator->profile->flat_contexts = common->profile->flat_contexts;
+        generator->profile->probe_based = common->profile->probe_based;
+        generator->profile->flow_sensitive = common->profile->flow_sensitive;
+    }
+    size_t first = (task - 1) * job->run_length;
+    struct group_list groups = {0};
+    if (first < job->groups.count)
+        groups = (struct group_list){job->groups.items + first,
+                                     MIN(job->run_length, job->groups.count - first)};
+    return count_groups(generator, groups);
+}
+
 // The four kinds differ in which of these steps they take, and in what order.
-static struct error *count_and_total(struct generator *generator)
+static struct error *settle_totals(struct generator *generator)
 {
     struct profile *profile = generator->profile;
     const struct generate_options *options = generator->options;
     if (!profile->flat_contexts) {
-        TRY(profile->probe_based ? generate_by_probes(generator) : generate_by_lines(generator));
         TRY(profile_raise_to_target_sums(profile, options->precise));
         return options->update_totals ? profile_recompute_totals(profile) : NULL;
     }
     if (profile->probe_based)
-        return generate_by_probes_in_context(generator);
-    TRY(generate_by_lines_in_context(generator));
+        return NULL;
+    TRY(estimate_inlined_calls(generator));
     if (options->update_totals)
         TRY(profile_recompute_totals(profile));
     return profile_raise_to_target_sums(profile, options->precise);
 }
 
-// The profile and the sizes need nothing of each other, so each gets a thread.
-static struct error *make_part(void *context, unsigned worker, size_t part)
-{
-    (void)worker;
-    struct job *job = context;
-    if (part)
-        return measure_code(job->generator.binary, &job->touched, job->generator.options->precise,
-                            job->sizes);
-    TRY(counts_group(job->counts, &job->generator.groups));
-    return count_and_total(&job->generator);
-}
-
 static struct error *run(struct job *job)
 {
-    struct generator *generator = &job->generator;
-    unsigned threads = generator->options->threads;
-    TRY(touched_by_counts(&job->touched, generator->binary, job->counts));
-    TRY(touched_decode(&job->touched, generator->binary, !generator->profile->probe_based,
-                       threads));
-    return parallel_for(threads, job->sizes ? 2 : 1, make_part, job);
+    struct generator *common = &job->common;
+    unsigned threads = common->options->threads;
+    TRY(counts_sort(job->counts));
+    TRY(parallel_for(threads, 2, prepare, job));
+    TRY(touched_decode(&job->touched, common->binary, !common->profile->probe_based, threads));
+
+    TRY_ALLOC(VEC_RESIZE(&job->generators, threads));
+    job->run_length = MAX(job->groups.count / threads / RUNS_PER_THREAD, SHORTEST_RUN);
+    size_t runs = MAX(howmany(job->groups.count, job->run_length), 1);
+    TRY(parallel_for(threads, 1 + runs, make_part, job));
+    for (unsigned i = 0; i < threads; i++)
+        if (job->generators.items[i].profile)
+            TRY(profile_graft(common->profile, job->generators.items[i].profile));
+    return settle_totals(common);
 }
 
 struct error *generate_profile(struct binary *binary, struct counts *counts,
@@ -60,15 +111,23 @@ struct error *generate_profile(struct binary *binary, struct counts *counts,
     profile->flat_contexts = counts->shape.has_contexts;
     profile->probe_based = info->has_probes;
     profile->flow_sensitive = info->flow_sensitive;
-    profile->saturated = counts->saturated;
+    struct shared_names names = {PTHREAD_MUTEX_INITIALIZER, &profile->names};
     struct job job = {.counts = counts, .sizes = sizes};
-    job.generator = (struct generator){.options = options,
-                                       .binary = binary,
-                                       .counts = counts,
-                                       .touched = &job.touched,
-                                       .profile = profile};
+    job.common = (struct generator){.options = options,
+                                    .binary = binary,
+                                    .counts = counts,
+                                    .touched = &job.touched,
+                                    .names = &names,
+                                    .profile = profile};
     struct error *error = run(&job);
-    generator_deinit(&job.generator);
+    profile->saturated |= counts->saturated;
+    for (size_t i = 0; i < job.generators.count; i++) {
+        profile_destroy(job.generators.items[i].profile);
+        generator_deinit(&job.generators.items[i]);
+    }
+    VEC_FREE(&job.generators);
+    VEC_FREE(&job.groups);
+    tail_calls_destroy(job.common.tail_calls);
     touched_deinit(&job.touched);
     return error;
 }

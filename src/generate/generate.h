@@ -17,8 +17,7 @@ struct generate_options {
     unsigned threads;
 };
 
-// Fills an empty profile, and `sizes` if it is not NULL. Nothing may be added to the counts
-// afterwards.
+// Fills an empty profile, and `sizes` if it is not NULL.
 MUST_CHECK struct error *generate_profile(struct binary *binary, struct counts *counts,
                                           const struct generate_options *options,
                                           struct profile *profile, struct code_sizes *sizes);

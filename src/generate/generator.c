@@ -2,7 +2,6 @@
 
 void generator_deinit(struct generator *generator)
 {
-    VEC_FREE(&generator->groups);
     coverage_deinit(&generator->coverage);
     VEC_FREE(&generator->frames);
     name_map_deinit(&generator->own_names);
@@ -15,9 +14,12 @@ struct error *generator_name(struct generator *generator, const struct name *for
 {
     struct name_map_entry *entry = name_map_put(&generator->own_names, foreign);
     TRY_ALLOC(entry);
-    if (!entry->value)
-        TRY_ALLOC(entry->value = names_import(&generator->profile->names, foreign));
-    *out = entry->value;
+    if (!entry->value) {
+        pthread_mutex_lock(&generator->names->lock);
+        entry->value = names_import(generator->names->table, foreign);
+        pthread_mutex_unlock(&generator->names->lock);
+    }
+    TRY_ALLOC(*out = entry->value);
     return NULL;
 }
 

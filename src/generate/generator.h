@@ -5,14 +5,27 @@
 #include "generate/generate.h"
 #include "generate/touched.h"
 
+#include <pthread.h>
+
 DEFINE_MAP(name_map, const struct name *, const struct name *)
 
+struct tail_calls;
+
+// Threads each fill a profile of their own, which are then grafted together, so they share a table
+// of names.
+struct shared_names {
+    pthread_mutex_t lock;
+    struct names *table;
+};
+
+// One thread's.
 struct generator {
     const struct generate_options *options;
     struct binary *binary;
     const struct counts *counts;
     const struct touched *touched;
-    context_counts_list groups;
+    struct tail_calls *tail_calls; // NULL if missing frames are not inferred.
+    struct shared_names *names;
     struct profile *profile;
 
     struct coverage coverage;
@@ -24,12 +37,6 @@ struct generator {
 };
 
 void generator_deinit(struct generator *generator);
-
-// All counts, when they have no contexts.
-static inline struct context_counts generator_only_group(const struct generator *generator)
-{
-    return generator->groups.count ? generator->groups.items[0] : (struct context_counts){0};
-}
 
 static inline uint64_t generator_multiply(struct generator *generator, uint64_t a, uint64_t b)
 {
@@ -68,7 +75,18 @@ void generator_add_nested_total(struct generator *generator, struct context *nod
 MUST_CHECK struct error *generator_cover_functions(struct generator *generator,
                                                    struct count_list ranges);
 
-MUST_CHECK struct error *generate_by_lines(struct generator *generator);
-MUST_CHECK struct error *generate_by_lines_in_context(struct generator *generator);
-MUST_CHECK struct error *generate_by_probes(struct generator *generator);
-MUST_CHECK struct error *generate_by_probes_in_context(struct generator *generator);
+// Each of these adds the counts of some contexts; those without contexts take all counts at once.
+struct group_list {
+    const struct context_counts *items;
+    size_t count;
+};
+
+MUST_CHECK struct error *generate_by_lines(struct generator *generator, struct group_list groups);
+MUST_CHECK struct error *generate_by_probes(struct generator *generator, struct group_list groups);
+MUST_CHECK struct error *generate_by_lines_in_context(struct generator *generator,
+                                                      struct group_list groups);
+MUST_CHECK struct error *generate_by_probes_in_context(struct generator *generator,
+                                                       struct group_list groups);
+
+// The last step for lines in context, once the profile is whole.
+MUST_CHECK struct error *estimate_inlined_calls(struct generator *generator);

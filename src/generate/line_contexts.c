@@ -101,7 +101,7 @@ static struct error *count_context(struct generator *generator, const struct con
 
 // No branch enters an inlined function, so its calls are estimated from its body. That body may
 // itself hold estimated calls, so children come first.
-static struct error *estimate_calls(struct generator *generator)
+struct error *estimate_inlined_calls(struct generator *generator)
 {
     struct profile *profile = generator->profile;
     struct walk walk = {0};
@@ -118,9 +118,9 @@ static struct error *estimate_calls(struct generator *generator)
     return walk_finish(&walk);
 }
 
-struct error *generate_by_lines_in_context(struct generator *generator)
+struct error *generate_by_lines_in_context(struct generator *generator, struct group_list groups)
 {
-    for (size_t i = 0; i < generator->groups.count; i++)
-        TRY(count_context(generator, &generator->groups.items[i]));
-    return estimate_calls(generator);
+    for (size_t i = 0; i < groups.count; i++)
+        TRY(count_context(generator, &groups.items[i]));
+    return NULL;
 }

@@ -24,11 +24,11 @@ DEFINE_MAP(call_probe_map, uint64_t, const struct probe *)
 
 struct probe_pass {
     struct generator *generator;
-    struct tail_calls *tail_calls; // NULL if missing frames are not inferred.
     struct call_probe_map call_probes;
     frame_list calls, jumps;
     frame_list callers; // `calls` as source frames.
     struct placement_map placements;
+    const struct function_range *range; // Of the probe placed last.
 };
 
 // A jump that was read from the code may be in a function that no sample touched.
@@ -67,10 +67,10 @@ static struct error *append_call(struct probe_pass *pass, frame_list *frames, ui
 static struct error *append_missing_calls(struct probe_pass *pass, frame_list *frames,
                                           uint64_t call, uint64_t reached)
 {
-    if (!pass->tail_calls)
+    if (!pass->generator->tail_calls)
         return NULL;
     pass->jumps.count = 0;
-    TRY(tail_calls_append(pass->tail_calls, call, reached, &pass->jumps));
+    TRY(tail_calls_append(pass->generator->tail_calls, call, reached, &pass->jumps));
     for (size_t i = 0; i < pass->jumps.count; i++)
         TRY(append_call(pass, frames, pass->jumps.items[i].address));
     return NULL;
@@ -111,12 +111,31 @@ static struct error *find_node(struct probe_pass *pass, const struct probe *prob
 static struct error *place_probe(struct probe_pass *pass, const struct probe *probe,
                                  struct placed **out)
 {
-    const struct function_range *range = binary_range_at(pass->generator->binary, probe->address);
+    const struct function_range *range = pass->range;
+    if (!range || probe->address < range->start || probe->address >= range->end)
+        pass->range = range = binary_range_at(pass->generator->binary, probe->address);
     struct placement_map_entry *entry = placement_map_put(
         &pass->placements, (struct placement){probe->record, range ? range->function : NULL});
     TRY_ALLOC(entry);
     *out = &entry->value;
     return entry->value.node ? NULL : find_node(pass, probe, &entry->value.node);
+}
+
+static struct error *fill_zeros(struct generator *generator, struct context *node,
+                                const struct probe_record *record)
+{
+    TRY_ALLOC(profile_reserve(generator->profile, node, record->location_count, 0));
+    for (uint32_t i = 0, known = 0; i < record->location_count; i++, known++) {
+        struct location at = record->locations[i];
+        while (known < node->body.count &&
+               location_rank(node->body.items[known].at) < location_rank(at))
+            known++;
+        if (known == node->body.count && known < node->body.capacity)
+            node->body.items[node->body.count++] = (struct body_entry){.at = at};
+        else if (known == node->body.count || !location_equal(node->body.items[known].at, at))
+            TRY(generator_add_body(generator, node, at, 0));
+    }
+    return NULL;
 }
 
 static struct error *count_block(struct probe_pass *pass, const struct probe *probe, uint64_t count)
@@ -127,8 +146,8 @@ static struct error *count_block(struct probe_pass *pass, const struct probe *pr
     TRY(place_probe(pass, probe, &placed));
     struct context *node = placed->node;
     // The other probes of a body that ran are known to be cold, which is not the same as unknown.
-    for (uint32_t i = 0; !placed->zeros_filled && i < record->location_count; i++)
-        TRY(generator_add_body(generator, node, record->locations[i], 0));
+    if (!placed->zeros_filled)
+        TRY(fill_zeros(generator, node, record));
     placed->zeros_filled = true;
 
     TRY(generator_add_body(generator, node, probe->at, count));
@@ -186,16 +205,12 @@ static struct error *count_context(struct probe_pass *pass, const struct context
     return NULL;
 }
 
-struct error *generate_by_probes_in_context(struct generator *generator)
+struct error *generate_by_probes_in_context(struct generator *generator, struct group_list groups)
 {
-    const struct generate_options *options = generator->options;
     struct probe_pass pass = {.generator = generator};
-    if (options->infer_missing_frames)
-        TRY(tail_calls_create(generator->binary, generator->counts, options, &pass.tail_calls));
     struct error *error = NULL;
-    for (size_t i = 0; !error && i < generator->groups.count; i++)
-        error = count_context(&pass, &generator->groups.items[i]);
-    tail_calls_destroy(pass.tail_calls);
+    for (size_t i = 0; !error && i < groups.count; i++)
+        error = count_context(&pass, &groups.items[i]);
     call_probe_map_deinit(&pass.call_probes);
     placement_map_deinit(&pass.placements);
     VEC_FREE(&pass.calls);

@@ -49,9 +49,9 @@ static struct error *count_branch(struct generator *generator, const struct coun
                                 branch->value);
 }
 
-struct error *generate_by_probes(struct generator *generator)
+struct error *generate_by_probes(struct generator *generator, struct group_list groups)
 {
-    struct context_counts all = generator_only_group(generator);
+    struct context_counts all = groups.count ? groups.items[0] : (struct context_counts){0};
     TRY(generator_cover_functions(generator, all.ranges));
     for (size_t i = 0; i < generator->coverage.stretches.count; i++)
         TRY(count_stretch(generator, generator->coverage.stretches.items[i]));

@@ -1,5 +1,7 @@
 #include "generate/tail_calls.h"
 
+#include <pthread.h>
+
 #define NONE UINT32_MAX
 
 // An instruction that was seen to enter a function.
@@ -30,6 +32,7 @@ DEFINE_MAP(chain_map, struct arrival, struct chain)
 
 struct tail_calls {
     struct binary *binary;
+    pthread_mutex_t lock; // For searching and the answers. The graph itself does not change.
     uint32_t longest_chain, searches;
     bool sampled_only; // For the searches at hand.
     struct arrival_set arrivals;
@@ -121,6 +124,7 @@ struct error *tail_calls_create(struct binary *binary, const struct counts *coun
     struct tail_calls *calls = calloc(1, sizeof *calls);
     TRY_ALLOC(calls);
     calls->binary = binary;
+    calls->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     calls->longest_chain = options->longest_tail_chain;
     struct error *error = build_graph(calls, counts);
     if (!error && options->precise)
@@ -211,6 +215,21 @@ static struct error *find_only_chain(struct tail_calls *calls, struct arrival ga
     return NULL;
 }
 
+static struct error *append_answer(struct tail_calls *calls, struct arrival gap,
+                                   frame_list *addresses)
+{
+    size_t known = calls->answers.count;
+    struct chain_map_entry *answer = chain_map_put(&calls->answers, gap);
+    TRY_ALLOC(answer);
+    if (calls->answers.count > known)
+        TRY(find_only_chain(calls, gap, &answer->value));
+    for (uint32_t i = 0; i < answer->value.length; i++) {
+        const struct jump *jump = &calls->jumps.items[calls->chains.items[answer->value.start + i]];
+        TRY_ALLOC(VEC_PUSH(addresses, (struct frame){.address = jump->address}));
+    }
+    return NULL;
+}
+
 struct error *tail_calls_append(struct tail_calls *calls, uint64_t call, uint64_t reached,
                                 frame_list *addresses)
 {
@@ -218,15 +237,9 @@ struct error *tail_calls_append(struct tail_calls *calls, uint64_t call, uint64_
     if (!range || calls->nodes[range->function->id].first_jump == NONE ||
         was_called(calls, call, range->function->id))
         return NULL;
-    size_t known = calls->answers.count;
-    struct chain_map_entry *answer =
-        chain_map_put(&calls->answers, (struct arrival){call, range->function->id});
-    TRY_ALLOC(answer);
-    if (calls->answers.count > known)
-        TRY(find_only_chain(calls, answer->key, &answer->value));
-    for (uint32_t i = 0; i < answer->value.length; i++) {
-        const struct jump *jump = &calls->jumps.items[calls->chains.items[answer->value.start + i]];
-        TRY_ALLOC(VEC_PUSH(addresses, (struct frame){.address = jump->address}));
-    }
-    return NULL;
+    pthread_mutex_lock(&calls->lock);
+    struct error *error =
+        append_answer(calls, (struct arrival){call, range->function->id}, addresses);
+    pthread_mutex_unlock(&calls->lock);
+    return error;
 }

@@ -17,6 +17,6 @@ MUST_CHECK struct error *tail_calls_create(struct binary *binary, const struct c
 void tail_calls_destroy(struct tail_calls *calls);
 
 // Appends the addresses of the jumps that led from the call at `call` to the function that holds
-// `reached`: none if there is no gap, or no single explanation.
+// `reached`: none if there is no gap, or no single explanation. Any thread may call this.
 MUST_CHECK struct error *tail_calls_append(struct tail_calls *calls, uint64_t call,
                                            uint64_t reached, frame_list *addresses);

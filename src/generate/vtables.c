@@ -24,7 +24,9 @@ static struct error *count_access(struct generator *generator, const struct coun
 struct error *generate_vtables(struct binary *binary, const struct counts *accesses,
                                const struct generate_options *options, struct profile *profile)
 {
-    struct generator generator = {.options = options, .binary = binary, .profile = profile};
+    struct shared_names names = {PTHREAD_MUTEX_INITIALIZER, &profile->names};
+    struct generator generator = {
+        .options = options, .binary = binary, .names = &names, .profile = profile};
     struct error *error = NULL;
     for (size_t i = 0; !error && i < accesses->entries.count; i++)
         error = count_access(&generator, &accesses->entries.items[i]);
