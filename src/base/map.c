@@ -1,7 +1,5 @@
 #include "base/map.h"
 
-#include "base/pages.h"
-
 enum { FIRST_MASK = 15 };
 
 bool map_grow(struct map_index *index, const void *entries, size_t count, size_t key_size,
@@ -13,7 +11,6 @@ bool map_grow(struct map_index *index, const void *entries, size_t count, size_t
     uint32_t *slots = calloc((size_t)mask + 1, sizeof *slots);
     if (!slots)
         return false;
-    prefer_huge_pages(slots, ((size_t)mask + 1) * sizeof *slots);
     for (size_t i = 0; i < count; i++) {
         uint32_t hash = map_hash((const char *)entries + i * entry_size, key_size);
         uint32_t at = hash & mask;

@@ -1,7 +1,6 @@
 #include "base/vec.h"
 
 #include "base/numbers.h"
-#include "base/pages.h"
 
 #include <string.h>
 
@@ -15,7 +14,6 @@ bool vec_grow(void *items_pointer, size_t *capacity, size_t total, size_t item_s
     items = reallocarray(items, wanted, item_size);
     if (!items)
         return false;
-    prefer_huge_pages(items, wanted * item_size);
     memcpy(items_pointer, &items, sizeof items);
     *capacity = wanted;
     return true;

@@ -117,11 +117,19 @@ static struct error *advance_block(struct unwinder *unwinder, uint32_t length)
 {
     struct steps steps = unwinder->steps;
     for (uint32_t age = 0; age < length; age++) {
+        // All slots first: a processor that does not let loads pass stores to unknown addresses,
+        // as in most virtual machines, would else finish one lane's hash before it starts the next.
+        size_t homes[LANE_COUNT];
+#pragma GCC unroll 8
+        for (unsigned i = 0; i < LANE_COUNT; i++) {
+            homes[i] = steps_home(&steps, unwinder->lanes[i].state, unwinder->edges[i][age]);
+            __builtin_prefetch(&steps.slots[homes[i]]);
+        }
 #pragma GCC unroll 8
         for (unsigned i = 0; i < LANE_COUNT; i++) {
             struct lane *lane = &unwinder->lanes[i];
             struct edge edge = unwinder->edges[i][age];
-            struct step *step = &steps.slots[steps_home(&steps, lane->state, edge)];
+            struct step *step = &steps.slots[homes[i]];
             if (__builtin_expect(!step_is(step, lane->state, edge), false)) {
                 TRY_ALLOC(step = find_or_add_step(unwinder, lane->state, edge));
                 steps = unwinder->steps;
