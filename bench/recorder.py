@@ -136,9 +136,9 @@ def prepare(programs: list[Program], builds: list[str], with_samples: list[str])
     in_parallel(lambda pair: binary(*pair), [(p, build) for p in programs for build in builds])
     for program in programs:  # While nothing else runs.
         rounds_per_second(program, program.training)
-    for sample in (exact_samples, our_samples):
-        tasks = [functools.partial(sample, p, build) for p in programs for build in with_samples]
-        in_parallel(lambda task: task(), tasks)
+    pairs = [(program, build) for program in programs for build in with_samples]
+    in_parallel(lambda pair: exact_samples(*pair), pairs)
+    in_parallel(lambda pair: our_samples(*pair), pairs)
 
 
 def spread(ratios: list[float]) -> str:
@@ -150,7 +150,7 @@ def overhead(session: Session, programs: list[Program]) -> None:
     print(f"\nTime with recording over time without: median and range of {RUNS} pairs of runs")
     output = FOLDER / "overhead.data"
     for program in programs:
-        command = [binary(program, "ordinary"), *job(program, 2)]
+        command: Command = [binary(program, "ordinary"), *job(program, 2)]
         ratios = [
             elapsed(recording_command(output, command)) / elapsed(command) for _ in range(RUNS)
         ]
@@ -172,7 +172,9 @@ def similarity(session: Session, programs: list[Program]) -> None:
         for build, label in (("frames", "with"), ("ordinary", "without")):
             what = f"{program.name} {label} frame pointers"
             flat = session.at_least(what, overlap(program, build, "--ignore-stack-samples"), 95)
-            full = session.at_least(f"{what}, contexts", overlap(program, build, *FULL_CONTEXTS), 85)
+            full = session.at_least(
+                f"{what}, contexts", overlap(program, build, *FULL_CONTEXTS), 85
+            )
             print(f"{what:38} {flat:>10} {full:>14}", flush=True)
 
 
@@ -183,7 +185,10 @@ def rebuild(program: Program, kind: str) -> Path:
         run(["env", f"LLVM_PROFILE_FILE={raw}", binary(program, "counting"), *job(program, 1)])
         run(["llvm-profdata-22", "merge", raw, "-o", merged])
         return compile_with(program, kind, [f"-fprofile-use={merged}"])
-    samples = (our_samples if kind == "recorded" else exact_samples)(program, "ordinary")
+    if kind == "recorded":
+        samples = our_samples(program, "ordinary")
+    else:
+        samples = exact_samples(program, "ordinary")
     used = profile(program, "ordinary", samples)
     return compile_with(program, kind, [PROBES, f"-fprofile-sample-use={used}"])
 

@@ -1,9 +1,6 @@
 // Walks stacks by the call-frame information of an arbitrary file, which is the stack's memory too.
 #include "cfi/cfi.h"
-
-#include <stdlib.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "fuzz.h"
 
 static bool read_word(void *context, uint64_t address, uint64_t *word)
 {

@@ -7,7 +7,18 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-X86 = ["rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", *(f"r{n}" for n in range(8, 16)), "ra"]
+X86 = [
+    "rax",
+    "rdx",
+    "rcx",
+    "rbx",
+    "rsi",
+    "rdi",
+    "rbp",
+    "rsp",
+    *(f"r{n}" for n in range(8, 16)),
+    "ra",
+]
 ARM = [*(f"x{n}" for n in range(30)), "ra", "sp"]
 
 
@@ -53,7 +64,9 @@ def readelf_rows(path, names):
 def test_every_row_of_the_c_library(rows_of, path, names):
     expected = readelf_rows(path, names)
     assert len(expected) > 10_000
-    assert dict(zip(expected, (row[1:] for row in rows_of(path, expected)), strict=True)) == expected
+    assert (
+        dict(zip(expected, (row[1:] for row in rows_of(path, expected)), strict=True)) == expected
+    )
 
 
 @pytest.mark.parametrize("index", ["--eh-frame-hdr", "--no-eh-frame-hdr"])

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from support import CSPROF, build, csprof, csprof_error, run
 from support.recorder import habits, record, samples
 
@@ -21,7 +22,8 @@ done
 exec /usr/bin/perf "${words[@]}"
 """
 # Shows the command a machine whose CPU and branch hardware are those in the current folder.
-PRETEND = """mount --bind cpuinfo /proc/cpuinfo && mount --bind devices /sys/bus/event_source/devices
+PRETEND = """mount --bind cpuinfo /proc/cpuinfo
+mount --bind devices /sys/bus/event_source/devices
 exec "$@"
 """
 
@@ -103,7 +105,10 @@ def test_a_static_program_gets_plain_samples():
 
 
 def test_time_that_the_agent_cannot_see_is_reported():
-    assert "cannot follow into a static" in record("env", "-i", "sh", "-c", f"{habits()} faults;" * 3).stderr
+    assert (
+        "cannot follow into a static"
+        in record("env", "-i", "sh", "-c", f"{habits()} faults;" * 3).stderr
+    )
 
 
 def test_a_set_uid_program_is_refused():
@@ -145,5 +150,9 @@ def test_a_moved_csprof_has_its_agent():
 
 
 def test_the_users_own_preload_stays():
-    environment = {**os.environ, "LD_PRELOAD": "libz.so.1", "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    environment = {
+        **os.environ,
+        "LD_PRELOAD": "libz.so.1",
+        "ASAN_OPTIONS": "verify_asan_link_order=0",
+    }
     assert "libz.so" in record("cat", "/proc/self/maps", env=environment).stdout

@@ -7,12 +7,26 @@ import time
 from pathlib import Path
 
 import pytest
+
 from support import CSPROF, PROGRAMS, build, run
 from support.recorder import habits, profile_of, record, samples
 
 WARNINGS = {"float_traps": "floating-point traps", "sandbox": "sandbox itself"}
-HABITS = """small_thread c11_thread setuid_and_cancel forked executed closed_files blocking_calls
-    own_signals alternate_stack tiny_coroutine faults generated_code unloading""".split()
+HABITS = [
+    "small_thread",
+    "c11_thread",
+    "setuid_and_cancel",
+    "forked",
+    "executed",
+    "closed_files",
+    "blocking_calls",
+    "own_signals",
+    "alternate_stack",
+    "tiny_coroutine",
+    "faults",
+    "generated_code",
+    "unloading",
+]
 
 
 def assert_unchanged(*command, **options):
@@ -72,17 +86,13 @@ def test_libraries_that_take_each_others_place():
 
 
 def test_a_program_built_with_the_address_sanitizer():
-    assert_unchanged(habits_with_asan(), "small_thread")
-
-
-def habits_with_asan():
-    source = Path(__file__).parent / "recorder" / "habits.c"
-    return build(source, "-O1", "-fsanitize=address", "-lm", compiler="gcc").binary
+    assert_unchanged(habits("-fsanitize=address", compiler="gcc"), "small_thread")
 
 
 PYTHON = """
 import concurrent.futures, hashlib, json, re, sys
-def job(n): return hashlib.md5(re.sub(r"[1-5]+", "x", json.dumps(list(range(n)))).encode()).hexdigest()
+def job(n):
+    return hashlib.md5(re.sub(r"[1-5]+", "x", json.dumps(list(range(n)))).encode()).hexdigest()
 print(list(concurrent.futures.ThreadPoolExecutor(3).map(job, range(90000, 90006))), input())
 sys.exit("the end")
 """
@@ -116,7 +126,9 @@ def start_server(*flags):
     return server
 
 
-@pytest.mark.parametrize(("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
+@pytest.mark.parametrize(
+    ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)]
+)
 def test_a_signal_reaches_the_program_once(send, number):
     server = start_server()
     send(server.pid, number)

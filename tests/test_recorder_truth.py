@@ -3,8 +3,9 @@
 from collections import Counter
 
 import pytest
+
 from support import PROBES, assert_same_text, build, csprof, profgen, run
-from support.recorder import SOURCES, profile_of, record, samples
+from support.recorder import FLAGS, SOURCES, profile_of, record, samples
 
 BUILDS = [
     ("clang-22", "-O3", "-march=native", "-ffast-math", "-fomit-frame-pointer"),
@@ -42,7 +43,7 @@ def fits(burst, start, branches, stacks):
         if branches[at : at + len(sample.branches)] != sample.branches:
             return False
         at += len(sample.branches) - 1
-        # The stepped repetition does not know its three outermost callers, or those of main.
+        # The steps do not show the frames of main and its callers.
         if sample.stack[: len(stacks[at])] != stacks[at] or len(sample.stack) < len(stacks[at]) + 3:
             return False
     return True
@@ -50,7 +51,7 @@ def fits(burst, start, branches, stacks):
 
 @pytest.mark.parametrize("flags", BUILDS, ids=lambda flags: flags[0])
 def test_no_branch_or_stack_is_invented(flags):
-    program = build(SOURCES / "truth.c", *flags[1:], "-lm", "-Wl,-z,now", compiler=flags[0])
+    program = build(SOURCES / "truth.c", *flags[1:], *FLAGS, compiler=flags[0])
     *steps, (start, end) = [
         tuple(map(int, line.split())) for line in record(program.binary).stdout.splitlines()
     ]

@@ -76,6 +76,11 @@ bool sampler_attach(void)
     return !given_up;
 }
 
+bool sampler_wants_ticks(void)
+{
+    return !given_up && ring->window != RING_AFTER;
+}
+
 void sampler_after_fork(void)
 {
     birth = clock_ns(CLOCK_MONOTONIC);

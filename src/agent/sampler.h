@@ -9,6 +9,9 @@
 // Joins the recording that the environment names. False if there is none, or if it is over.
 bool sampler_attach(void);
 
+// False once the window is over, or after sampler_give_up().
+bool sampler_wants_ticks(void);
+
 void sampler_after_fork(void);
 
 void sampler_report(enum ring_problem problem);

@@ -40,24 +40,26 @@ void stack_unwind(struct stack *stack, struct objects *objects, uint64_t pc)
     stack->sp = machine->registers[RSP];
 }
 
-bool stack_follow(struct stack *stack, const struct exit *branch, uint64_t target, uint64_t sp)
+static bool leaves_the_stack(const struct stack *stack, const struct exit *branch, uint64_t target,
+                             uint64_t sp)
 {
     const struct stack_frame *top = stack->depth ? &stack->frames[stack->depth - 1] : NULL;
-    if (branch->kind == EXIT_RETURN) {
-        if (top && top->return_address != target)
-            return false;
-        stack->depth -= top != NULL;
-    } else if (top && sp >= top->sp) {
+    if (branch->kind == EXIT_RETURN)
+        return top && top->return_address != target;
+    // A computed jump with the stack pointer suddenly far below has gone to another stack.
+    bool computed = branch->kind == EXIT_JUMP && branch->operand.base != NO_REGISTER;
+    return (top && sp >= top->sp) || (computed && sp + PAGE < stack->sp);
+}
+
+bool stack_follow(struct stack *stack, const struct exit *branch, uint64_t target, uint64_t sp)
+{
+    if (stack->depth == STACK_CAPACITY || leaves_the_stack(stack, branch, target, sp))
         return false;
-    } else if (branch->kind == EXIT_CALL) {
-        if (stack->depth == STACK_CAPACITY)
-            return false;
+    if (branch->kind == EXIT_CALL)
         stack->frames[stack->depth++] =
             (struct stack_frame){branch->address + branch->length, sp + 8};
-    } else if (branch->kind == EXIT_JUMP && branch->operand.base != NO_REGISTER &&
-               sp + PAGE < stack->sp) {
-        return false; // A computed jump, with the stack suddenly far below: another stack.
-    }
+    else if (branch->kind == EXIT_RETURN && stack->depth)
+        stack->depth--;
     stack->sp = sp;
     return true;
 }

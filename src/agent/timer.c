@@ -136,6 +136,8 @@ static void end_thread(void *argument)
 
 static void after_fork(void)
 {
+    if (!sampler_wants_ticks())
+        return;
     sampler_after_fork();
     if (current)
         start_timer(current);
@@ -147,7 +149,7 @@ bool timer_start_process(void)
     // call is made while there is one thread.
     static bool tried;
     if (tried)
-        return recording;
+        return recording && sampler_wants_ticks();
     tried = true;
     int saved_errno = errno;
     struct thread *thread;

@@ -18,17 +18,16 @@ static bool find_program(const char *name, char path[PATH_MAX])
     const char *folders = getenv("PATH");
     if (strchr(name, '/'))
         return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX && !access(path, X_OK);
-    for (folders = folders ? folders : "/bin:/usr/bin";; folders++) {
+    for (folders = folders ? folders : "/bin:/usr/bin"; folders;) {
+        const char *colon = strchr(folders, ':');
         int length = (int)strcspn(folders, ":");
+        int size = snprintf(path, PATH_MAX, "%.*s%s%s", length, folders, length ? "/" : "", name);
         struct stat file;
-        if (snprintf(path, PATH_MAX, "%.*s%s%s", length, folders, length ? "/" : "", name) <
-                PATH_MAX &&
-            !stat(path, &file) && S_ISREG(file.st_mode) && !access(path, X_OK))
+        if (size < PATH_MAX && !stat(path, &file) && S_ISREG(file.st_mode) && !access(path, X_OK))
             return true;
-        folders += length;
-        if (!*folders)
-            return false;
+        folders = colon ? colon + 1 : NULL;
     }
+    return false;
 }
 
 static bool has_perf(void)

@@ -1,6 +1,5 @@
 // Programs that a careless recorder would disturb. The argument names one. Each computes in spin()
 // or hot(), and prints what it saw.
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -37,7 +36,7 @@ static long cpu_milliseconds(void)
 #define FOR_MILLISECONDS(count) \
     for (long end = cpu_milliseconds() + (count); cpu_milliseconds() < end;)
 
-__attribute__((noinline)) void spin(long rounds)
+__attribute__((noinline)) static void spin(long rounds)
 {
     while (rounds--)
         if (rounds % 3)
@@ -45,7 +44,7 @@ __attribute__((noinline)) void spin(long rounds)
 }
 
 // Tests look for samples here, so a habit calls it where they are hardest to get.
-__attribute__((noinline)) void hot(void)
+__attribute__((noinline)) static void hot(void)
 {
     FOR_MILLISECONDS(120)
     for (int i = 0; i < 100000; i++)
@@ -250,7 +249,7 @@ static void faults(void)
         spin(400);
         switch (kind++ % 8) {
         case 0:
-            sink = *(volatile char *)(page - 1);
+            sink = *(volatile unsigned char *)(page - 1);
             break;
         case 1:
             *(volatile char *)"constant" = 0;
@@ -284,8 +283,10 @@ static void generated_code(void)
     // mov $COUNT, %ecx; 1: dec %ecx; jnz 1b; mov $RESULT, %eax; ret
     static const unsigned char loop[] = {0xb9, 0,    1, 0, 0, 0xff, 0xc9, 0x75,
                                          0xfc, 0xb8, 0, 0, 0, 0,    0xc3};
+    // NOLINTBEGIN(clang-analyzer-security.MmapWriteExec): as a JIT compiler does.
     unsigned char *code =
         mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    // NOLINTEND(clang-analyzer-security.MmapWriteExec)
     int wrong = 0;
     memcpy(code, loop, sizeof loop);
     FOR_MILLISECONDS(80)

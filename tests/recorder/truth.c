@@ -1,7 +1,6 @@
 // Repeats one piece of work, in which every branch depends on computed data. One repetition is
 // single-stepped, and its taken branches are printed as "from to stack-pointer return-address".
 // The last line has the times between which the other repetitions ran.
-#define _GNU_SOURCE
 #include <immintrin.h>
 #include <math.h>
 #include <setjmp.h>
@@ -111,7 +110,7 @@ static jmp_buf escape;
 
 __attribute__((noinline)) static uint64_t descend(unsigned depth)
 {
-    volatile char room[1 + next() % 200];
+    volatile char *room = __builtin_alloca(1 + next() % 200);
     room[0] = (char)depth;
     if (depth == 99)
         _longjmp(escape, 1);

@@ -8,6 +8,7 @@ from .commands import ROOT, csprof
 from .programs import build
 
 SOURCES = ROOT / "tests" / "recorder"
+FLAGS = ("-D_GNU_SOURCE", "-lm", "-Wl,-z,now")
 
 
 @dataclass
@@ -17,8 +18,8 @@ class Sample:
     branches: list[tuple[int, int]]  # Oldest first.
 
 
-def habits(*flags):
-    return build(SOURCES / "habits.c", "-O2", "-g", "-lm", "-Wl,-z,now", *flags).binary
+def habits(*flags, compiler=None):
+    return build(SOURCES / "habits.c", "-O2", "-g", *FLAGS, *flags, compiler=compiler).binary
 
 
 def record(*command, flags=(), **options):
