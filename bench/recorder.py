@@ -166,6 +166,8 @@ def overlap(program: Program, build: str, *flags: str) -> float:
 
 
 def similarity(session: Session, programs: list[Program]) -> None:
+    # lbrsim follows only the first thread, whose contexts differ from the others'.
+    programs = [program for program in programs if program.name != "threads"]
     prepare(programs, ["ordinary", "frames"], ["ordinary", "frames"])
     print("\nSimilarity to exact sampling, %      no contexts  full contexts")
     for program in programs:

@@ -14,8 +14,8 @@
 
 // A timer picks moments, so it starts more bursts in slow code. If every burst covers the same
 // stretch of the thread's *time*, each branch is as likely to be in one as any other. Hence a
-// burst's length is set in these units of estimated time, and not in branches.
-enum { INSTRUCTION_TIME = 1, BRANCH_TIME = 4, BURST_TIME = 12000 };
+// burst's length is set in the units of instruction_time(), and not in branches.
+enum { BRANCH_TIME = 4, BURST_TIME = 24000 };
 
 enum {
     MIN_SAMPLE_BRANCHES = 28,
@@ -114,7 +114,7 @@ static const struct block *run_block(struct burst *b, const struct block *block)
         exit = emulate_instruction(machine, exit) ? machine_run(machine, exit + 1) : NULL;
     if (!exit || exit->kind == EXIT_STOP)
         return NULL;
-    b->time_left -= (int64_t)exit->instructions * INSTRUCTION_TIME;
+    b->time_left -= exit->time;
     return exit->kind == EXIT_BLOCK_END ? block_at(b, exit->address) : take_branch(b, exit);
 }
 

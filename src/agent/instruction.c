@@ -227,6 +227,17 @@ bool instruction_is_hint(const struct decoded *d)
            category == ZYDIS_CATEGORY_PREFETCH || d->info.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
 }
 
+unsigned instruction_time(const struct decoded *d)
+{
+    enum { SLOW = 6, GATHER = 16 };
+    const char *name = ZydisMnemonicGetString(d->info.mnemonic);
+    if (d->memory && d->memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB)
+        return GATHER;
+    if (strstr(name, "div") || strstr(name, "sqrt") || d->info.attributes & ZYDIS_ATTRIB_HAS_LOCK)
+        return SLOW;
+    return 1;
+}
+
 unsigned instruction_alignment(const struct decoded *d)
 {
     unsigned size = d->memory->size / 8;

@@ -34,5 +34,8 @@ bool instruction_only_computes(const struct decoded *d);
 // Whether it has no effect on what the thread computes.
 bool instruction_is_hint(const struct decoded *d);
 
+// About how long it holds a thread up, where a simple integer instruction takes 1.
+unsigned instruction_time(const struct decoded *d);
+
 // The alignment below which its memory operand faults; 1 if there is none.
 unsigned instruction_alignment(const struct decoded *d);

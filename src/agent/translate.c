@@ -295,16 +295,17 @@ struct translation translate(struct emitter *e, const uint8_t *source, size_t si
     struct translator t;
     struct translation result = {0};
     t.e = e;
-    for (uint8_t count = 0;; count++) {
+    uint16_t time = 0;
+    for (size_t count = 0;; count++) {
         size_t at = result.source_size;
-        t.exit = (struct exit){address + at, constant(address + at), .instructions = count};
+        t.exit = (struct exit){address + at, constant(address + at), .time = time};
         if (count == MAX_INSTRUCTIONS ||
             !instruction_decode(source + at, size - at, address + at, &t.d)) {
             exit_for(&t, count ? EXIT_BLOCK_END : EXIT_STOP);
             return result;
         }
         t.exit.length = t.d.info.length;
-        t.exit.instructions++;
+        t.exit.time = time += (uint16_t)instruction_time(&t.d);
         result.source_size += t.d.info.length;
         result.returns_at_once |= count < 2 && t.d.info.mnemonic == ZYDIS_MNEMONIC_RET;
         t.exit.kind = EXIT_STOP;
