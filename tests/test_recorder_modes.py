@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -39,7 +38,7 @@ def on_machine(cpu, unit, depth, *command, **options):
     Path("cpuinfo").write_text(f"processor\t: 0\n{cpu}\n")
     Path(f"devices/{unit}/caps").mkdir(parents=True)
     Path(f"devices/{unit}/caps/branches").write_text(f"{depth}\n")
-    return run("unshare", "-rm", "sh", "-ec", PRETEND, "-", CSPROF, "record", *command, **options)
+    return run("unshare", "-rm", "sh", "-ec", PRETEND, "-", *command, **options)
 
 
 def sample_count():
@@ -55,7 +54,7 @@ def sample_count():
     ],
 )
 def test_branch_hardware_is_used(cpu, unit, event):
-    command = ["sh", "-c", f"{habits()} hot; echo out; exit 4"]
+    command = [CSPROF, "record", "sh", "-c", f"{habits()} hot; echo out; exit 4"]
     result = on_machine(cpu, unit, 32, *command, env=with_perf(STAND_IN), check=False)
     assert (result.stdout, result.returncode) == ("out\n", 4)
     assert "hardware mode" in result.stderr
@@ -65,7 +64,7 @@ def test_branch_hardware_is_used(cpu, unit, event):
 
 
 def test_software_is_used_without_branch_hardware():
-    result = on_machine("vendor_id\t: GenuineIntel", "cpu", 0, habits(), "hot")
+    result = on_machine("vendor_id\t: GenuineIntel", "cpu", 0, CSPROF, "record", habits(), "hot")
     assert "software mode: this machine has no branch sampling" in result.stderr
     assert samples()
 
@@ -80,15 +79,10 @@ def test_a_failure_of_perf_is_shown_and_the_program_is_not_run():
 
 
 def test_attaching_falls_back_to_plain_samples():
-    with subprocess.Popen([habits(), "serve"], stdout=subprocess.PIPE) as server:
-        try:
-            server.stdout.readline()
-            result = on_machine("", "cpu", 0, "-p", server.pid, "--duration=0.5", check=False)
-            assert "plain samples" in result.stderr and "cannot attach" in result.stderr
-            csprof("record", "--mode=plain", "-p", server.pid, "--duration=0.5")
-            assert sample_count() > 0 and server.poll() is None
-        finally:
-            server.kill()
+    script = '"$1" serve & trap "kill $!" EXIT; "$2" record -p $! --duration=1; kill -0 $!'
+    result = on_machine("", "cpu", 0, "sh", "-ec", script, "-", habits(), CSPROF)
+    assert "plain samples" in result.stderr and "cannot attach" in result.stderr
+    assert sample_count() > 10
 
 
 def static_program():
@@ -99,7 +93,7 @@ def static_program():
 def test_a_static_program_gets_plain_samples():
     assert "without -static" in csprof_error("record", "--mode=software", static_program())
     assert not os.listdir()
-    result = on_machine("", "cpu", 0, static_program())
+    result = on_machine("", "cpu", 0, CSPROF, "record", static_program())
     assert "plain samples" in result.stderr and "without -static" in result.stderr
     assert sample_count() > 10
 

@@ -72,7 +72,7 @@ struct exit {
     struct operand operand;
     uint8_t kind; // An enum exit_kind.
     uint8_t length;
-    uint16_t time;      // Estimated, since the block's start; see instruction_time().
+    uint16_t time;             // Estimated, since the block's start; see instruction_time().
     bool repeated;             // For strings.
     uint8_t lanes, index_size; // For gathers and scatters,
     bool mask_of_bits;         // whose mask is otherwise a vector of signs.

@@ -60,11 +60,12 @@ static struct error *reap(struct perf_source *p, int options)
     ssize_t size = pread(p->messages, text, sizeof text, 0);
     while (size > 0 && text[size - 1] == '\n')
         size--;
-    return error_new(ERROR_IO, "perf record -e %s failed; %s. perf said:\n%.*s", p->plan->event,
-                     p->plan->mode == RECORD_HARDWARE
-                         ? "--mode=software needs neither branch hardware nor permission"
-                         : "it needs kernel.perf_event_paranoid to be at most 2",
-                     size > 0 ? (int)size : 0, text);
+    return error_new(
+        ERROR_IO, "perf record -e %s failed; %s. perf said:\n%.*s", p->plan->event,
+        p->plan->mode == RECORD_HARDWARE
+            ? "--mode=software needs neither branch hardware nor permission"
+            : "it needs a process of your own, and kernel.perf_event_paranoid at most 2",
+        size > 0 ? (int)size : 0, text);
 }
 
 // Returns once perf has carried out the command, or has ended.
