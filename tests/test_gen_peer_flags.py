@@ -6,6 +6,7 @@ To try more of them: CSPROF_SEEDS=2000 make test ARGS=tests/test_gen_peer_flags.
 import os
 import random
 import re
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,9 @@ SEEDS = range(int(os.environ.get("CSPROF_SEEDS", 80)))
 SWITCH = (True, False)
 
 COUNTING = {
+    "pid": (4242,),  # That of every recording from lbrsim.
+    "show-mmap-events": SWITCH,
+    "show-detailed-warning": SWITCH,
     "ignore-stack-samples": (False, False, True),
     "use-dwarf-correlation": SWITCH,
     "load-function-from-symbol": SWITCH,
@@ -52,7 +56,11 @@ REFINING = {
     "profile-density-cutoff-hot": (500000, 999999),
 }
 ADDRESSING = {"use-offset": SWITCH, "use-first-loadable-segment-as-base": SWITCH}
-WRITING = {"use-md5": SWITCH, "populate-profile-symbol-list": SWITCH}
+WRITING = {
+    "use-md5": SWITCH,
+    "populate-profile-symbol-list": SWITCH,
+    "extbinary-write-vtable-type-prof": SWITCH,
+}
 
 
 def spell(rng, name, value):
@@ -89,7 +97,10 @@ def assert_same_output(*arguments):
 def test_text_profiles(seed):
     rng = random.Random(seed)
     program, recording = choose_input(rng)
-    flags = choose_flags(rng, COUNTING | REFINING)
+    flags = choose_flags(rng, COUNTING | REFINING | {"debug-binary": (program.binary,)})
+    if rng.random() < 0.2:
+        Path("flags").write_text("\n".join(flags))
+        flags = ["@flags"]
     source = spell(rng, rng.choice(["perfscript", "ps"]), recording.text)
     assert_same_output(*spell(rng, "binary", program.binary), *source, "--format=text", *flags)
 
