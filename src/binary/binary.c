@@ -3,6 +3,8 @@
 
 #include "base/parallel.h"
 
+enum { DECODES_PER_RELEASE = 256 };
+
 void *binary_alloc(struct binary *binary, size_t count, size_t item_size)
 {
     pthread_mutex_lock(&binary->lock);
@@ -17,6 +19,20 @@ const struct name *binary_intern(struct binary *binary, const char *text, size_t
     const struct name *name = names_intern(&binary->names, text, length);
     pthread_mutex_unlock(&binary->lock);
     return name;
+}
+
+static void release_pages(const struct binary *binary)
+{
+    elf_release(&binary->elf);
+    debug_files_release(&binary->debug);
+}
+
+// The kernel maps a page's neighbours with it, so a few thousand scattered functions would leave
+// most of a large file resident.
+void note_decoded_function(struct binary *binary)
+{
+    if (++binary->decodes % DECODES_PER_RELEASE == 0)
+        release_pages(binary);
 }
 
 static struct error *describe(struct binary *binary)
@@ -103,7 +119,7 @@ static struct error *load(struct binary *binary, const char *path)
     TRY(find_probes(binary, debug_elf));
     TRY(index_contents(binary));
     assign_probe_records(binary);
-    binary_release_pages(binary);
+    release_pages(binary);
     return NULL;
 }
 
@@ -146,22 +162,7 @@ void binary_close(struct binary *binary)
     free(binary);
 }
 
-void binary_release_pages(const struct binary *binary)
-{
-    elf_release(&binary->elf);
-    debug_files_release(&binary->debug);
-}
-
 const struct binary_info *binary_info(const struct binary *binary)
 {
     return &binary->info;
-}
-
-struct error *binary_read_build_id(const char *path, struct buffer *out)
-{
-    struct elf_file elf;
-    TRY(elf_open(&elf, path));
-    buffer_append(out, elf.build_id.data, elf.build_id.size);
-    elf_close(&elf);
-    return out->failed ? error_no_memory() : NULL;
 }

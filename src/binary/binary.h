@@ -27,15 +27,9 @@ MUST_CHECK struct error *binary_open(const char *path, const struct binary_optio
                                      struct binary **out);
 void binary_close(struct binary *binary);
 
-// Lets the pages read so far stop counting as resident. They are read again if they are needed.
-void binary_release_pages(const struct binary *binary);
-
 // Any sound binary opens. This says why one can give no profile: it is stripped, or has neither
 // debug information nor probes.
 MUST_CHECK struct error *binary_check_usable(const struct binary *binary);
-
-// Appends a file's build id, if it has one, and reads nothing else of it.
-MUST_CHECK struct error *binary_read_build_id(const char *path, struct buffer *out);
 
 enum binary_kind { BINARY_PROGRAM, BINARY_KERNEL, BINARY_MODULE };
 
@@ -66,9 +60,6 @@ bool binary_load_bias(const struct binary *binary, uint64_t address, uint64_t si
 // The bias for a mapping of the kernel, whose name is "[kernel.kallsyms]_text" or the like.
 uint64_t binary_kernel_bias(const struct binary *binary, const char *mapping_name, uint64_t address,
                             uint64_t offset);
-
-// The link-time address of a byte of the file. False if it is not loaded.
-bool binary_data_address(const struct binary *binary, uint64_t file_offset, uint64_t *address);
 
 enum frame_link { FRAME_UNDESCRIBED, FRAME_UNLINKED, FRAME_LINKED };
 

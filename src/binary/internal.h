@@ -100,6 +100,7 @@ struct binary {
     struct x86_memo x86_memo;
     struct cfi_table call_frames;
     bool has_call_frames;
+    atomic_uint decodes;
 
     pthread_mutex_t lock; // Guards these two, which grow as functions are decoded.
     struct names names;
@@ -110,6 +111,9 @@ struct binary {
 
 void *binary_alloc(struct binary *binary, size_t count, size_t item_size);
 const struct name *binary_intern(struct binary *binary, const char *text, size_t length);
+
+// Now and then lets go of the mapped pages that decoding has read.
+void note_decoded_function(struct binary *binary);
 
 // Fills in the kind of the binary and its first pages (placement.c).
 void describe_placement(struct binary *binary);

@@ -73,15 +73,3 @@ uint64_t binary_kernel_bias(const struct binary *binary, const char *mapping_nam
     }
     return anchor_address - binary->info.first_code_page;
 }
-
-bool binary_data_address(const struct binary *binary, uint64_t file_offset, uint64_t *address)
-{
-    for (size_t i = 0; i < binary->elf.segments.count; i++) {
-        const Elf64_Phdr *segment = &binary->elf.segments.items[i];
-        if (segment->p_type == PT_LOAD && file_offset - segment->p_offset < segment->p_filesz) {
-            *address = segment->p_vaddr + (file_offset - segment->p_offset);
-            return true;
-        }
-    }
-    return false;
-}

@@ -193,6 +193,7 @@ struct error *binary_probes(struct binary *binary, const struct function *functi
         struct error *error = read_function(&reader, state);
         VEC_FREE(&reader.open_records);
         VEC_FREE(&reader.probes);
+        note_decoded_function(binary);
         TRY(error);
     }
     *out = *state->probes;

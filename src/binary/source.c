@@ -308,6 +308,7 @@ static struct error *decode_range(struct binary *binary, struct range_state *sta
     VEC_FREE(&reader.ranges);
     VEC_FREE(&reader.rows);
     VEC_FREE(&reader.spans);
+    note_decoded_function(binary);
     return error;
 }
 
