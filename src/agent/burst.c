@@ -15,7 +15,7 @@
 // A timer picks moments, so it starts more bursts in slow code. If every burst covers the same
 // stretch of the thread's *time*, each branch is as likely to be in one as any other. Hence a
 // burst's length is set in the units of instruction_time(), and not in branches.
-enum { BRANCH_TIME = 4, BURST_TIME = 24000 };
+enum { BRANCH_TIME = 4, STRING_BYTES_PER_TIME = 8, BURST_TIME = 24000 };
 
 enum {
     MIN_SAMPLE_BRANCHES = 28,
@@ -110,8 +110,13 @@ static const struct block *run_block(struct burst *b, const struct block *block)
 {
     struct machine *machine = &b->w->machine;
     const struct exit *exit = machine_run(machine, machine->code + block->code);
-    while (exit && exit->kind > EXIT_RETURN)
-        exit = emulate_instruction(machine, exit) ? machine_run(machine, exit + 1) : NULL;
+    while (exit && exit->kind > EXIT_RETURN) {
+        uint64_t destination = machine->registers[RDI]; // Only a string instruction moves it.
+        if (!emulate_instruction(machine, exit))
+            return NULL;
+        b->time_left -= (int64_t)(machine->registers[RDI] - destination) / STRING_BYTES_PER_TIME;
+        exit = machine_run(machine, exit + 1);
+    }
     if (!exit || exit->kind == EXIT_STOP)
         return NULL;
     b->time_left -= exit->time;

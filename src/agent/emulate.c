@@ -45,6 +45,11 @@ bool emulate_branch(struct machine *machine, const struct exit *exit, uint64_t *
            (exit->kind != EXIT_CALL || push(machine, exit->address + exit->length));
 }
 
+static uint64_t all_ones(uint64_t size)
+{
+    return UINT64_MAX >> (64 - 8 * size);
+}
+
 // How many items of a string instruction can be done at once: they stay in one page at each end,
 // and a copy never reads what the same step writes.
 static uint64_t string_step(const uint64_t *registers, uint64_t size, bool copy)
@@ -59,13 +64,14 @@ static bool emulate_string(struct machine *machine, const struct exit *exit)
 {
     uint64_t *registers = machine->registers, size = exit->operand.size;
     bool copy = exit->kind == EXIT_COPY_STRING;
-    uint8_t piece[PAGE];
+    uint64_t piece[PAGE / 8], all = all_ones(size);
+    uint64_t pattern = (registers[RAX] & all) * (UINT64_MAX / all); // Repeated to fill a word.
     for (uint64_t left = exit->repeated ? registers[RCX] : 1; left;) {
         uint64_t items = MIN(left, string_step(registers, size, copy)), bytes = items * size;
         if (copy && !memory_read(machine->memory, registers[RSI], piece, bytes))
             return false;
-        for (uint64_t i = 0; !copy && i < bytes; i++)
-            piece[i] = (uint8_t)(registers[RAX] >> 8 * (i & (size - 1)));
+        for (uint64_t i = 0; !copy && i * 8 < bytes; i++)
+            piece[i] = pattern;
         if (!memory_write(machine->memory, registers[RDI], piece, bytes))
             return false;
         registers[RDI] += bytes;
@@ -108,7 +114,7 @@ static bool emulate_gather(struct machine *machine, const struct exit *exit)
 static bool can_divide(const struct machine *machine, const struct exit *exit, uint64_t divisor)
 {
     unsigned size = exit->operand.size;
-    uint64_t all = UINT64_MAX >> (64 - 8 * size), low = machine->registers[RAX] & all;
+    uint64_t all = all_ones(size), low = machine->registers[RAX] & all;
     uint64_t high = (size == 1 ? machine->registers[RAX] >> 8 : machine->registers[RDX]) & all;
     divisor &= all;
     if (exit->kind == EXIT_CHECK_DIVIDE)

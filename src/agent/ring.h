@@ -19,7 +19,7 @@ enum {
     RING_MAX_BRANCHES = 32,
     RING_BUILD_ID_SIZE = 20,
     // While the program has this much time to spare for the agent, every tick starts a burst.
-    RING_FULL_CREDIT_NS = 20000000,
+    RING_FULL_CREDIT_NS = 10000000,
 };
 
 enum ring_item_kind { RING_MAPPING, RING_SAMPLE };

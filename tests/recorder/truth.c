@@ -95,9 +95,10 @@ KERNEL strings(void)
         snprintf(from, 40, "%lu", (unsigned long)next());
         __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(count)::"memory");
         __asm__ volatile("rep stosq" : "+D"(fill), "+c"(words) : "a"(next()) : "memory");
+        __asm__ volatile("stosw" : "+D"(fill) : "a"(next()) : "memory");
         uint64_t word;
         memcpy(&word, pages + 4092, sizeof word);
-        reveal(word + (uint64_t)to[-1] + (uint64_t)fill[-9] + strlen(pages + 4090));
+        reveal(word + (uint64_t)to[-1] + (uint64_t)(fill[-9] * fill[-1]) + strlen(pages + 4090));
     }
 }
 
