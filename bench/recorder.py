@@ -120,7 +120,7 @@ def exact_samples(program: Program, build: str) -> Path:
     output = FOLDER / f"{program.name}.{build}.exact.data"
     if not output.exists():
         lbrsim, options = ROOT / "tools" / "lbrsim" / "lbrsim", f"out={output}.part,period=1009"
-        run([lbrsim, options, binary(program, build), *job(program, 0.3)])
+        run([lbrsim, options, binary(program, build), *job(program, 0.15)])
         Path(f"{output}.part").rename(output)
     return output
 
