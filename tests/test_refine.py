@@ -57,6 +57,19 @@ def test_same_as_peer(seed):
     assert_same_text(csprof("gen", *arguments).stdout, profgen(*arguments).stdout, str(flags))
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_uncompressed_recursion(seed):
+    maker = ProfileMaker(seed, names=FUNCTIONS[:3])
+    maker.location = lambda: (maker.random.randint(1, 2), 0)
+    profile = maker.contexts(25 if seed % 2 else 200)
+    arguments = arguments_for(write_profile("in.txt", profile), "--gen-cs-nested-profile=0")
+    default, precise = (
+        sum(samples.total for samples in parse_profile(result.stdout).values())
+        for result in (csprof("gen", *arguments), csprof("gen", "--precise", *arguments))
+    )
+    assert default <= precise == sum(samples.total for samples in profile.values())
+
+
 def refine(text, *flags):
     Path("in.txt").write_text(text)
     ours = csprof("gen", *arguments_for("in.txt", *flags)).stdout

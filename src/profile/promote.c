@@ -65,6 +65,18 @@ static bool open_frame(struct promoter *promoter, struct context *from, struct c
            VEC_PUSH(&promoter->frames, (struct promotion_frame){from, to, step, step});
 }
 
+// A child that arrived too late to be taken is left without a parent. LLVM frees it and uses it
+// again later; here it is promoted in its function's turn, if that is still to come.
+static void close_frame(struct promoter *promoter)
+{
+    const struct promotion_frame *frame = &promoter->frames.items[--promoter->frames.count];
+    for (uint32_t i = 0; i < frame->from->children.count; i++)
+        if (frame->from->children.items[i]->parent == frame->from)
+            frame->from->children.items[i]->parent = NULL;
+    context_clear_children(frame->from);
+    promoter->steps.count = frame->first_step;
+}
+
 static bool take_step(struct promoter *promoter)
 {
     struct promotion_frame *frame = &VEC_LAST(&promoter->frames);
@@ -72,9 +84,7 @@ static bool take_step(struct promoter *promoter)
     if (promoter->steps.count - frame->first_step != from->children.count && !list_steps(promoter))
         return false;
     if (frame->next_step == promoter->steps.count) {
-        context_clear_children(from);
-        promoter->steps.count = frame->first_step;
-        promoter->frames.count--;
+        close_frame(promoter);
         return true;
     }
     struct context *child = promoter->steps.items[frame->next_step++].context;
@@ -99,7 +109,7 @@ bool promote(struct promoter *promoter, struct context *context)
     struct context *base = context_find_child(root, (struct location){0}, context->function);
     bool merges_into_itself = base && !promoter->precise && is_below(context, base);
     promoter->order = merges_into_itself ? WALK_BY_HASH : WALK_ANY_ORDER;
-    if (!merges_into_itself)
+    if (!merges_into_itself && context->parent)
         context_detach(context);
     if (!base)
         return profile_attach(promoter->profile, root, (struct location){0}, context);
