@@ -1,5 +1,8 @@
 #include "counts/sampled_stack.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 struct error *stack_reader_leaf(struct stack_reader *reader, struct code code, place at,
                                 struct leaf *out)
 {
@@ -46,9 +49,9 @@ static inline struct error *walk_frame(struct stack_reader *reader, struct code 
     return NULL;
 }
 
-struct error *stack_reader_callers(struct stack_reader *reader, struct code code,
-                                   struct stacks *stacks, const struct sample *sample,
-                                   struct view view, struct sampled_stack *out)
+static struct error *walk_frames(struct stack_reader *reader, struct code code,
+                                 struct stacks *stacks, const struct sample *sample,
+                                 struct view view, struct sampled_stack *out)
 {
     size_t callers = sample->frame_count - 1, depth = 0;
     TRY_ALLOC(VEC_RESERVE(&reader->recent, callers));
@@ -73,14 +76,35 @@ struct error *stack_reader_callers(struct stack_reader *reader, struct code code
     return NULL;
 }
 
+struct error *stack_reader_callers(struct stack_reader *reader, struct code code,
+                                   struct stacks *stacks, const struct sample *sample,
+                                   struct view view, struct sampled_stack *out)
+{
+    XXH128_hash_t hash =
+        XXH3_128bits(sample->frames + 1, (sample->frame_count - 1) * sizeof *sample->frames);
+    struct stack_digest digest = {hash.low64 ^ view.start,
+                                  hash.high64 ^ (view.size << 32 | view.first)};
+    struct digest_map_entry *known = digest_map_find(&reader->whole_stacks, digest);
+    if (known) {
+        *out = known->value;
+        return NULL;
+    }
+    TRY(walk_frames(reader, code, stacks, sample, view, out));
+    TRY_ALLOC(known = digest_map_put(&reader->whole_stacks, digest));
+    known->value = *out;
+    return NULL;
+}
+
 void stack_reader_forget(struct stack_reader *reader)
 {
+    digest_map_clear(&reader->whole_stacks);
     return_map_clear(&reader->returns);
     reader->recent.count = 0;
 }
 
 void stack_reader_deinit(struct stack_reader *reader)
 {
+    digest_map_deinit(&reader->whole_stacks);
     return_map_deinit(&reader->returns);
     leaf_map_deinit(&reader->leaves);
     VEC_FREE(&reader->recent);

@@ -1,12 +1,12 @@
 #include "counts/steps.h"
 
-enum { FIRST_SLOT_COUNT = 256, CACHE_LINE = 64 };
+enum { FIRST_SLOT_COUNT = 256, SPARSE_SLOT_COUNT = 1 << 16, CACHE_LINE = 64 };
 
 static bool allocate(struct steps *steps, size_t slot_count)
 {
     size_t size = slot_count * sizeof(struct step);
-    *steps = (struct steps){aligned_alloc(CACHE_LINE, size),
-                            slot_count - 1, 0, (unsigned)__builtin_clzll(slot_count - 1)};
+    *steps = (struct steps){aligned_alloc(CACHE_LINE, size), slot_count - 1, 0,
+                            (unsigned)__builtin_clzll(slot_count - 1)};
     if (steps->slots)
         steps_clear(steps);
     return steps->slots;
@@ -69,9 +69,15 @@ static bool grow(struct steps *steps)
     return true;
 }
 
+// A collision costs a mispredicted branch, so a table stays sparse until its size matters more.
+static size_t most_steps(const struct steps *steps)
+{
+    return steps->mask < SPARSE_SLOT_COUNT ? steps->mask / 4 : steps->mask / 4 * 3;
+}
+
 struct step *steps_add(struct steps *steps, struct step step)
 {
-    if (steps->count >= steps->mask / 4 * 3 && !grow(steps))
+    if (steps->count >= most_steps(steps) && !grow(steps))
         return NULL;
     return place_step(steps, step);
 }

@@ -7,7 +7,7 @@
 #include "counts/tally.h"
 
 enum {
-    LANE_COUNT = 8,
+    LANE_COUNT = 16,
     BLOCK_LENGTH = 32,
     // These bound a thread's memory, whatever the recording.
     MAX_STEPS = 180000,
@@ -117,15 +117,14 @@ static struct error *advance_block(struct unwinder *unwinder, uint32_t length)
 {
     struct steps steps = unwinder->steps;
     for (uint32_t age = 0; age < length; age++) {
-        // All slots first: a processor that does not let loads pass stores to unknown addresses,
-        // as in most virtual machines, would else finish one lane's hash before it starts the next.
+        // All slots first, so that a mispredicted branch below delays no other lane's load.
         size_t homes[LANE_COUNT];
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (unsigned i = 0; i < LANE_COUNT; i++) {
             homes[i] = steps_home(&steps, unwinder->lanes[i].state, unwinder->edges[i][age]);
             __builtin_prefetch(&steps.slots[homes[i]]);
         }
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (unsigned i = 0; i < LANE_COUNT; i++) {
             struct lane *lane = &unwinder->lanes[i];
             struct edge edge = unwinder->edges[i][age];
@@ -212,7 +211,7 @@ struct error *unwinder_drain(struct unwinder *unwinder)
     TRY(run_lanes(unwinder));
     bool large = unwinder->steps.count > MAX_STEPS ||
                  stacks_count(&unwinder->own_stacks) > MAX_STACKS ||
-                 unwinder->reader.returns.count > MAX_STACKS;
+                 stack_reader_size(&unwinder->reader) > MAX_STACKS;
     return large ? unwinder_flush(unwinder) : NULL;
 }
 
