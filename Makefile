@@ -35,7 +35,7 @@ test-tsan:
 fuzz:
 	@tools/install-packages build trace test sanitize
 	$(call build,build/fuzz,$(CHECKED) -DCSPROF_SANITIZE="address;undefined" -DCSPROF_FUZZ=ON)
-	fuzz/run build/fuzz $(FUZZ_SECONDS) $(ARGS)
+	fuzz/run-targets build/fuzz $(FUZZ_SECONDS) $(ARGS)
 
 lint:
 	@tools/install-packages build lint
