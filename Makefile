@@ -8,7 +8,7 @@ FUZZ_SECONDS := 60
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null && ninja -C $(1)
 CHECKED := -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_COMPILER=clang-22 -DCSPROF_WERROR=ON
 
-.PHONY: all demo test test-asan test-tsan fuzz lint bench bench-recorder clean
+.PHONY: all demo test test-asan test-tsan test-spark fuzz lint bench bench-recorder clean
 
 all:
 	@tools/install-packages build
@@ -31,6 +31,12 @@ test-tsan:
 	@tools/install-packages build trace test sanitize
 	$(call build,build/tsan,$(CHECKED) -DCSPROF_SANITIZE=thread)
 	CSPROF_BUILD=build/tsan $(PYTEST) -m threads $(ARGS)
+
+# Without the packages that only its data frames need, PySpark runs on the system's Python.
+test-spark: all
+	@tools/install-packages trace test spark
+	prefix=$$(tools/conda-package pyspark 4.1 --no-deps) && \
+	    SPARK_HOME=$$prefix/pyspark $(PYTHON) -m pytest tests/spark $(ARGS)
 
 fuzz:
 	@tools/install-packages build trace test sanitize

@@ -1,0 +1,182 @@
+"""What the executors of csprof_job.py run.
+
+Python on an executor cannot call Spark's file systems, and Spark hands over a binary file only
+whole, up to 2 GB. So each Python worker starts one small JVM with its executor's class path, and
+that copies each recording straight into csprof:
+
+    HDFS, S3, ...  ->  JVM  -- pipe -->  csprof count -  ->  counts
+"""
+
+import functools
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from py4j.java_gateway import GatewayParameters, JavaGateway, launch_gateway
+from py4j.protocol import Py4JJavaError
+from pyspark import SparkFiles
+
+BUNDLE = "csprof-bundle"
+COPY_SIZE = 1 << 20
+MAX_WAITING = 16  # Files of counts that a task keeps before it joins them.
+ERROR_MARK = "csprof: error: "
+
+
+class CsprofError(Exception):
+    """A fault in the input, which another attempt would meet again."""
+
+
+@dataclass(frozen=True)
+class Partial:
+    """The result for some of the recordings."""
+
+    counts: bytes  # Empty if none could be used.
+    unreadable: list[tuple[str, str]]  # Each one's URI, and the reason.
+
+
+def file_system(path: Any, configuration: Any) -> Any:
+    """Local files go without Hadoop's checksum files, whose names could not hold a colon."""
+    system = path.getFileSystem(configuration)
+    return system.getRawFileSystem() if system.getUri().getScheme() == "file" else system
+
+
+def executor_java() -> tuple[str, str]:
+    """The program and the class path of the JVM that this Python worker descends from."""
+    process = Path("/proc/self")
+    while (process / "exe").resolve().name != "java":
+        parent = (process / "stat").read_text().rpartition(")")[2].split()[1]
+        process = Path("/proc", parent)
+    words = os.fsdecode((process / "cmdline").read_bytes()).split("\0")
+    paths = [words[at + 1] for at, word in enumerate(words) if word in ("-cp", "-classpath")]
+    paths += [os.environ.get("CLASSPATH", ""), f"{SparkFiles.getRootDirectory()}/*"]
+    return str((process / "exe").resolve()), os.pathsep.join(filter(None, paths))
+
+
+class Reader:
+    def __init__(self, settings: str) -> None:
+        java, class_path = executor_java()
+        port, token = launch_gateway(
+            jarpath=os.curdir,  # It must exist. Py4J's own jar is in the class path.
+            classpath=class_path,
+            java_path=java,
+            javaopts=["-Xmx256m", "-XX:+UseSerialGC"],
+            die_on_exit=True,
+            enable_auth=True,
+        )
+        self.jvm = JavaGateway(
+            gateway_parameters=GatewayParameters(port=port, auth_token=token)
+        ).jvm
+        self.hadoop = self.jvm.org.apache.hadoop
+        self.configuration = self.hadoop.conf.Configuration(False)
+        self.configuration.addResource(self.jvm.java.io.ByteArrayInputStream(settings.encode()))
+
+    def copy(self, uri: str, pipe: int) -> str:
+        """Writes the file into a pipe of this process. Returns what went wrong, if anything did."""
+        sink = self.jvm.java.io.FileOutputStream(f"/proc/{os.getpid()}/fd/{pipe}")
+        try:
+            path = self.hadoop.fs.Path(self.jvm.java.net.URI(uri))
+            source = file_system(path, self.configuration).open(path)
+            self.hadoop.io.IOUtils.copyBytes(source, sink, COPY_SIZE, True)
+        except Py4JJavaError as error:
+            return str(error.java_exception.toString())
+        finally:
+            sink.close()
+        return ""
+
+
+# One for each Python worker, which outlives its tasks.
+shared_reader = functools.cache(Reader)
+
+
+def check(status: int, messages: str) -> str:
+    """Any failure but csprof's own verdict fails the task, so that Spark tries it again."""
+    messages = messages.replace(f"{SparkFiles.get(BUNDLE)}/binary/", "")
+    if status == 1 and ERROR_MARK in messages:
+        raise CsprofError(messages.partition(ERROR_MARK)[2].strip())
+    if status:
+        raise RuntimeError(f"csprof ended with status {status}: {messages}")
+    return messages
+
+
+@dataclass(frozen=True)
+class Counter:
+    binary_name: str
+    flags: list[str]
+    hadoop_settings: str
+
+    def command(self, name: str, *arguments: str | Path) -> list[str | Path]:
+        bundle = Path(SparkFiles.get(BUNDLE))
+        (bundle / "loader").chmod(0o755)  # Spark unpacks an archive without its permissions.
+        csprof: list[str | Path] = [bundle / "loader", "--library-path", bundle / "lib"]
+        csprof += [bundle / "csprof", name, "--binary", bundle / "binary" / self.binary_name]
+        return [*csprof, "--threads=1", *self.flags, *arguments]
+
+    def run(self, name: str, *arguments: str | Path) -> str:
+        """Runs a command of csprof, and returns its messages."""
+        done = subprocess.run(self.command(name, *arguments), capture_output=True, errors="replace")
+        return check(done.returncode, done.stderr)
+
+    def count_one(self, uri: str, output: Path) -> None:
+        reader = shared_reader(self.hadoop_settings)
+        with (
+            tempfile.TemporaryFile("w+", errors="replace", dir=output.parent) as messages,
+            subprocess.Popen(
+                self.command("count", "-", "-o", output),
+                stdin=subprocess.PIPE,
+                stderr=messages,
+                env={**os.environ, "TMPDIR": str(output.parent)},
+            ) as csprof,
+        ):
+            assert csprof.stdin
+            fault = reader.copy(uri, csprof.stdin.fileno())
+            csprof.stdin.close()
+            status = csprof.wait()
+            # csprof would take a recording that could not be read to its end as a short one.
+            if fault and not (status and "Broken pipe" in fault):
+                raise CsprofError(fault)
+            messages.seek(0)
+            check(status, messages.read())
+
+    def join_files(self, files: list[Path]) -> list[Path]:
+        """Adds the others to the first and deletes them. Returns what is left."""
+        if len(files) > 1:
+            self.run("count", *files, "-o", files[0])
+        for file in files[1:]:
+            file.unlink()
+        return files[:1]
+
+    def count(self, uris: list[str]) -> Partial:
+        waiting: list[Path] = []
+        unreadable = []
+        with scratch_directory() as scratch:
+            for index, uri in enumerate(uris):
+                output = Path(scratch, f"{index}.counts")
+                try:
+                    self.count_one(uri, output)
+                    waiting.append(output)
+                except CsprofError as error:
+                    reason = str(error).removeprefix("standard input: ").removeprefix("-: ")
+                    unreadable.append((uri, " ".join(reason.split())))
+                if len(waiting) == MAX_WAITING:
+                    waiting = self.join_files(waiting)
+            return Partial(self.joined(waiting), unreadable)
+
+    def joined(self, files: list[Path]) -> bytes:
+        return self.join_files(files)[0].read_bytes() if files else b""
+
+    def join(self, *parts: Partial) -> Partial:
+        with scratch_directory() as scratch:
+            files = []
+            for index, part in enumerate(parts):
+                if part.counts:
+                    files.append(Path(scratch, f"{index}.counts"))
+                    files[-1].write_bytes(part.counts)
+            return Partial(self.joined(files), [row for part in parts for row in part.unreadable])
+
+
+def scratch_directory() -> "tempfile.TemporaryDirectory[str]":
+    """In Spark's own room on the disk, which Spark clears even if the task is killed."""
+    return tempfile.TemporaryDirectory(prefix="csprof-", dir=SparkFiles.getRootDirectory())

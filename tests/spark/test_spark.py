@@ -1,0 +1,212 @@
+"""The Spark job, on a cluster of two executor processes on loopback. `make test-spark` runs this.
+
+Spark is slow to start, so one run meets every kind of trouble at once and the tests look at it.
+"""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import struct
+import subprocess
+import sys
+import time
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+
+from support import CSPROF, PROBES, ROOT, assert_same_text, build, csprof
+from support.perf_files import Event, load, perf_pipe, record, words
+
+SPARK_HOME = Path(os.environ["SPARK_HOME"])
+GAP = 2200 << 20
+AUXTRACE = 71
+FLAGS = ["--csprof-max-context-depth=4"]
+
+
+def start_job(folder, master, *arguments):
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.executor.memory": "512m",
+        "spark.local.dir": folder / "local",
+        "spark.eventLog.enabled": "true",
+        "spark.eventLog.dir": folder,
+        "spark.eventLog.compress": "false",
+        "spark.eventLog.rolling.enabled": "false",
+        # A file system that only Hadoop knows, and only through the job's settings.
+        "spark.hadoop.fs.viewfs.mounttable.fleet.link./data": folder.as_uri(),
+    }
+    command = [SPARK_HOME / "bin" / "spark-submit", f"--master={master}", "--driver-memory=512m"]
+    for name, value in settings.items():
+        command += ["--conf", f"{name}={value}"]
+    command += [ROOT / "spark" / "csprof_job.py", f"--csprof={CSPROF}", *arguments]
+    environment = {
+        **os.environ,
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "PYSPARK_PYTHON": sys.executable,
+        "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # Halves the time.
+    }
+    with open(folder / "log", "w") as log:
+        return subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
+
+
+def write_huge(path, program):
+    """A sparse recording, most of whose samples lie beyond 2 GB of data that csprof must skip."""
+    mapping, samples = load(program, program.trace())
+    event = Event()
+    gap = record(AUXTRACE, words(GAP, 0, 0) + struct.pack("<4I", 0, 0, 0, 0))
+    with open(path, "wb") as file:
+        file.write(perf_pipe([event], [event.mmap(mapping), event.sample(samples[0]), gap]))
+        file.seek(GAP, os.SEEK_CUR)
+        file.writelines(event.sample(sample) for sample in samples[1:])
+
+
+def write_failing(path, content):
+    """A sound recording whose last block fails Hadoop's checksum, so that it is read in part."""
+    assert len(content) > 2 << 20
+    sums = [zlib.crc32(content[at : at + 512]) for at in range(0, len(content), 512)]
+    sums[-1] ^= 1
+    path.write_bytes(content)
+    table = struct.pack(f">4sI{len(sums)}I", b"crc", 512, *sums)
+    path.with_name(f".{path.name}.crc").write_bytes(table)
+
+
+def write_recordings(folder, program):
+    """Returns those that are sound."""
+    (folder / "host b").mkdir(parents=True)
+    names = [f"{n}.data" for n in range(7)] + ["host b/perf 100%.data", "host b/é.txt"]
+    for period, name in enumerate(names, 401):
+        recording = program.trace(period=period, limit=300)
+        shutil.copy(recording.text if name.endswith(".txt") else recording.data, folder / name)
+    # So many that each task joins counts before its end too.
+    for name in (f"host b/{n}.data" for n in range(120)):
+        shutil.copy(program.trace(limit=20).data, folder / name)
+        names.append(name)
+    write_huge(folder / "huge.data", program)
+
+    other = build("calls.c", *PROBES, "-O1", "-Wl,--build-id")
+    shutil.copy(other.trace(limit=50).data, folder / "other-build.data")
+    write_failing(folder / "bad-disk.txt", program.trace(limit=300).text.read_bytes() * 8)
+    (folder / "empty.data").touch()
+    (folder / "junk.data").write_bytes(b"\x7fELF" + bytes(8 << 20))
+    (folder / "_SUCCESS").touch()
+    return [folder / name for name in [*names, "huge.data"]]
+
+
+def descendants(pid):
+    found = [pid]
+    for parent in found:
+        for children in Path(f"/proc/{parent}/task").glob("*/children"):
+            with contextlib.suppress(OSError):
+                found += map(int, children.read_text().split())
+    return found
+
+
+def proc_number(pid, file, key):
+    lines = Path(f"/proc/{pid}/{file}").read_text().splitlines()
+    return next((int(line.split()[1]) for line in lines if line.startswith(key)), 0)
+
+
+@dataclass
+class Run:
+    folder: Path
+    binary: Path
+    sound: list[Path]
+    peak_memory: int = 0
+    killed: bool = False
+    libraries: set[str] = field(default_factory=set)
+
+    def watch(self, pid):
+        """Kills the job's first csprof that is well into the huge recording."""
+        self.peak_memory = max(self.peak_memory, proc_number(pid, "status", "VmHWM") << 10)
+        counts = b"\0count\0" in Path(f"/proc/{pid}/cmdline").read_bytes()
+        if counts and not self.killed and proc_number(pid, "io", "rchar") > 64 << 20:
+            maps = Path(f"/proc/{pid}/maps").read_text().splitlines()
+            self.libraries = {line.split(maxsplit=5)[5] for line in maps if " r-xp " in line}
+            os.kill(pid, signal.SIGKILL)
+            self.killed = True
+
+    def task_ends(self):
+        (log,) = self.folder.glob("app-*")
+        events = map(json.loads, log.read_text().splitlines())
+        return [event for event in events if event["Event"] == "SparkListenerTaskEnd"]
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fleet")
+    program = build("calls.c", *PROBES, "-Wl,--build-id")
+    run = Run(folder, program.binary, write_recordings(folder / "recordings", program))
+    arguments = [f"--binary={program.binary}", "--tasks=7", "--gen-flags=--format=text"]
+    arguments += [f"--count-flags={FLAGS[0]}", "viewfs://fleet/data/recordings", "output"]
+    job = start_job(folder, "local-cluster[2,1,512]", *arguments)
+    deadline = time.monotonic() + 900
+    try:
+        while job.poll() is None and time.monotonic() < deadline:
+            with contextlib.suppress(OSError):  # Processes come and go.
+                for pid in descendants(job.pid):
+                    run.watch(pid)
+            time.sleep(0.1)
+    finally:
+        job.terminate()
+        shutil.rmtree(SPARK_HOME / "work", ignore_errors=True)  # The executors' folders.
+    assert job.wait() == 0, (folder / "log").read_text()[-8000:]
+    return run
+
+
+def test_profile_and_counts_are_those_of_one_machine(fleet):
+    inputs = ["--binary", fleet.binary, *FLAGS, *fleet.sound]
+    expected = csprof("gen", *inputs, "--format=text", "-o", "-").stdout
+    assert expected.count("\n") > 50
+    assert_same_text((fleet.folder / "output" / "profile").read_text(), expected)
+    counts = csprof("count", *inputs, "-o", "-", text=False).stdout
+    assert (fleet.folder / "output" / "counts").read_bytes() == counts
+
+
+def test_two_executors_count_and_join(fleet):
+    ends = fleet.task_ends()
+    assert {end["Task Info"]["Executor ID"] for end in ends} == {"0", "1"}
+    assert {end["Task Type"] for end in ends} == {"ShuffleMapTask", "ResultTask"}
+
+
+def test_killed_task_was_tried_again(fleet):
+    """It had counted smaller recordings by then, which the profile must hold only once."""
+    assert fleet.killed
+    failures = [end for end in fleet.task_ends() if end["Task Info"]["Failed"]]
+    assert len(failures) == 1
+    assert "status -9" in failures[0]["Task End Reason"]["Description"]
+
+
+def test_no_process_holds_the_huge_recording(fleet):
+    assert fleet.sound[-1].stat().st_size > 1 << 31
+    assert 0 < fleet.peak_memory < 1 << 30
+
+
+def test_csprof_runs_on_the_shipped_libraries_alone(fleet):
+    libraries = fleet.libraries - {"[vdso]"}
+    assert any("libc.so" in path for path in libraries)
+    assert all("/csprof-bundle/" in path for path in libraries), libraries
+
+
+def test_unreadable_recordings_are_listed(fleet):
+    lines = (fleet.folder / "output" / "unreadable.txt").read_text().splitlines()
+    reasons = {uri.rpartition("/")[2]: why for uri, why in (line.split("\t") for line in lines)}
+    assert list(reasons) == ["bad-disk.txt", "empty.data", "junk.data", "other-build.data"]
+    assert "ChecksumException" in reasons["bad-disk.txt"]
+    assert "empty" in reasons["empty.data"]
+    assert "Broken pipe" not in reasons["junk.data"]
+    assert "build id" in reasons["other-build.data"]
+    assert "130 of 134 recordings used" in (fleet.folder / "log").read_text()
+
+
+def test_job_fails_if_no_recording_can_be_used(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "12:00.data").write_text("")
+    binary = build("calls.c", *PROBES).binary
+    assert start_job(tmp_path, "local[1]", f"--binary={binary}", "in", "out").wait(900) == 1
+    assert "csprof: error: no recording could be used" in (tmp_path / "log").read_text()
+    assert [file.name for file in (tmp_path / "out").iterdir()] == ["unreadable.txt"]
+    assert "empty" in (tmp_path / "out" / "unreadable.txt").read_text().split("\t")[1]
