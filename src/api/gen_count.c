@@ -1,5 +1,6 @@
 // The first half of the main job: from recordings to counts.
 #include "api/gen_job.h"
+#include "counts/stack_dumps.h"
 
 #include <sys/stat.h>
 
@@ -7,6 +8,8 @@ struct reading {
     struct gen_job *job;
     const char *path;
     uint64_t bytes_before, bytes_in_all; // Of all the recordings; 0 in all if that is unknown.
+    struct stack_dumps *dumps;
+    bool walks_dumps;
 };
 
 static void report_progress(void *context, uint64_t bytes_done, uint64_t total)
@@ -22,7 +25,7 @@ static void report_progress(void *context, uint64_t bytes_done, uint64_t total)
 
 static struct error *begin(void *context, const struct trace_shape *shape)
 {
-    const struct reading *reading = context;
+    struct reading *reading = context;
     if (shape->has_branches && shape->branch_filter != BRANCHES_ALL)
         return error_new(ERROR_BAD_DATA,
                          "%s: %s, so its branch stacks give no ranges; record all taken branches, "
@@ -31,23 +34,32 @@ static struct error *begin(void *context, const struct trace_shape *shape)
                          shape->branch_filter == BRANCHES_CALL_STACK
                              ? "it was recorded in call-stack mode (--call-graph lbr)"
                              : "it holds only some kinds of branches (as with -j any_call)");
-    struct error *error = counter_begin(reading->job->targets.counter, shape);
+    struct trace_shape walked = *shape;
+    walked.has_stacks |= reading->walks_dumps = shape->has_stack_dumps;
+    struct error *error = counter_begin(reading->job->targets.counter, &walked);
     return error ? error_prefix(error, "%s: ", reading->path) : NULL;
 }
 
 static struct error *bind(void *context, const struct mapping *mapping, struct binding *out)
 {
-    struct gen_job *job = ((struct reading *)context)->job;
+    const struct reading *reading = context;
+    struct gen_job *job = reading->job;
     if (job->options.on_mapping)
         job->options.on_mapping(mapping);
-    return targets_bind(&job->targets, mapping, out);
+    TRY(targets_bind(&job->targets, mapping, out));
+    if (!out->wanted)
+        return NULL;
+    return stack_dumps_locate(reading->dumps, out->target,
+                              job->targets.all.items[out->target]->path);
 }
 
 static struct error *consume(void *context, unsigned worker, const struct sample *samples,
                              size_t count)
 {
-    return counter_consume(((struct reading *)context)->job->targets.counter, worker, samples,
-                           count);
+    const struct reading *reading = context;
+    if (reading->walks_dumps)
+        TRY(stack_dumps_walk(reading->dumps, worker, &samples, count));
+    return counter_consume(reading->job->targets.counter, worker, samples, count);
 }
 
 static struct error *add_summary(struct gen_job *job, const struct trace_summary *summary)
@@ -74,11 +86,14 @@ static struct error *count_recording(struct reading *reading, struct gen_input i
     options.progress = options.progress ? report_progress : NULL;
     options.progress_context = reading;
     reading->path = input.path;
+    TRY_ALLOC(reading->dumps = stack_dumps_create(options.threads));
     struct trace_consumer consumer = {reading, begin, bind, consume};
     struct trace_summary summary = {0};
     struct error *error = trace_read(input.path, &options, &consumer, &summary);
     if (!error)
         error = add_summary(job, &summary);
+    account_add(&job->unread, stack_dumps_account(reading->dumps));
+    stack_dumps_destroy(reading->dumps);
     trace_summary_deinit(&summary);
     return error;
 }

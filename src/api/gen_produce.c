@@ -2,6 +2,7 @@
 #include "api/gen_job.h"
 #include "counts/attribution.h"
 #include "counts/unsymbolized.h"
+#include "estimate/estimate.h"
 
 #include <inttypes.h>
 
@@ -31,9 +32,8 @@ static uint64_t unsymbolized_base(const struct production *production)
 static struct error *estimate(struct production *production)
 {
     struct counts estimated = {0};
-    struct error *error =
-        error_new(ERROR_UNSUPPORTED, "%s: its samples have no branches; record with perf record -b",
-                  production->options->inputs[0].path);
+    struct error *error = estimate_counts(production->binary, production->counts,
+                                          production->options->threads, &estimated);
     counts_deinit(production->counts);
     if (!error && estimated.shape.has_contexts && !binary_info(production->binary)->has_probes) {
         error = attribute_to_source(production->binary, &production->options->rules, &estimated,

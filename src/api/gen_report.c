@@ -91,6 +91,11 @@ static const struct wording doubts[DOUBT_COUNT] = {
          "build the profiled binary without APX or newer extensions"},
     [DOUBT_LOST_RECORDS] = {"lost_records", "records were lost before they reached the file",
                             "record at a lower rate, or with more buffer (perf record -m)"},
+    [DOUBT_DUMP_TOO_SHORT] = {"short_stack_dumps", "stack dumps ended before their outer callers",
+                              "record more of each, with --call-graph dwarf,65528"},
+    [DOUBT_DUMP_WITHOUT_RULES] =
+        {"stack_dumps_without_rules", "stack dumps ended in code with no call-frame information",
+         "build with -fasynchronous-unwind-tables, and keep the libraries that ran in place"},
 };
 
 // A fate with no wording is that of being used.

@@ -42,6 +42,9 @@ enum doubt {
     DOUBT_CALLERS_LOST,
     DOUBT_UNKNOWN_INSTRUCTION, // As DOUBT_MID_INSTRUCTION, but after bytes that we cannot decode.
     DOUBT_LOST_RECORDS,        // The kernel could not deliver them, so they are in no other number.
+    // Samples whose stack dump could not be walked to its outermost frame.
+    DOUBT_DUMP_TOO_SHORT,
+    DOUBT_DUMP_WITHOUT_RULES,
     DOUBT_COUNT,
 };
 
