@@ -12,16 +12,18 @@ from collections.abc import Callable
 
 import generating
 import merging
+import plain
 from measure import SCRATCH, Session
 
 USUAL = ["duk.probe", "duk.line", "cxx.probe", "cxx.line", "merge", "samples"]
-LARGE = ["gdb.probe", "tree.small", "tree.large", "contexts"]
+LARGE = ["gdb.probe", "tree.small", "tree.large", "contexts", "plain"]
 OTHER = ["duk.probe-arm64", "duk.line-arm64", "cxx.probe-arm64", "cxx.line-arm64"]
 
 SPECIAL: dict[str, Callable[[Session], None]] = {
     "merge": merging.against_peer,
     "samples": generating.more_samples,
     "contexts": generating.more_contexts,
+    "plain": plain.similarity_and_speed,
 }
 
 

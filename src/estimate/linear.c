@@ -3,7 +3,7 @@
 // unknown has many neighbours, which keeps its cost linear. Conjugate gradients solve the rest.
 #include "estimate/linear.h"
 
-enum { MOST_NEIGHBOURS = 16, MOST_GRADIENT_STEPS = 20 };
+enum { MOST_NEIGHBOURS = 16, MOST_GRADIENT_STEPS = 40 };
 
 #define TOLERANCE 1e-6
 
@@ -142,6 +142,7 @@ void linear_clear(struct linear_system *system)
 {
     memset(system->cells, 0, (system->size + system->off_diagonal.count) * sizeof(double));
     memset(system->right, 0, system->size * sizeof(double));
+    memset(system->solution, 0, system->size * sizeof(double));
 }
 
 static void eliminate_pivots(struct linear_system *system)
@@ -177,14 +178,12 @@ static void substitute_pivots(struct linear_system *system)
     }
 }
 
-#define FOR_CORE(i, system)       \
-    for (uint32_t at_ = 0, i = 0; \
-         at_ < (system)->core.count && ((i) = (system)->core.items[at_], true); at_++)
-
 static void multiply_core(const struct linear_system *system, const double *vector, double *product)
 {
-    FOR_CORE(i, system)
-    product[i] = system->cells[i] * vector[i];
+    for (size_t n = 0; n < system->core.count; n++) {
+        uint32_t i = system->core.items[n];
+        product[i] = system->cells[i] * vector[i];
+    }
     for (size_t i = 0; i < system->core_cells.count; i++) {
         uint32_t cell = system->core_cells.items[i];
         struct cell ends = cell_ends(system, cell);
@@ -197,33 +196,37 @@ static void multiply_core(const struct linear_system *system, const double *vect
 static double core_norm(const struct linear_system *system, const double *vector)
 {
     double sum = 0;
-    FOR_CORE(i, system)
-    sum += vector[i] * vector[i] / system->cells[i];
+    for (size_t n = 0; n < system->core.count; n++) {
+        uint32_t i = system->core.items[n];
+        sum += vector[i] * vector[i] / system->cells[i];
+    }
     return sum;
 }
 
+// It starts from zero, so that stopping early gives too little of the answer and never too much.
 static void solve_core(struct linear_system *system)
 {
     double *residual = system->right, *direction = system->scratch;
     double *product = direction + system->size;
     double enough = TOLERANCE * core_norm(system, residual), previous = 0;
-    multiply_core(system, system->solution, product);
-    FOR_CORE(i, system)
-    residual[i] -= product[i];
     for (int step = 0; step < MOST_GRADIENT_STEPS; step++) {
         double norm = core_norm(system, residual), kept = step ? norm / previous : 0;
         if (norm <= enough)
             return;
-        FOR_CORE(i, system)
-        direction[i] = residual[i] / system->cells[i] + kept * direction[i];
+        for (size_t n = 0; n < system->core.count; n++) {
+            uint32_t i = system->core.items[n];
+            direction[i] = residual[i] / system->cells[i] + kept * direction[i];
+        }
         multiply_core(system, direction, product);
         double curvature = 0;
-        FOR_CORE(i, system)
-        curvature += direction[i] * product[i];
+        for (size_t n = 0; n < system->core.count; n++) {
+            uint32_t i = system->core.items[n];
+            curvature += direction[i] * product[i];
+        }
         if (!(curvature > 0))
             return;
-        FOR_CORE(i, system)
-        {
+        for (size_t n = 0; n < system->core.count; n++) {
+            uint32_t i = system->core.items[n];
             system->solution[i] += norm / curvature * direction[i];
             residual[i] -= norm / curvature * product[i];
         }

@@ -37,7 +37,6 @@ MUST_CHECK struct error *linear_cell(struct linear_system *system, uint32_t row,
                                      uint32_t *cell);
 MUST_CHECK struct error *linear_plan(struct linear_system *system);
 
-// Zeroes the cells and the right side. The last solution stays, as the first guess at the next.
 void linear_clear(struct linear_system *system);
 void linear_solve(struct linear_system *system);
 
