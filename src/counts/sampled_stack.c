@@ -3,17 +3,14 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-struct error *stack_reader_leaf(struct stack_reader *reader, struct code code, place at,
-                                struct leaf *out)
+enum { KNOWN_STACKS = 1 << 14 };
+
+bool stack_reader_init(struct stack_reader *reader, struct code code, struct stacks *stacks)
 {
-    struct leaf_map_entry *entry = leaf_map_find(&reader->leaves, at);
-    if (!entry) {
-        TRY_ALLOC(entry = leaf_map_put(&reader->leaves, at));
-        entry->value.external = code_instruction(code, at) == EXTERNAL;
-        entry->value.in_prolog = !entry->value.external && code_in_prolog_or_epilog(code, at);
-    }
-    *out = entry->value;
-    return NULL;
+    *reader = (struct stack_reader){.code = code, .stacks = stacks};
+    reader->leaves = calloc(binary_info(code.binary)->code_end - code.start + 1, 1);
+    reader->known = calloc(KNOWN_STACKS, sizeof *reader->known);
+    return reader->leaves && reader->known;
 }
 
 static struct error *push_return_address(struct code code, struct stacks *stacks, place returns_to,
@@ -32,15 +29,14 @@ static struct error *push_return_address(struct code code, struct stacks *stacks
     return NULL;
 }
 
-static inline struct error *walk_frame(struct stack_reader *reader, struct code code,
-                                       struct stacks *stacks, place returns_to,
+static inline struct error *walk_frame(struct stack_reader *reader, place returns_to,
                                        struct sampled_stack *stack)
 {
     struct stack_link key = {stack->calls, returns_to};
     struct return_map_entry *known = return_map_find(&reader->returns, key);
     if (!known) {
         struct sampled_stack result = {.calls = stack->calls};
-        TRY(push_return_address(code, stacks, returns_to, &result));
+        TRY(push_return_address(reader->code, reader->stacks, returns_to, &result));
         TRY_ALLOC(known = return_map_put(&reader->returns, key));
         known->value = result;
     }
@@ -49,15 +45,14 @@ static inline struct error *walk_frame(struct stack_reader *reader, struct code 
     return NULL;
 }
 
-static struct error *walk_frames(struct stack_reader *reader, struct code code,
-                                 struct stacks *stacks, const struct sample *sample,
+static struct error *walk_frames(struct stack_reader *reader, const struct sample *sample,
                                  struct view view, struct sampled_stack *out)
 {
     size_t callers = sample->frame_count - 1, depth = 0;
     TRY_ALLOC(VEC_RESERVE(&reader->recent, callers));
     struct walked_frame *recent = reader->recent.items;
     const uint64_t *outermost = sample->frames + callers;
-    bool is_signed = binary_info(code.binary)->architecture == ARCHITECTURE_AARCH64;
+    bool is_signed = binary_info(reader->code.binary)->architecture == ARCHITECTURE_AARCH64;
 
     // Samples in a row mostly share their outer frames.
     size_t comparable = MIN(callers, reader->recent.count);
@@ -68,7 +63,7 @@ static struct error *walk_frames(struct stack_reader *reader, struct code code,
     reader->recent.count = 0;
     for (; depth < callers; depth++) {
         place returns_to = view_return_place(view, *(outermost - depth), is_signed);
-        TRY(walk_frame(reader, code, stacks, returns_to, &stack));
+        TRY(walk_frame(reader, returns_to, &stack));
         recent[depth] = (struct walked_frame){returns_to, stack};
     }
     reader->recent.count = callers;
@@ -76,36 +71,42 @@ static struct error *walk_frames(struct stack_reader *reader, struct code code,
     return NULL;
 }
 
-struct error *stack_reader_callers(struct stack_reader *reader, struct code code,
-                                   struct stacks *stacks, const struct sample *sample,
-                                   struct view view, struct sampled_stack *out)
+struct stack_digest stack_reader_digest(const struct stack_reader *reader,
+                                        const struct sample *sample, struct view view)
 {
     XXH128_hash_t hash =
         XXH3_128bits(sample->frames + 1, (sample->frame_count - 1) * sizeof *sample->frames);
-    struct stack_digest digest = {hash.low64 ^ view.start,
-                                  hash.high64 ^ (view.size << 32 | view.first)};
-    struct digest_map_entry *known = digest_map_find(&reader->whole_stacks, digest);
-    if (known) {
-        *out = known->value;
-        return NULL;
+    uint64_t placement = hash_mix(view.start, view.size << 32 | view.first);
+    struct stack_digest digest = {hash.low64 ^ placement, hash.high64 ^ view.start};
+    __builtin_prefetch(&reader->known[digest.low % KNOWN_STACKS]);
+    return digest;
+}
+
+struct error *stack_reader_callers(struct stack_reader *reader, const struct sample *sample,
+                                   struct view view, struct stack_digest digest,
+                                   struct sampled_stack *out)
+{
+    struct known_stack *known = &reader->known[digest.low % KNOWN_STACKS];
+    if (known->digest.low != digest.low || known->digest.high != digest.high) {
+        TRY(walk_frames(reader, sample, view, &known->stack));
+        known->digest = digest;
     }
-    TRY(walk_frames(reader, code, stacks, sample, view, out));
-    TRY_ALLOC(known = digest_map_put(&reader->whole_stacks, digest));
-    known->value = *out;
+    *out = known->stack;
     return NULL;
 }
 
 void stack_reader_forget(struct stack_reader *reader)
 {
-    digest_map_clear(&reader->whole_stacks);
+    if (reader->returns.count)
+        memset(reader->known, 0, KNOWN_STACKS * sizeof *reader->known);
     return_map_clear(&reader->returns);
     reader->recent.count = 0;
 }
 
 void stack_reader_deinit(struct stack_reader *reader)
 {
-    digest_map_deinit(&reader->whole_stacks);
+    free(reader->leaves);
+    free(reader->known);
     return_map_deinit(&reader->returns);
-    leaf_map_deinit(&reader->leaves);
     VEC_FREE(&reader->recent);
 }

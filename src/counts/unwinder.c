@@ -17,7 +17,9 @@ enum {
 // A sample being unwound.
 struct lane {
     struct replay_state state;
-    const struct branch *branches;
+    const struct sample *sample;
+    struct stack_digest digest;
+    enum leaf leaf; // LEAF_UNKNOWN if it has no stack.
     struct view view;
     uint64_t repeat;
     uint32_t branch_count;
@@ -56,9 +58,10 @@ struct unwinder *unwinder_create(struct binary_counts *sum, const struct countin
         .sum = sum,
     };
     unwinder->repair = (struct repair){.code = unwinder->code, .stacks = unwinder->stacks};
-    if (steps_init(&unwinder->steps))
+    if (steps_init(&unwinder->steps) &&
+        stack_reader_init(&unwinder->reader, unwinder->code, unwinder->stacks))
         return unwinder;
-    free(unwinder);
+    unwinder_destroy(unwinder);
     return NULL;
 }
 
@@ -107,7 +110,7 @@ static void load_block(struct unwinder *unwinder, uint32_t first, uint32_t lengt
         const struct lane *lane = &unwinder->lanes[i];
         uint32_t own = MIN(lane->branch_count - MIN(first, lane->branch_count), length);
         if (own)
-            edges_of(lane->view, lane->branches + first, own, unwinder->edges[i]);
+            edges_of(lane->view, lane->sample->branches + first, own, unwinder->edges[i]);
         for (; own < length; own++)
             unwinder->edges[i][own] = (struct edge){EXTERNAL, EXTERNAL};
     }
@@ -165,8 +168,36 @@ static void count_used(struct account *account, const struct lane *lane)
         count(&account->doubts[__builtin_ctz(doubts)], lane->repeat);
 }
 
+static struct error *start_stack(struct unwinder *unwinder, struct lane *lane)
+{
+    const struct sample *sample = lane->sample;
+    struct sampled_stack stack;
+    TRY(stack_reader_callers(&unwinder->reader, sample, lane->view, lane->digest, &stack));
+    // An external leaf is part of the run of external frames under it.
+    if (lane->leaf == LEAF_EXTERNAL && stacks_top_is(unwinder->stacks, stack.calls, EXTERNAL))
+        stack.calls = stacks_link(unwinder->stacks, stack.calls).rest;
+    lane->state.stack = stack.calls;
+    lane->doubts = stack.cut << DOUBT_CUT_STACK | (stack.calls == EMPTY_STACK) << DOUBT_NO_CALLERS;
+    if (!unwinder->rules->repair_stacks && !unwinder->counts_hits)
+        return NULL;
+    static const uint32_t doubts[] = {[REPAIR_MISSING_CALLER] = 1 << DOUBT_MISSING_CALLER,
+                                      [REPAIR_SKID] = 1 << DOUBT_SKID,
+                                      [REPAIR_CALLERS_LOST] = 1 << DOUBT_CALLERS_LOST};
+    enum repair_outcome outcome;
+    if (unwinder->counts_hits)
+        TRY(repair_plain_stack(&unwinder->repair, view_place(lane->view, sample->frames[0]),
+                               &lane->state.stack, &outcome));
+    else
+        TRY(repair_stack(&unwinder->repair, sample, lane->view, &lane->state.stack, &outcome));
+    lane->doubts |= doubts[outcome];
+    return NULL;
+}
+
 static struct error *run_lanes(struct unwinder *unwinder)
 {
+    for (unsigned i = 0; unwinder->stacks && i < unwinder->lane_count; i++)
+        if (unwinder->lanes[i].leaf != LEAF_UNKNOWN)
+            TRY(start_stack(unwinder, &unwinder->lanes[i]));
     TRY(advance_lanes(unwinder));
     for (unsigned i = 0; i < unwinder->lane_count; i++)
         if (unwinder->lanes[i].state.resumed != NOWHERE) // Else no entry was in the binary.
@@ -211,7 +242,7 @@ struct error *unwinder_drain(struct unwinder *unwinder)
     TRY(run_lanes(unwinder));
     bool large = unwinder->steps.count > MAX_STEPS ||
                  stacks_count(&unwinder->own_stacks) > MAX_STACKS ||
-                 stack_reader_size(&unwinder->reader) > MAX_STACKS;
+                 unwinder->reader.returns.count > MAX_STACKS;
     return large ? unwinder_flush(unwinder) : NULL;
 }
 
@@ -234,32 +265,6 @@ static struct error *drop_sample(struct unwinder *unwinder, const struct sample 
     return NULL;
 }
 
-static struct error *start_stack(struct unwinder *unwinder, const struct sample *sample,
-                                 struct leaf leaf, struct lane *lane)
-{
-    struct sampled_stack stack;
-    TRY(stack_reader_callers(&unwinder->reader, unwinder->code, unwinder->stacks, sample,
-                             lane->view, &stack));
-    // An external leaf is part of the run of external frames under it.
-    if (leaf.external && stacks_top_is(unwinder->stacks, stack.calls, EXTERNAL))
-        stack.calls = stacks_link(unwinder->stacks, stack.calls).rest;
-    lane->state.stack = stack.calls;
-    lane->doubts = stack.cut << DOUBT_CUT_STACK | (stack.calls == EMPTY_STACK) << DOUBT_NO_CALLERS;
-    if (!unwinder->rules->repair_stacks && !unwinder->counts_hits)
-        return NULL;
-    static const uint32_t doubts[] = {[REPAIR_MISSING_CALLER] = 1 << DOUBT_MISSING_CALLER,
-                                      [REPAIR_SKID] = 1 << DOUBT_SKID,
-                                      [REPAIR_CALLERS_LOST] = 1 << DOUBT_CALLERS_LOST};
-    enum repair_outcome outcome;
-    if (unwinder->counts_hits)
-        TRY(repair_plain_stack(&unwinder->repair, view_place(lane->view, sample->frames[0]),
-                               &lane->state.stack, &outcome));
-    else
-        TRY(repair_stack(&unwinder->repair, sample, lane->view, &lane->state.stack, &outcome));
-    lane->doubts |= doubts[outcome];
-    return NULL;
-}
-
 static struct error *take_hit(struct unwinder *unwinder, const struct sample *sample,
                               struct lane *lane)
 {
@@ -269,8 +274,10 @@ static struct error *take_hit(struct unwinder *unwinder, const struct sample *sa
         count(&unwinder->account.doubts[doubt], sample->repeat);
     if (code_instruction(unwinder->code, at) == EXTERNAL)
         return NULL;
-    if (unwinder->stacks && sample->frame_count)
-        TRY(start_stack(unwinder, sample, (struct leaf){0}, lane));
+    if (unwinder->stacks && sample->frame_count) {
+        lane->digest = stack_reader_digest(&unwinder->reader, sample, lane->view);
+        TRY(start_stack(unwinder, lane));
+    }
     struct edge hit = {at, NOWHERE};
     struct step *step = steps_find(&unwinder->steps, lane->state, hit);
     if (!step)
@@ -285,7 +292,7 @@ struct error *unwinder_take(struct unwinder *unwinder, const struct sample *samp
 {
     struct lane *lane = &unwinder->lanes[unwinder->lane_count];
     *lane = (struct lane){.state = {EMPTY_STACK, NOWHERE},
-                          .branches = sample->branches,
+                          .sample = sample,
                           .view = view,
                           .repeat = sample->repeat,
                           .branch_count = sample->branch_count};
@@ -299,13 +306,11 @@ struct error *unwinder_take(struct unwinder *unwinder, const struct sample *samp
             return touches_code(unwinder, sample, view)
                        ? drop_sample(unwinder, sample, SAMPLE_NO_STACK)
                        : NULL;
-        struct leaf leaf;
-        TRY(stack_reader_leaf(&unwinder->reader, unwinder->code,
-                              view_place(view, sample->frames[0]), &leaf));
-        if (leaf.in_prolog && !repairs)
+        lane->leaf = stack_reader_leaf(&unwinder->reader, view_place(view, sample->frames[0]));
+        if (lane->leaf == LEAF_IN_PROLOG && !repairs)
             return drop_sample(unwinder, sample, SAMPLE_IN_PROLOG);
         if (unwinder->stacks)
-            TRY(start_stack(unwinder, sample, leaf, lane));
+            lane->digest = stack_reader_digest(&unwinder->reader, sample, view);
     }
     return ++unwinder->lane_count == LANE_COUNT ? unwinder_drain(unwinder) : NULL;
 }

@@ -29,7 +29,7 @@ struct unwinder *unwinder_create(struct binary_counts *sum, const struct countin
                                  struct counts_shape shape);
 void unwinder_destroy(struct unwinder *unwinder);
 
-// Takes a sample, whose branches must stay in place until unwinder_drain(). If its recording
+// Takes a sample, which must stay in place until unwinder_drain(). If its recording
 // `has_stacks`, a sample with a bad one is dropped, even without contexts.
 MUST_CHECK struct error *unwinder_take(struct unwinder *unwinder, const struct sample *sample,
                                        struct view view, bool has_stacks);
