@@ -104,7 +104,7 @@ class Rebuild:
 
 def compile_all(rebuilds: list[Rebuild], kind: str) -> None:
     with ThreadPoolExecutor(CPUS) as pool:
-        list(pool.map(lambda rebuild: rebuild.compile(kind), rebuilds))
+        list(pool.map(Rebuild.compile, rebuilds, [kind] * len(rebuilds)))
 
 
 def show_speedups(session: Session) -> None:

@@ -21,7 +21,9 @@ def run_example(name):
 
 def code_of(binary, function):
     listing = run("llvm-objdump-22", "-d", "--no-show-raw-insn", "--no-leading-addr", binary).stdout
-    bodies = re.findall(rf"^<\S*{function}\S*>:\n(.*?)\n\n", listing + "\n", re.MULTILINE | re.DOTALL)
+    bodies = re.findall(
+        rf"^<\S*{function}\S*>:\n(.*?)\n\n", listing + "\n", re.MULTILINE | re.DOTALL
+    )
     return [line.split()[0] for body in bodies for line in body.splitlines()]
 
 

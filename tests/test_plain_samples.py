@@ -132,9 +132,7 @@ def test_indirect_calls_get_their_targets_by_context_and_by_count_not_time():
 
 
 def test_a_tail_call_is_a_call():
-    program = Assembly(
-        main="call f; back: ret", f=f"{work(30)} tail: jmp g", g=f"{work(30)} ret"
-    )
+    program = Assembly(main="call f; back: ret", f=f"{work(30)} tail: jmp g", g=f"{work(30)} ret")
     program.record(over("f", 31, 10, "back") | over("g", 31, 10, "back"))
     counts = program.counts()
     assert counts.calls("tail", "g", "main f") == approx(counts.runs("g"), rel=0.05)

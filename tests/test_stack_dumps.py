@@ -48,7 +48,9 @@ def doubts():
 def shares_of_contexts(profile):
     totals = Counter()
     for context, total in re.findall(r"^\[(.*)\]:(\d+):", profile, re.MULTILINE):
-        totals[re.sub(r"_ZL\d+(mix|read_word|read_number|scan)[^:\s]*", r"\1", context)] += int(total)
+        totals[re.sub(r"_ZL\d+(mix|read_word|read_number|scan)[^:\s]*", r"\1", context)] += int(
+            total
+        )
     return {context: total / totals.total() for context, total in totals.items()}
 
 
@@ -169,7 +171,10 @@ def test_aarch64_starts_from_the_link_register():
         ([], "short_stack_dumps"),
         (["in_f"], "short_stack_dumps"),
         ([0xDEAD0000], "stack_dumps_without_rules"),
-        (["in_f", 0, STACK + 16, "in_f"], "stack_dumps_without_rules"),  # A frame that calls itself.
+        (
+            ["in_f", 0, STACK + 16, "in_f"],
+            "stack_dumps_without_rules",
+        ),  # A frame that calls itself.
     ],
 )
 def test_a_bad_dump_is_counted_and_its_sample_is_kept(stack, doubt):

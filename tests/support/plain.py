@@ -35,7 +35,7 @@ class Assembly:
         return self.labels[label] + int(offset or 0)
 
     def record(self, hits, event=PLAIN):
-        """Writes perf.data. A key of `hits` is a place, then return addresses, with blanks between."""
+        """Writes perf.data. A key of `hits` is a place and then its return addresses."""
         records = [event.mmap(self.mapping)]
         for stack, count in hits.items():
             records += [event.sample(Sample(tuple(map(self.address, stack.split()))))] * count
@@ -43,7 +43,9 @@ class Assembly:
 
     def counts(self, *flags, **options):
         command = ["--skip-symbolization", "--use-offset=0", "-o", "-", *flags]
-        return Counts(self, csprof("gen", "--binary", self.binary, "perf.data", *command, **options))
+        return Counts(
+            self, csprof("gen", "--binary", self.binary, "perf.data", *command, **options)
+        )
 
 
 class Counts:
