@@ -176,7 +176,8 @@ static struct error *open_supplement(struct debug_files *files,
 {
     const struct elf_file *elf = files->dwarf.elf;
     struct link link = read_supplement_link(elf);
-    if (!link.path || !link.path[0])
+    // Stripping leaves the link behind.
+    if (!link.path || !link.path[0] || !elf_find_section(elf, ".debug_info"))
         return NULL;
     struct buffer tried = {0};
     struct search search = {.build_id = link.id, .found = &files->supplement.elf, .tried = &tried};
