@@ -67,7 +67,29 @@ def test_a_binary(compiler, flags, probes, frame_pointers):
 
 def test_a_stripped_binary_is_unfit_but_no_error():
     report = inspect(build("tiny.c", "-O2", "-s").binary)
-    assert not report["fit"] and not report["debug_info"] and "-g" in report["advice"][0]
+    assert not report["fit"] and not report["debug_info"] and "stripped" in report["advice"][0]
+
+
+def test_a_stripped_binary_does_not_miss_its_dwz_file():
+    Path("link").write_bytes(b"/nowhere/common.debug\0" + b"i" * 20)
+    binary = build("tiny.c", "-O2", "-s").binary
+    run("llvm-objcopy-22", "--add-section=.gnu_debugaltlink=link", binary, "app")
+    assert inspect("app")["stderr"] == ""
+
+
+def test_a_counts_file():
+    program = build("tiny.c", *PROBES, "-Wl,--build-id")
+    recording = program.trace().data
+    summary = csprof("count", "--binary", program.binary, recording, "--precise", "-o", "c").stderr
+    report = inspect("c")
+    assert (report["kind"], report["binary"], report["fit"]) == ("counts", "tiny", True)
+    assert report["build_id"] == inspect(program.binary)["build_id"]
+    assert report["samples"] == inspect(recording)["samples"]
+    assert f" {report['used']} used" in summary
+    assert all(report[key] for key in ("probes", "branch_stacks", "contexts", "precise"))
+    assert re.search(rf"used +{report['used']}\n", csprof("inspect", "c").stdout)
+    Path("c").write_bytes(Path("c").read_bytes()[:-1])
+    assert "damaged or cut short" in csprof_error("inspect", "c")
 
 
 PROFILE = """\
@@ -127,7 +149,4 @@ def test_unreadable_files_are_errors():
     Path("empty").touch()
     assert "absent: cannot open" in csprof_error("inspect", "absent")
     assert "empty: the file is empty" in csprof_error("inspect", "empty")
-    program = build("tiny.c", *PROBES)
-    csprof("count", "--binary", program.binary, program.trace().data, "-o", "x.counts")
-    assert "output of `csprof count`" in csprof_error("inspect", "x.counts")
     assert "takes one file" in csprof_error("inspect")

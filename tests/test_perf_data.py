@@ -2,6 +2,7 @@
 
 import random
 import subprocess
+import struct
 from dataclasses import replace
 from pathlib import Path
 
@@ -148,11 +149,50 @@ def test_the_core_types_of_a_hybrid_cpu_are_summed(subject, cores):
     subject.check(content, "--event=cpu_atom", expected=subject.profile_of(subject.samples[1::2]))
 
 
+@pytest.mark.parametrize(
+    ("names", "used"),
+    [
+        ("core/taken atom/taken core/calls atom/calls", [0, 1]),
+        ("core/taken core/calls atom/calls atom/taken", [0, 3]),
+        ("core/taken atom/near_taken core/calls atom/calls", [0, 1]),
+    ],
+)
+def test_one_event_is_taken_on_each_core_type(names, used):
+    events = [
+        Event(f"cpu_{name}/u", pf.USUAL | pf.ID, id=i + 1, type=4 if "core" in name else 10)
+        for i, name in enumerate(names.split())
+    ]
+    Path("input").write_bytes(perf_file(events, [e.sample(pf.Sample((0x1000,))) for e in events]))
+    assert [i for i, event in enumerate(inspect("input")["events"]) if event["used"]] == used
+
+
+@pytest.mark.parametrize("write", [perf_file, perf_pipe])
+def test_a_recording_of_a_32_bit_machine(write):
+    """An old one: short attributes, no MMAP2, and the kernel in the top quarter of 4 GiB."""
+    event = Event(fields=pf.IP | pf.TID | pf.TIME | pf.PERIOD | pf.CALLCHAIN, attr_size=80)
+
+    def mmap(pid, start, size, offset, path):
+        ids = struct.pack("<ii", pid, pid)
+        body = ids + words(start, size, offset) + pf.padded(path) + ids + words(0)
+        return pf.record(1, body, pf.KERNEL if pid == -1 else pf.USER)
+
+    records = [
+        mmap(-1, 0, 0xF7FFFFFF, 0xC1000000, "[kernel.kallsyms]_text"),
+        mmap(-1, 0xF8000000, 0x4000, 0, "/lib/modules/a.ko"),
+        mmap(7, 0x8048000, 0x1000, 0, "/bin/app"),
+        *(event.sample(pf.Sample((ip,))) for ip in (0xC1000010, 0xF8000010, 0x8048010, 0xB7000000)),
+    ]
+    Path("input").write_bytes(write([event], records))
+    files = ["[kernel.kallsyms]_text", "/lib/modules/a.ko", "/bin/app", "[unknown]"]
+    assert pf.shares(inspect("input")) == dict.fromkeys(files, 1)
+
+
 def test_an_event_can_be_named(subject):
     events = [Event("cycles:u", pf.USUAL | pf.ID), Event("r20c4:upp", pf.USUAL | pf.ID, 2, type=4)]
     content = mixed(subject, events, events[1:])
     subject.check(content, "--event=r20c4")
-    assert "one of: cycles:u, r20c4:upp" in subject.error(content, "--event=r20")
+    message = subject.error(content, "--event=r20")
+    assert "one of: cycles:u, r20c4:upp\nThe 1200 samples fell in:" in message
 
 
 @pytest.mark.parametrize(
@@ -160,7 +200,9 @@ def test_an_event_can_be_named(subject):
 )
 def test_filtered_branches_are_refused(subject, options, advice):
     event = Event(branch_options=options)
-    assert advice in subject.error(perf_file([event], records_of(subject, event)))
+    message = subject.error(perf_file([event], records_of(subject, event)))
+    assert advice in message
+    assert "The 600 samples fell in:" in message and f"  {subject.mapping.path}" in message
     assert not inspect("input")["fit"]
 
 

@@ -111,6 +111,20 @@ def test_frames_as_file_offsets(subject):
     assert not inspect("input")["fit"]
 
 
+def test_file_offsets_of_a_thread_of_no_known_process_follow_its_branches(subject):
+    mapping = subject.mapping
+    text = mapping.line(pid=7) + mapping.moved(FAR).line(pid=8)
+    for i, sample in enumerate(subject.samples):
+        text += f"worker  {20 + i % 2} [000] 1.000000:     1009 cycles:u: \n"
+        for frame in sample.frames:
+            if 0 <= frame - mapping.start < mapping.size:
+                text += f"\t{frame - mapping.start + mapping.offset:16x} f ({mapping.path})\n"
+            else:
+                text += f"\t{frame:16x} [unknown] ([unknown])\n"
+        text += sample.moved(i % 2 * FAR).branch_text() + "\n"
+    subject.check(text)
+
+
 def test_counts_multiply_the_next_sample_as_for_the_peer(subject):
     text = subject.mapping.line() + "".join(
         s.text(str(i % 5) if i % 2 else "") for i, s in enumerate(subject.samples)

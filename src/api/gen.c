@@ -136,6 +136,7 @@ struct error *gen_run(const struct gen_options *options, struct warnings *warnin
                       struct gen_report *report)
 {
     TRY(check_options(options));
+    TRY(gen_check_outputs(options));
     gen_report_phase(report, NULL);
     struct gen_job job = {.options = *options, .warnings = warnings, .report = report};
     hand_down_options(&job.options, warnings);

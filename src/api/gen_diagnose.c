@@ -1,29 +1,64 @@
 // Why there is no profile. The checks go from the recording to the binary, so that the first cause
 // is the one named.
 #include "api/gen_job.h"
-#include "base/buffer.h"
+#include "trace/file_list.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
-enum { LISTED_FILES = 12 };
+static struct error *check_apart(const char *output, const char *input)
+{
+    struct stat written, read;
+    if (!output || !input || !strcmp(output, "-") || stat(output, &written) || stat(input, &read) ||
+        !S_ISREG(written.st_mode) || written.st_dev != read.st_dev || written.st_ino != read.st_ino)
+        return NULL;
+    return error_new(ERROR_USAGE, "%s: writing it would replace the input %s; choose another name",
+                     output, input);
+}
+
+static struct error *check_kept(const struct gen_options *options, const char *input)
+{
+    TRY(check_apart(options->output, input));
+    return check_apart(options->stats, input);
+}
+
+struct error *gen_check_outputs(const struct gen_options *options)
+{
+    for (size_t i = 0; i < options->input_count; i++) {
+        const char *path = options->inputs[i].path;
+        // A profile may be refined in place, and counts may be added to.
+        bool is_updated = options->source == SOURCE_PROFILE ||
+                          (options->product == PRODUCT_COUNTS && is_counts_file(path));
+        TRY(is_updated ? check_apart(options->stats, path) : check_kept(options, path));
+    }
+    for (size_t i = 0; i < options->binary_count; i++)
+        TRY(check_kept(options, options->binaries[i]));
+    TRY(check_kept(options, options->binary.debug_path));
+    TRY(check_kept(options, options->binary.package_path));
+    return check_kept(options, options->data_accesses);
+}
 
 static int compare_files(const void *left, const void *right)
 {
-    const struct file_samples *a = left, *b = right;
-    return a->samples != b->samples ? COMPARE(b->samples, a->samples)
-                                    : name_compare(a->path, b->path);
+    const struct mapped_file *a = left, *b = right;
+    return a->samples != b->samples ? COMPARE(b->samples, a->samples) : strcmp(a->path, b->path);
 }
 
-static void list_files(struct gen_job *job, struct buffer *text)
+static void list_files(const struct gen_job *job, struct buffer *text)
 {
-    VEC_SORT(&job->files, compare_files);
-    buffer_text(text, job->files.count ? "\nThe samples fell in:" : "");
-    for (size_t i = 0; i < MIN(job->files.count, LISTED_FILES); i++)
-        buffer_printf(text, "\n%12" PRIu64 "  %s", job->files.items[i].samples,
-                      job->files.items[i].path->text);
-    if (job->files.count > LISTED_FILES)
-        buffer_printf(text, "\nand %zu more files, which `csprof inspect` lists",
-                      job->files.count - LISTED_FILES);
+    VEC(struct mapped_file) files = {0};
+    text->failed |= job->files.count && !VEC_RESIZE(&files, job->files.count);
+    for (size_t i = 0; i < files.count; i++)
+        files.items[i] = (struct mapped_file){job->files.items[i].path->text,
+                                              .samples = job->files.items[i].samples};
+    VEC_SORT(&files, compare_files);
+    list_mapped_files(text, job->samples, files.items, files.count);
+    VEC_FREE(&files);
+}
+
+static bool has_no_mappings(const struct gen_job *job)
+{
+    return job->files.count == 1 && !strcmp(job->files.items[0].path->text, UNKNOWN_FILE);
 }
 
 static struct reason commonest_reason(struct account_page page)
@@ -35,28 +70,42 @@ static struct reason commonest_reason(struct account_page page)
     return commonest;
 }
 
-static void explain_no_samples(struct gen_job *job, const struct target *target,
+static const char *why_none_inside(const struct gen_job *job, const struct target *target)
+{
+    bool in_kernel = target_is_in_kernel(&job->targets, target);
+    if (target->was_mapped)
+        return in_kernel ? "; record the kernel's branches, with perf record -a -j any,k"
+                         : "; record for longer, or while that code runs";
+    if (has_no_mappings(job))
+        return ", and it has no mappings; pass the perf.data itself, or add --show-mmap-events to "
+               "`perf script`";
+    return in_kernel ? ", whose address it does not give; record as root while that is loaded, "
+                       "with the sysctl kernel.kptr_restrict below 2"
+                     : ", which it never maps; pass a binary that ran, with the same build id or "
+                       "name";
+}
+
+static void explain_no_samples(const struct gen_job *job, const struct target *target,
                                struct account_page page, struct buffer *text)
 {
     struct reason reason = commonest_reason(page);
     bool mostly_outside = reason.count == target->sum.account.samples[SAMPLE_OUTSIDE];
-    if (!mostly_outside && target->was_mapped) {
+    if (!mostly_outside && (target->was_mapped || has_no_mappings(job))) {
         buffer_printf(text,
                       "none of its %" PRIu64 " samples can be used, as %" PRIu64 " are %s; %s",
                       page.total, reason.count, reason.cause, reason.remedy);
-    } else if (target->stranger && !target->was_mapped) {
-        buffer_printf(text, "%s; pass the very binary that ran, or record again", target->stranger);
-    } else {
-        buffer_printf(text, "none of its %" PRIu64 " samples is in %s%s; ", page.total,
-                      target->path, target->was_mapped ? "" : ", which it never maps");
-        buffer_text(text, target->was_mapped
-                              ? "record for longer, or while that code runs"
-                              : "pass a binary that ran, with the same build id or name");
-        if (!mostly_outside)
-            buffer_printf(text, "\nBesides, %" PRIu64 " are %s; %s", reason.count, reason.cause,
-                          reason.remedy);
+        return;
     }
-    list_files(job, text);
+    buffer_printf(text, "none of its %" PRIu64 " samples is in %s%s", page.total, target->path,
+                  why_none_inside(job, target));
+    if (!mostly_outside)
+        buffer_printf(text, "\nBesides, %" PRIu64 " are %s; %s", reason.count, reason.cause,
+                      reason.remedy);
+}
+
+static bool was_rebuilt(const struct target *target)
+{
+    return target->stranger && !target->was_mapped;
 }
 
 // Samples of another build still fall in the binary, but mostly between its instructions.
@@ -68,12 +117,14 @@ static bool is_another_build(const struct binary_counts *sum)
     return account->doubts[DOUBT_MID_INSTRUCTION] > used / 4;
 }
 
-static void explain(struct gen_job *job, const struct target *target, struct buffer *text)
+static void explain(const struct gen_job *job, const struct target *target, struct buffer *text)
 {
     const struct account *account = &target->sum.account;
     struct account_page samples = account_page(account, GROUP_SAMPLES);
     if (!samples.total) {
         buffer_text(text, "it has no samples; record for longer");
+    } else if (was_rebuilt(target)) {
+        buffer_printf(text, "%s; pass the very binary that ran, or record again", target->stranger);
     } else if (is_another_build(&target->sum)) {
         buffer_printf(text,
                       "%" PRIu64 " of its addresses fall inside instructions of %s, so another "
@@ -92,6 +143,8 @@ static void explain(struct gen_job *job, const struct target *target, struct buf
 // The error that `text`, which it releases, tells of the inputs; NULL if it is empty.
 static struct error *blame_inputs(const struct gen_job *job, struct buffer *text)
 {
+    if (text->count)
+        list_files(job, text);
     struct error *error = text->failed ? error_no_memory() : NULL;
     if (!error && text->count)
         error = error_new(ERROR_BAD_DATA, "%s%s: %s", job->options.inputs[0].path,
@@ -101,13 +154,28 @@ static struct error *blame_inputs(const struct gen_job *job, struct buffer *text
     return error;
 }
 
+// Names each file with more than a hundredth of the samples that --all-binaries had to pass over.
+static void warn_of_skipped(const struct gen_job *job)
+{
+    for (size_t i = 0; job->options.all_binaries && i < job->files.count; i++) {
+        struct file_samples file = job->files.items[i];
+        if (file.samples <= job->samples / 100)
+            continue;
+        const char *cause = targets_why_skipped(&job->targets, file.path->text);
+        if (cause)
+            warnings_add(job->warnings, "no profile for %" PRIu64 " samples: %s", file.samples,
+                         cause);
+    }
+}
+
 struct error *gen_diagnose(struct gen_job *job, const struct target *target)
 {
     struct buffer text = {0};
+    warn_of_skipped(job);
     explain(job, target, &text);
     struct error *error = blame_inputs(job, &text);
     // One shard of many may well have nothing of the binary, but none may be of another build.
-    bool is_wrong = (target->stranger && !target->was_mapped) || is_another_build(&target->sum);
+    bool is_wrong = was_rebuilt(target) || is_another_build(&target->sum);
     if (error && (job->options.product != PRODUCT_COUNTS || is_wrong))
         return error;
     if (error)
@@ -123,8 +191,8 @@ struct error *gen_diagnose_nothing_found(struct gen_job *job)
     struct buffer text = {0};
     buffer_printf(&text,
                   "none of its %" PRIu64 " samples is in a binary that is still at its path and "
-                  "has debug information or probes; pass one with --binary to learn more",
+                  "has debug information or probes; pass one with --binary",
                   job->samples);
-    list_files(job, &text);
+    warn_of_skipped(job);
     return blame_inputs(job, &text);
 }

@@ -33,6 +33,9 @@ MUST_CHECK struct error *gen_write_counts(struct gen_job *job, struct target *ta
 MUST_CHECK struct error *gen_count_vtables(struct gen_job *job, struct binary *binary,
                                            struct profile *profile);
 
+// Refuses an output that would replace a recording or a binary.
+MUST_CHECK struct error *gen_check_outputs(const struct gen_options *options);
+
 // Says why a target's counts can give no profile; NULL if they can.
 MUST_CHECK struct error *gen_diagnose(struct gen_job *job, const struct target *target);
 

@@ -69,8 +69,9 @@ static const struct wording range_fates[RANGE_FATE_COUNT] = {
 static const struct wording doubts[DOUBT_COUNT] = {
     [DOUBT_CUT_STACK] = {"cut_stacks", "stacks were cut at an address that follows no call",
                          "build with -fno-omit-frame-pointer"},
-    [DOUBT_NO_CALLERS] = {"stacks_without_callers", "stacks have no caller in the binary",
-                          "unless it mostly runs in main, build with -fno-omit-frame-pointer"},
+    [DOUBT_NO_CALLERS] =
+        {"stacks_without_callers", "stacks have no caller in the binary",
+         "unless it is a library or mostly runs in main, build with -fno-omit-frame-pointer"},
     [DOUBT_UNMATCHED_CALL] = {"unmatched_calls", "calls were missing from their stack",
                               "build with -mno-omit-leaf-frame-pointer, or pass --precise"},
     [DOUBT_UNMATCHED_RETURN] = {"unmatched_returns", "returns went to an address after no call",

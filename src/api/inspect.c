@@ -75,6 +75,8 @@ static struct error *find_kind(const char *path, enum inspected_kind *kind)
     enum file_kind file_kind = file_kind_of(head);
     if (file_kind == FILE_ELF)
         *kind = INSPECTED_BINARY;
+    else if (file_kind == FILE_COUNTS)
+        *kind = INSPECTED_COUNTS;
     else if (file_kind == FILE_PROFILE ||
              (file_kind == FILE_OTHER_TEXT && is_sample_profile(input.bytes)))
         *kind = INSPECTED_PROFILE;
@@ -91,6 +93,8 @@ struct error *inspect(const char *path, const struct inspect_options *options,
         return inspect_profile(path, options, out);
     if (options->binary)
         warnings_add(options->warnings, "%s: this is no profile, so --binary is ignored", path);
+    if (out->kind == INSPECTED_COUNTS)
+        return inspect_counts(path, out);
     return out->kind == INSPECTED_BINARY ? inspect_binary(path, options, out)
                                          : inspect_recording(path, options, out);
 }

@@ -1,4 +1,4 @@
-// What a recording, a binary or a profile holds, and whether it is fit for use.
+// What a recording, a binary, a profile or a counts file holds, and whether it is fit for use.
 #pragma once
 
 #include "base/vec.h"
@@ -10,7 +10,7 @@ struct inspect_options {
     struct warnings *warnings;
 };
 
-enum inspected_kind { INSPECTED_RECORDING, INSPECTED_BINARY, INSPECTED_PROFILE };
+enum inspected_kind { INSPECTED_RECORDING, INSPECTED_BINARY, INSPECTED_PROFILE, INSPECTED_COUNTS };
 
 struct binary_facts {
     const char *architecture;
@@ -31,11 +31,19 @@ struct profile_facts {
     struct profile_share stale, missing; // The checksum differs; the binary has none.
 };
 
+struct counts_facts {
+    const char *binary;
+    struct bytes binary_id; // Its build id, or else a hash of the file.
+    uint64_t samples, used_samples;
+    bool by_probes, has_branches, has_contexts, precise;
+};
+
 struct inspection {
     enum inspected_kind kind;
     struct trace_summary recording;
     struct binary_facts binary;
     struct profile_facts profile;
+    struct counts_facts counts;
     bool unfit;
     VEC(const char *) advice; // Why it is unfit, and what would make it better.
     struct arena arena;

@@ -7,6 +7,7 @@ MUST_CHECK struct error *inspect_binary(const char *path, const struct inspect_o
                                         struct inspection *out);
 MUST_CHECK struct error *inspect_profile(const char *path, const struct inspect_options *options,
                                          struct inspection *out);
+MUST_CHECK struct error *inspect_counts(const char *path, struct inspection *out);
 
 // Both copy `text`. A refusal also makes the file unfit.
 MUST_CHECK struct error *inspection_advise(struct inspection *inspection, const char *text);

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 static void target_destroy(struct target *target)
 {
@@ -22,9 +23,23 @@ static bool is_kernel(const struct targets *targets, const struct target *target
            (targets->options.kernel && target->named && kind != BINARY_MODULE);
 }
 
-static bool is_in_kernel(const struct targets *targets, const struct target *target)
+bool target_is_in_kernel(const struct targets *targets, const struct target *target)
 {
     return is_kernel(targets, target) || binary_info(target->sum.binary)->kind == BINARY_MODULE;
+}
+
+static bool is_at(const struct target *target, const char *real_path)
+{
+    return target->real_path && real_path && !strcmp(target->real_path, real_path);
+}
+
+static struct error *check_new(const struct targets *targets, const struct target *target)
+{
+    for (size_t i = 0; i < targets->all.count; i++)
+        if (is_at(targets->all.items[i], target->real_path))
+            return error_new(ERROR_USAGE, "%s and %s are the same file; give --binary each once",
+                             targets->all.items[i]->path, target->path);
+    return NULL;
 }
 
 static struct error *open_target(struct targets *targets, const char *path, bool named,
@@ -35,9 +50,11 @@ static struct error *open_target(struct targets *targets, const char *path, bool
     TRY(binary_check_usable(target->sum.binary));
     target->real_path = realpath(path, NULL);
     target->named = named;
+    if (named)
+        TRY(check_new(targets, target));
     TRY_ALLOC(VEC_RESERVE(&targets->all, targets->all.count + 1));
     TRY(counter_add_target(targets->counter, &target->sum,
-                           named && !is_in_kernel(targets, target)));
+                           named && !target_is_in_kernel(targets, target)));
     targets->all.items[targets->all.count++] = target;
     return NULL;
 }
@@ -63,7 +80,10 @@ void targets_deinit(struct targets *targets)
     for (size_t i = 0; i < targets->all.count; i++)
         target_destroy(targets->all.items[i]);
     VEC_FREE(&targets->all);
-    names_deinit(&targets->rejected);
+    names_deinit(&targets->tried);
+    for (size_t i = 0; i < targets->refusals.count; i++)
+        error_free(targets->refusals.items[i]);
+    VEC_FREE(&targets->refusals);
 }
 
 static bool is_kernel_image(const char *path)
@@ -166,28 +186,59 @@ static struct error *try_target(const struct targets *targets, uint32_t index,
     return NULL;
 }
 
-// Most files on a system have no debug information, so that is no error. The summary says which
-// of them had samples.
+// A process can map a device, which must not be opened.
+static struct error *add_discovered(struct targets *targets, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) || !S_ISREG(status.st_mode))
+        return error_new(ERROR_IO, "%s: the file is gone; pass a copy with --binary", path);
+    return add_target(targets, path, false);
+}
+
+// Most files on a system have no debug information, so that is no error.
 static struct error *discover(struct targets *targets, const struct mapping *mapping,
                               struct binding *out)
 {
-    size_t length = strlen(mapping->path);
-    if (mapping->path[0] != '/' || names_find(&targets->rejected, mapping->path, length))
+    const char *path = mapping->path;
+    bool is_file = path[0] == '/' && path[1] != '/'; // Code made at run time is in "//anon".
+    if (!is_file || names_find(&targets->tried, path, strlen(path)))
         return NULL;
-    TRY_ALLOC(names_intern(&targets->rejected, mapping->path, length));
-    struct error *error = add_target(targets, mapping->path, false);
+    TRY_ALLOC(VEC_PUSH(&targets->refusals, NULL) &&
+              names_intern(&targets->tried, path, strlen(path)));
+    struct error *error = add_discovered(targets, path);
     if (!error)
         return try_target(targets, (uint32_t)targets->all.count - 1, mapping, out);
     if (error->kind == ERROR_NO_MEMORY)
         return error;
-    error_free(error);
+    VEC_LAST(&targets->refusals) = error;
     return NULL;
 }
 
 struct error *targets_bind(struct targets *targets, const struct mapping *mapping,
                            struct binding *out)
 {
+    if (is_kernel_image(mapping->path) && !mapping->start)
+        return NULL; // Its address was hidden from perf.
+    for (uint32_t i = 0; !out->wanted && i < targets->all.count; i++)
+        if (is_at(targets->all.items[i], mapping->path))
+            TRY(try_target(targets, i, mapping, out));
     for (uint32_t i = 0; !out->wanted && i < targets->all.count; i++)
         TRY(try_target(targets, i, mapping, out));
     return out->wanted || !targets->options.discover ? NULL : discover(targets, mapping, out);
+}
+
+const char *targets_why_skipped(const struct targets *targets, const char *path)
+{
+    bool has_kernel = false;
+    for (size_t i = 0; i < targets->all.count; i++) {
+        const struct target *target = targets->all.items[i];
+        has_kernel |= is_kernel(targets, target);
+        if (!target->named && !target->was_mapped && !strcmp(target->path, path))
+            return target->stranger;
+    }
+    if (is_kernel_image(path) && !has_kernel)
+        return "they are in the kernel; pass its vmlinux with --binary";
+    const struct name *tried = names_find(&targets->tried, path, strlen(path));
+    const struct error *refusal = tried ? targets->refusals.items[tried->id] : NULL;
+    return refusal ? refusal->message : NULL;
 }

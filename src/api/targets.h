@@ -1,7 +1,7 @@
 // The binaries that profiles are made for, and which of a recording's mappings are theirs.
 //
 // A mapping is a binary's if their build ids are equal, whatever the names. If either has none, it
-// is the binary's if the file names are equal.
+// is the binary's if the file names are equal, and of several such binaries the one at its path.
 #pragma once
 
 #include "counts/counter.h"
@@ -27,8 +27,9 @@ struct target_options {
 struct targets {
     struct target_options options;
     struct counter *counter;
-    VEC(struct target *) all; // In the counter's order.
-    struct names rejected;    // Paths that discovery could not use.
+    VEC(struct target *) all;     // In the counter's order.
+    struct names tried;           // The paths that discovery has looked at.
+    VEC(struct error *) refusals; // By the id of such a path; NULL if it became a target.
 };
 
 MUST_CHECK struct error *targets_open(struct targets *targets, const char *path);
@@ -36,5 +37,11 @@ MUST_CHECK struct error *targets_open(struct targets *targets, const char *path)
 // Does the work of a trace_consumer's bind().
 MUST_CHECK struct error *targets_bind(struct targets *targets, const struct mapping *mapping,
                                       struct binding *out);
+
+// Why discovery has no profile for the recording's file at `path`; NULL if it has, or if that is no
+// file. The text lasts as long as the targets.
+const char *targets_why_skipped(const struct targets *targets, const char *path);
+
+bool target_is_in_kernel(const struct targets *targets, const struct target *target);
 
 void targets_deinit(struct targets *targets);

@@ -24,7 +24,8 @@ static struct error *print(const struct inspection *inspection)
 static struct error *run(struct invocation *invocation)
 {
     if (invocation->arguments.count != 1)
-        return error_new(ERROR_USAGE, "inspect takes one file: a recording, a binary or a profile");
+        return error_new(ERROR_USAGE,
+                         "inspect takes one file: a recording, binary, profile or counts file");
     options.warnings = &invocation->warnings;
     struct inspection inspection;
     struct error *error = inspect(invocation->arguments.items[0], &options, &inspection);

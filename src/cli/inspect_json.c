@@ -99,6 +99,19 @@ static void put_profile(struct json *json, const struct profile_facts *facts)
     }
 }
 
+static void put_counts(struct json *json, const struct counts_facts *facts)
+{
+    json_string(json, "kind", "counts");
+    json_string(json, "binary", facts->binary);
+    put_build_id(json, facts->binary_id);
+    json_number(json, "samples", facts->samples);
+    json_number(json, "used", facts->used_samples);
+    json_bool(json, "probes", facts->by_probes);
+    json_bool(json, "branch_stacks", facts->has_branches);
+    json_bool(json, "contexts", facts->has_contexts);
+    json_bool(json, "precise", facts->precise);
+}
+
 void inspection_as_json(const struct inspection *inspection, struct buffer *out)
 {
     struct json json = {.out = out};
@@ -107,6 +120,8 @@ void inspection_as_json(const struct inspection *inspection, struct buffer *out)
         put_recording(&json, &inspection->recording);
     else if (inspection->kind == INSPECTED_BINARY)
         put_binary(&json, &inspection->binary);
+    else if (inspection->kind == INSPECTED_COUNTS)
+        put_counts(&json, &inspection->counts);
     else
         put_profile(&json, &inspection->profile);
     json_bool(&json, "fit", !inspection->unfit);

@@ -1,7 +1,7 @@
 #include "base/numbers.h"
 #include "cli/inspect_print.h"
+#include "trace/file_list.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 enum { ROWS_SHOWN = 10 };
@@ -33,12 +33,10 @@ static double percent(uint64_t part, uint64_t whole)
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-// A name from a recording must not steer the terminal.
 static void start_row(struct buffer *out, uint64_t samples, uint64_t all, const char *name)
 {
     buffer_printf(out, "  %5.1f%% %10" PRIu64 "  ", percent(samples, all), samples);
-    for (; *name; name++)
-        buffer_append(out, iscntrl((uint8_t)*name) ? "?" : name, 1);
+    append_recorded_name(out, name);
 }
 
 // Returns how many of the rows to show.
@@ -131,12 +129,29 @@ static void print_profile(struct buffer *out, const struct profile_facts *facts)
     }
 }
 
+static void print_counts(struct buffer *out, const struct counts_facts *facts)
+{
+    buffer_printf(out, "Counts (by %s)\n", facts->by_probes ? "pseudo probes" : "source lines");
+    label(out, "binary");
+    append_recorded_name(out, facts->binary);
+    buffer_text(out, "  ");
+    buffer_hex(out, facts->binary_id.data, facts->binary_id.size);
+    buffer_char(out, '\n');
+    number(out, "samples", facts->samples);
+    number(out, "used", facts->used_samples);
+    yes_or_no(out, "branch stacks", facts->has_branches);
+    yes_or_no(out, "calling contexts", facts->has_contexts);
+    yes_or_no(out, "with --precise", facts->precise);
+}
+
 void inspection_as_text(const struct inspection *inspection, struct buffer *out)
 {
     if (inspection->kind == INSPECTED_RECORDING)
         print_recording(out, &inspection->recording);
     else if (inspection->kind == INSPECTED_BINARY)
         print_binary(out, &inspection->binary);
+    else if (inspection->kind == INSPECTED_COUNTS)
+        print_counts(out, &inspection->counts);
     else
         print_profile(out, &inspection->profile);
     if (inspection->unfit)

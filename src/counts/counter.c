@@ -89,7 +89,7 @@ static struct error *unwind(struct counter *counter, struct worker *worker,
         TRY_ALLOC(*unwinder = unwinder_create(sum, &counter->rules, counter->counted));
     struct view view =
         view_of(binary_info(sum->binary), contact.start, contact.end - contact.start, contact.bias);
-    return unwinder_take(*unwinder, sample, view, counter->shape.has_stacks);
+    return unwinder_take(*unwinder, sample, view, &counter->shape);
 }
 
 static struct contact contact_with(const struct window *window)

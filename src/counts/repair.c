@@ -11,7 +11,9 @@ struct fit {
 
 static struct error *site_at(struct repair *repair, place at, struct site *out)
 {
-    return call_sites_at(&repair->sites, repair->code, at, out);
+    TRY(call_sites_at(&repair->sites, repair->code, at, out));
+    out->frame_linked |= repair->misses_no_caller;
+    return NULL;
 }
 
 // The branches are undone as the unwinder will undo them, up to the first that makes no sense.

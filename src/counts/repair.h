@@ -26,6 +26,7 @@ enum repair_outcome {
 struct repair {
     struct code code;
     struct stacks *stacks;
+    bool misses_no_caller; // The stack was walked by call-frame information, so only skid is left.
     struct call_sites sites;
     VEC(place) open_calls;   // Innermost first.
     VEC(place) closed_calls; // Those whose return has been undone, but not yet the call itself.

@@ -40,6 +40,7 @@ struct unwinder {
     struct repair repair;
     struct pieces pieces;
     struct account account;
+    const struct trace_shape *recording; // Of the samples in the lanes.
     const struct counting_rules *rules;
     struct binary_counts *sum;
 };
@@ -177,7 +178,12 @@ static struct error *start_stack(struct unwinder *unwinder, struct lane *lane)
     if (lane->leaf == LEAF_EXTERNAL && stacks_top_is(unwinder->stacks, stack.calls, EXTERNAL))
         stack.calls = stacks_link(unwinder->stacks, stack.calls).rest;
     lane->state.stack = stack.calls;
-    lane->doubts = stack.cut << DOUBT_CUT_STACK | (stack.calls == EMPTY_STACK) << DOUBT_NO_CALLERS;
+    if (unwinder->recording->exact_stacks)
+        return NULL;
+    unwinder->repair.misses_no_caller = unwinder->recording->has_stack_dumps;
+    bool is_empty = stack.calls == EMPTY_STACK;
+    if (!unwinder->repair.misses_no_caller) // Both doubts are about frame pointers.
+        lane->doubts = stack.cut << DOUBT_CUT_STACK | is_empty << DOUBT_NO_CALLERS;
     if (!unwinder->rules->repair_stacks && !unwinder->counts_hits)
         return NULL;
     static const uint32_t doubts[] = {[REPAIR_MISSING_CALLER] = 1 << DOUBT_MISSING_CALLER,
@@ -288,8 +294,9 @@ static struct error *take_hit(struct unwinder *unwinder, const struct sample *sa
 }
 
 struct error *unwinder_take(struct unwinder *unwinder, const struct sample *sample,
-                            struct view view, bool has_stacks)
+                            struct view view, const struct trace_shape *recording)
 {
+    unwinder->recording = recording;
     struct lane *lane = &unwinder->lanes[unwinder->lane_count];
     *lane = (struct lane){.state = {EMPTY_STACK, NOWHERE},
                           .sample = sample,
@@ -301,7 +308,7 @@ struct error *unwinder_take(struct unwinder *unwinder, const struct sample *samp
     bool repairs = unwinder->rules->repair_stacks;
     if (repairs && !sample->frame_count) {
         lane->doubts = unwinder->stacks ? 1 << DOUBT_NO_CALLERS : 0;
-    } else if (has_stacks) {
+    } else if (recording->has_stacks) {
         if (!sample->frame_count)
             return touches_code(unwinder, sample, view)
                        ? drop_sample(unwinder, sample, SAMPLE_NO_STACK)

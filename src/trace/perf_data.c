@@ -42,13 +42,17 @@ struct perf_data {
     uint64_t lost_records, lost_samples, malformed_changes;
 };
 
+// No worker has a sample yet. If the user's event is not there, none is chosen.
 static struct error *choose_events(struct perf_data *p)
 {
     struct reader *reader = p->reader;
     p->chosen = true;
     struct error *error = perf_events_choose(&p->header.events, reader->options.event,
                                              &reader->summary->arena, &reader->summary->shape);
-    return error ? error_prefix(error, "%s: ", reader->path) : NULL;
+    if (!error || error->kind == ERROR_NO_MEMORY)
+        return error;
+    reader->refusal = error_prefix(error, "%s: ", reader->path);
+    return NULL;
 }
 
 static struct error *scan_sample(struct perf_data *p, const struct record *record)

@@ -126,16 +126,47 @@ static bool has_own_pmu(const struct perf_event *event)
     return event->attr.type == PERF_TYPE_RAW || event->attr.type >= PERF_TYPE_MAX;
 }
 
-// Whether two events are one, opened for two core types of a hybrid CPU. A generic event has the
-// core type in the upper half of its configuration; any other has it as its type.
-static bool differ_by_core_type(const struct perf_event *a, const struct perf_event *b)
+// A generic event has a hybrid CPU's core type in the upper half of its configuration; any other
+// has it as its type.
+static uint64_t core_type(const struct perf_event *event)
 {
-    if (a->attr.type == b->attr.type)
-        return (a->attr.type == PERF_TYPE_HARDWARE || a->attr.type == PERF_TYPE_HW_CACHE) &&
-               a->attr.config != b->attr.config &&
-               (uint32_t)a->attr.config == (uint32_t)b->attr.config;
-    return has_own_pmu(a) && has_own_pmu(b) &&
-           (has_branches(a) || same_text(event_name_stem(name_of(a)), event_name_stem(name_of(b))));
+    return has_own_pmu(event) ? event->attr.type : event->attr.config >> 32;
+}
+
+// How surely two events are one, opened for two core types: 0 if they are not. Each core type may
+// have its own name for the event that samples branches.
+static int likeness(const struct perf_event *a, const struct perf_event *b)
+{
+    if (core_type(a) == core_type(b) || merit(a) != merit(b))
+        return 0;
+    if (has_own_pmu(a) && has_own_pmu(b))
+        return same_text(event_name_stem(name_of(a)), event_name_stem(name_of(b)))
+                   ? 2
+                   : has_branches(a);
+    return a->attr.type == b->attr.type && (uint32_t)a->attr.config == (uint32_t)b->attr.config &&
+           (a->attr.type == PERF_TYPE_HARDWARE || a->attr.type == PERF_TYPE_HW_CACHE);
+}
+
+// Marks `best`, and on each other core type the first of the events that are most like it.
+static void mark_on_all_cores(struct perf_events *events, struct perf_event *best)
+{
+    enum { MAX_CORE_TYPES = 8 };
+    struct perf_event *twins[MAX_CORE_TYPES];
+    size_t count = 0;
+    for (size_t i = 0; i < events->list.count; i++) {
+        struct perf_event *event = &events->list.items[i];
+        size_t at = 0;
+        while (at < count && core_type(twins[at]) != core_type(event))
+            at++;
+        int rival = at < count ? likeness(best, twins[at]) : 0;
+        if (at < MAX_CORE_TYPES && likeness(best, event) > rival) {
+            twins[at] = event;
+            count = MAX(count, at + 1);
+        }
+    }
+    best->chosen = true;
+    while (count)
+        twins[--count]->chosen = true;
 }
 
 static const char *make_up_name(const struct perf_event_attr *attr, struct arena *arena)
@@ -193,13 +224,15 @@ struct error *perf_events_choose(struct perf_events *events, const char *wanted,
     if (!best)
         return wanted ? no_such_event(events, wanted) : NULL;
     for (size_t i = 0; i < events->list.count; i++)
-        all[i].chosen =
-            merit(&all[i]) == merit(best) &&
-            (wanted ? all[i].chosen : &all[i] == best || differ_by_core_type(best, &all[i]));
+        all[i].chosen &= merit(&all[i]) == merit(best);
+    if (!wanted)
+        mark_on_all_cores(events, best);
 
     shape->has_branches = has_branches(best);
     shape->has_stacks = best->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
     shape->has_stack_dumps = best->attr.sample_type & PERF_SAMPLE_STACK_USER;
+    // The kernel gives no branches with a software event, so `csprof record` wrote these.
+    shape->exact_stacks = best->attr.type == PERF_TYPE_SOFTWARE && has_branches(best);
     shape->branch_filter = branch_filter_of(best);
     return NULL;
 }

@@ -109,19 +109,17 @@ struct error *lane_add(struct lane *lane, const struct origin *origin)
     return NULL;
 }
 
-// `*proceed` is false if begin() failed on another thread, which reports that.
-static struct error *begin_once(struct reader *reader, bool *proceed)
+// Returns whether the consumer takes the samples.
+static bool begin_once(struct reader *reader)
 {
-    struct error *error = NULL;
     pthread_mutex_lock(&reader->history.lock);
-    if (!reader->begun) {
-        error = reader->consumer->begin(reader->consumer->context, &reader->summary->shape);
-        reader->begun = true;
-        reader->refused = error != NULL;
-    }
-    *proceed = !reader->refused;
+    if (!reader->begun)
+        reader->refusal =
+            reader->consumer->begin(reader->consumer->context, &reader->summary->shape);
+    reader->begun = true;
+    bool accepted = !reader->refusal;
     pthread_mutex_unlock(&reader->history.lock);
-    return error;
+    return accepted;
 }
 
 struct error *lane_flush(struct lane *lane)
@@ -129,7 +127,7 @@ struct error *lane_flush(struct lane *lane)
     size_t count = lane->reader->consumer->consume ? lane->batched : 0;
     lane->batched = 0;
     if (count && !lane->begun)
-        TRY(begin_once(lane->reader, &lane->begun));
+        lane->begun = begin_once(lane->reader);
     if (!count || !lane->begun)
         return NULL;
     const struct trace_consumer *consumer = lane->reader->consumer;
@@ -185,7 +183,7 @@ static struct error *list_files(const struct reader *reader, struct trace_summar
     TRY_ALLOC(files);
     size_t count = 0;
     for (size_t index = 0; index <= names->by_id.count; index++) {
-        struct mapped_file file = {.path = "[unknown]"};
+        struct mapped_file file = {.path = UNKNOWN_FILE};
         for (unsigned i = 0; i < reader->options.threads; i++)
             add_to(&file.samples, tally_at(&reader->lanes[i].by_file, index));
         if (index) {

@@ -61,7 +61,9 @@ struct reader {
     struct source source;
     struct history history;
     struct lane *lanes;
-    bool begun, refused; // Guarded by the history's lock.
+    // Guarded by the history's lock. After a refusal, samples are only counted.
+    bool begun;
+    struct error *refusal;
 };
 
 MUST_CHECK struct error *reader_add_lanes(struct reader *reader);

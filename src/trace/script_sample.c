@@ -5,7 +5,7 @@
 #include "trace/perf_events.h"
 #include "trace/script_record.h"
 
-enum { SHORTEST_BRANCH = sizeof "0x1/0x2", PAGE = 4096, NEARBY = 256 };
+enum { SHORTEST_BRANCH = sizeof "0x1/0x2", PAGE = 4096, NEARBY = 256, TELLING_BRANCHES = 32 };
 enum { IP_COLUMN_END = 17 }; // In the bare form: one blank, and an address padded to 16 digits.
 #define LARGEST_FILE_OFFSET UINT32_MAX
 
@@ -20,7 +20,7 @@ static void reset_sample(struct script_decoder *d)
         (struct origin){.visible = d->origin.visible, .pid = UNKNOWN_PID, .tid = UNKNOWN_PID};
     d->repeat = 1;
     d->ip = 0;
-    d->open = d->labelled = d->damaged = false;
+    d->open = d->labelled = d->damaged = d->had_offsets = false;
     if (!d->lane->batched)
         d->frames.count = d->branches.count = 0;
     d->first_frame = d->frames.count;
@@ -57,6 +57,35 @@ static struct error *check_leaf(struct script_decoder *d, const struct sample *s
     return NULL;
 }
 
+static void move_frames_to(struct script_decoder *d, const struct space *space,
+                           const struct placement *copy)
+{
+    for (size_t i = d->first_frame; i < d->frames.count; i++) {
+        const struct placement *guess = space_at(space, d->frames.items[i]);
+        if (!guess || guess->file != copy->file)
+            continue;
+        uint64_t address = d->frames.items[i] - guess->file_base + copy->file_base;
+        if (space_at(space, address) == copy)
+            d->frames.items[i] = address;
+    }
+}
+
+// A thread of no known process sees every process's copy of a file, so an offset may have been
+// given the wrong one. The branches are addresses, and show which is its own.
+static struct error *follow_branches(struct script_decoder *d, const struct sample *sample)
+{
+    const struct cached_view *cached;
+    TRY(lane_look_up(d->lane, &d->origin, &cached));
+    const struct placement *last = NULL;
+    for (uint32_t i = 0; i < MIN(sample->branch_count, TELLING_BRANCHES); i++) {
+        const struct placement *copy = space_at(cached->view.user, sample->branches[i].to);
+        if (copy && copy != last)
+            move_frames_to(d, cached->view.user, copy);
+        last = copy;
+    }
+    return NULL;
+}
+
 // Its branches are the last `branch_count` of the decoder's.
 static struct error *close_sample(struct script_decoder *d, uint32_t branch_count)
 {
@@ -66,15 +95,19 @@ static struct error *close_sample(struct script_decoder *d, uint32_t branch_coun
     } else if (d->open) {
         struct sample *sample = &d->lane->batch[d->lane->batched];
         *sample = (struct sample){
-            .ip = frame_count ? d->frames.items[d->first_frame] : d->ip,
+            .ip = d->ip,
             .repeat = d->repeat,
             .frames = d->frames.items + d->first_frame,
             .branches = d->branches.items + d->branches.count - branch_count,
             .frame_count = frame_count,
             .branch_count = branch_count,
         };
-        if (frame_count)
+        if (d->had_offsets)
+            TRY(follow_branches(d, sample));
+        if (frame_count) {
+            sample->ip = sample->frames[0];
             TRY(check_leaf(d, sample));
+        }
         TRY(lane_add(d->lane, &d->origin));
     }
     reset_sample(d);
@@ -92,6 +125,7 @@ static struct error *add_named_frame(struct script_decoder *d, uint64_t address,
     if (!is_address && address <= LARGEST_FILE_OFFSET && !span_starts_with(file, "[unknown")) {
         uint64_t mapped = space_address_of(cached->view.user, file, address);
         address = mapped ? mapped : address;
+        d->had_offsets |= mapped != 0;
     }
     d->frames.items[d->frames.count++] = address;
     return NULL;

@@ -19,6 +19,7 @@ struct script_decoder {
     uint64_t repeat, ip;
     size_t first_frame;
     bool open, labelled, damaged;
+    bool had_offsets; // Some frames were offsets in their files, and have been made addresses.
 
     uint64_t with_comm, with_event;   // Samples that had these columns.
     uint32_t event_ones, event_zeros; // Bits of the events' hashes; one in both means two events.

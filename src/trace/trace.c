@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "trace/file_kind.h"
+#include "trace/file_list.h"
 #include "trace/filter.h"
 #include "trace/formats.h"
 
@@ -60,6 +61,16 @@ static struct error *read_recording(struct reader *reader, const char *path)
     return kind == FILE_PERF_DATA ? perf_data_read(reader) : perf_script_read(reader);
 }
 
+static struct error *with_contents(struct error *refusal, const struct trace_summary *summary)
+{
+    struct buffer list = {0};
+    list_mapped_files(&list, summary->samples, summary->files, summary->file_count);
+    struct error *error = error_new(refusal->kind, "%s%s", refusal->message, buffer_string(&list));
+    buffer_deinit(&list);
+    error_free(refusal);
+    return error;
+}
+
 struct error *trace_read(const char *path, const struct trace_options *options,
                          const struct trace_consumer *consumer, struct trace_summary *summary)
 {
@@ -74,6 +85,8 @@ struct error *trace_read(const char *path, const struct trace_options *options,
     };
     reader.options.threads = MIN(MAX(options->threads, 1), MAX_THREADS);
     struct error *error = read_recording(&reader, path);
+    if (reader.refusal)
+        error = first_error(with_contents(reader.refusal, summary), error);
     reader_deinit(&reader);
     return error;
 }

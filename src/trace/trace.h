@@ -75,13 +75,15 @@ enum branch_filter {
 struct trace_shape {
     enum trace_format format;
     bool has_branches, has_stacks, has_stack_dumps;
+    bool exact_stacks; // They miss no caller, and are of the moment of the newest branch.
     enum branch_filter branch_filter;
 };
 
 // A zeroed one wants nothing, which leaves the summary.
 struct trace_consumer {
     void *context;
-    // Called once, before the first consume(). Not called if there is no sample to consume.
+    // Called once, before the first consume(). Not called if there is no sample to consume. After
+    // an error the recording is still read, so that the message can say what it holds.
     struct error *(*begin)(void *context, const struct trace_shape *shape);
     // Called for each executable mapping, by one thread at a time. `*out` starts zeroed.
     struct error *(*bind)(void *context, const struct mapping *mapping, struct binding *out);
@@ -103,8 +105,10 @@ struct trace_options {
     void *progress_context;
 };
 
+#define UNKNOWN_FILE "[unknown]" // Gathers the samples that lie in no mapping.
+
 struct mapped_file {
-    const char *path; // "[unknown]" gathers the samples that lie in no mapping.
+    const char *path;
     struct bytes build_id;
     uint64_t samples; // By the sampled address, or else the newest branch's target.
 };
