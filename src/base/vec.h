@@ -13,8 +13,8 @@
     }
 
 // Makes room for `total` items in all.
-#define VEC_RESERVE(vec, total)    \
-    ((total) <= (vec)->capacity || \
+#define VEC_RESERVE(vec, total)                              \
+    (vec_has_room((vec)->items, (vec)->capacity, (total)) || \
      vec_grow((void *)&(vec)->items, &(vec)->capacity, (total), sizeof *(vec)->items))
 
 // The item is variadic so that it may be a compound literal.
@@ -33,6 +33,14 @@
 
 #define VEC_FREE(vec) \
     (free((void *)(vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
+
+// The static analyzer cannot tell by itself that an array with room has storage.
+static inline bool vec_has_room(const void *items, size_t capacity, size_t total)
+{
+    if (capacity && !items)
+        __builtin_unreachable();
+    return total <= capacity;
+}
 
 bool vec_grow(void *items_pointer, size_t *capacity, size_t total, size_t item_size);
 void vec_set_count(void *items, size_t *count, size_t total, size_t item_size);
