@@ -105,7 +105,7 @@ function shownColumns(entry, ticked) {
   return [
     { label: "All", counts: entry.counts },
     entry.baseCounts && !entry.rewritten && { label: "Base", counts: entry.baseCounts },
-    ...(entry.contexts > 1 ? contexts : []),
+    ...contexts,
   ].filter(Boolean);
 }
 
@@ -113,6 +113,7 @@ function countPanels(entry, node) {
   const ticked = new Set([...entry.columns.keys()].slice(0, TICKED_AT_FIRST));
   const opened = entry.columns.findIndex((context) => context.node === node);
   if (opened >= 0) ticked.add(opened);
+  if (entry.contexts === 1) ticked.clear(); // Its column would repeat that of all.
   let bySource = Boolean(entry.lines);
   const [counts, calls] = [element("div"), element("div")];
   const redraw = () => {
