@@ -55,6 +55,20 @@ def test_a_rebuilt_binary_is_refused_though_its_addresses_fit():
     assert "ab" * 20 in subject.error(line + "".join(s.text() for s in subject.samples))
 
 
+def test_in_text_another_program_at_the_link_address_does_not_count():
+    subject = subject_built_with("-no-pie")
+    text = subject.mapping.line(7) + replace(subject.mapping, path="/bin/other").line(8)
+    subject.check(text + "".join(s.text(" 7/7 ") + s.text(" 8/8 ") for s in subject.samples))
+
+
+def test_a_pid_that_leaves_out_the_mapping_is_blamed(subject):
+    assert "check that --pid" in subject.error(subject.recording.text, "--pid=1")
+
+
+def test_the_account_cannot_replace_the_profile(subject):
+    assert "a file of its own" in subject.error(subject.recording.data, "--stats=-")
+
+
 def test_a_binary_may_be_named_through_a_link_but_not_twice(subject):
     recording((subject.mapping, subject.samples))
     os.symlink(subject.program.binary, "link")

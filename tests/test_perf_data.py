@@ -218,6 +218,16 @@ def test_kernel_frames_come_before_the_users(subject):
     subject.check(perf_file([EVENT], records), expected=subject.profile_of(plain))
 
 
+def test_deferred_user_stacks_are_reported_and_their_cookies_are_no_frames(subject):
+    inside = subject.samples[-1]
+    marker, cookie = 2**64 - 640, inside.frames[0]
+    sample = EVENT.sample(replace(inside, frames=(cookie,)))
+    deferred = sample.replace(words(pf.CONTEXT_USER), words(marker), 1)
+    stack = pf.record(22, words(cookie, 1, cookie) + struct.pack("<iiQ", 7, 7, 100))
+    messages = subject.check(perf_file([EVENT], [*records_of(subject, EVENT), deferred, stack]))
+    assert "without `defer`" in messages and " 1 dropped without a call stack" in messages
+
+
 def test_zeroed_branch_entries_at_the_end_change_nothing(subject):
     samples = [replace(s, branches=s.branches + ((0, 0),) * 4) for s in subject.samples]
     subject.check(perf_file([EVENT], [EVENT.mmap(subject.mapping), *map(EVENT.sample, samples)]))

@@ -24,6 +24,10 @@ static struct error *check_kept(const struct gen_options *options, const char *i
 
 struct error *gen_check_outputs(const struct gen_options *options)
 {
+    if (options->stats && !strcmp(options->stats, options->output) &&
+        strcmp(options->stats, "/dev/null") != 0)
+        return error_new(ERROR_USAGE, "--stats and -o both name %s; give each a file of its own",
+                         options->stats);
     for (size_t i = 0; i < options->input_count; i++) {
         const char *path = options->inputs[i].path;
         // A profile may be refined in place, and counts may be added to.
@@ -73,6 +77,8 @@ static struct reason commonest_reason(struct account_page page)
 static const char *why_none_inside(const struct gen_job *job, const struct target *target)
 {
     bool in_kernel = target_is_in_kernel(&job->targets, target);
+    if (target->was_mapped && (job->options.trace.pid || job->options.trace.comm))
+        return "; check that --pid and --comm choose processes that run it";
     if (target->was_mapped)
         return in_kernel ? "; record the kernel's branches, with perf record -a -j any,k"
                          : "; record for longer, or while that code runs";

@@ -150,6 +150,13 @@ static struct error *find_contacts(struct worker *worker, const struct sample *s
     return NULL;
 }
 
+// Text may lack mappings. But a known process that has some, and none of a binary, does not run it.
+static bool may_lack_mappings(const struct counter *counter, const struct sample *sample)
+{
+    return counter->shape.format == TRACE_PERF_SCRIPT &&
+           (sample->pid == UNKNOWN_PID || !sample->space);
+}
+
 static struct error *deal_sample(struct counter *counter, struct worker *worker,
                                  const struct sample *sample)
 {
@@ -159,7 +166,7 @@ static struct error *deal_sample(struct counter *counter, struct worker *worker,
         TRY(find_contacts(worker, sample));
         for (size_t i = 0; i < worker->contacts.count; i++)
             TRY(unwind(counter, worker, sample, worker->contacts.items[i]));
-    } else if (counter->shape.format == TRACE_PERF_SCRIPT) {
+    } else if (may_lack_mappings(counter, sample)) {
         for (size_t i = 0; i < counter->at_link_address.count; i++)
             TRY(unwind(counter, worker, sample,
                        (struct contact){0, UINT64_MAX, 0, counter->at_link_address.items[i]}));
