@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import PROBES, assert_same_text, build, csprof, csprof_error, run, stairs
+from support import AARCH64, PROBES, assert_same_text, build, csprof, csprof_error, run, stairs
 from support.perf_files import Event, Mapping, Sample, perf_file
 from support.rewritten import subject_built_with
 
@@ -53,6 +53,21 @@ def test_a_rebuilt_binary_is_refused_though_its_addresses_fit():
     subject = subject_built_with("-no-pie")
     line = replace(subject.mapping, build_id=b"\xab" * 20).line()
     assert "ab" * 20 in subject.error(line + "".join(s.text() for s in subject.samples))
+
+
+def test_another_aarch64_build_shows_in_its_ranges():
+    ran, rebuilt = (build("calls.c", *PROBES, *AARCH64, level) for level in ("-O2", "-O1"))
+    for program in ran, rebuilt:
+        messages = csprof("gen", "--binary", program.binary, ran.trace().text, "-o", "out").stderr
+        assert ("probably wrong" in messages) == (program is rebuilt)
+
+
+def test_one_odd_address_is_no_sign_of_another_build():
+    at = stairs.addresses()
+    branches = [(at["leaf3"], at["leaf2"])] * 2 + [(at["mid1"] + 1, at["leaf0"])]
+    Path("perf.txt").write_text(f" {at['leaf2']:x}{Sample((), branches).branch_text()}\n")
+    result = csprof("gen", "--binary", stairs.program().binary, "perf.txt", "-o", "out")
+    assert "1 addresses fell inside an instruction" in result.stderr
 
 
 def test_in_text_another_program_at_the_link_address_does_not_count():

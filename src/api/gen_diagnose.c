@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+enum { FEWEST_TELLING = 16 }; // Fewer odd addresses or ranges than this may be chance.
+
 static struct error *check_apart(const char *output, const char *input)
 {
     struct stat written, read;
@@ -120,7 +122,7 @@ static bool is_another_build(const struct binary_counts *sum)
     const struct account *account = &sum->account;
     uint64_t used =
         sum->counts.shape.has_hits ? account->samples[SAMPLE_USED] : account->entries[ENTRY_USED];
-    return account->doubts[DOUBT_MID_INSTRUCTION] > used / 4;
+    return account->doubts[DOUBT_MID_INSTRUCTION] > MAX(used / 4, FEWEST_TELLING);
 }
 
 static void explain(const struct gen_job *job, const struct target *target, struct buffer *text)
@@ -174,6 +176,21 @@ static void warn_of_skipped(const struct gen_job *job)
     }
 }
 
+// On AArch64 every address is an instruction's, so only the ranges give another build away. The
+// kernel rewrites its own calls and jumps, which has the same effect.
+static void warn_of_impossible_ranges(const struct gen_job *job, const struct target *target)
+{
+    const uint64_t *ranges = target->sum.account.ranges;
+    uint64_t impossible = saturating_add(ranges[RANGE_BACKWARD], ranges[RANGE_CROSSES_BRANCH]);
+    if (impossible > MAX(ranges[RANGE_USED] / 4, FEWEST_TELLING) &&
+        !target_is_in_kernel(&job->targets, target))
+        warnings_add(job->warnings,
+                     "%s: %" PRIu64 " of the sampled ranges cannot have run in it, so its profile "
+                     "is probably wrong; pass the very binary that ran, and record all taken "
+                     "branches, with perf record -b",
+                     target->path, impossible);
+}
+
 struct error *gen_diagnose(struct gen_job *job, const struct target *target)
 {
     struct buffer text = {0};
@@ -187,6 +204,7 @@ struct error *gen_diagnose(struct gen_job *job, const struct target *target)
     if (error)
         warnings_add(job->warnings, "%s", error->message);
     error_free(error);
+    warn_of_impossible_ranges(job, target);
     if (target->stranger)
         warnings_add(job->warnings, "%s; its samples were left out", target->stranger);
     return NULL;
