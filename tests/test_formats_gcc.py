@@ -130,3 +130,12 @@ def test_refusals():
             "merge", "-", "--gcc", "-o", "out", input=random_profile(0, kind)
         )
     assert Path("out").read_bytes() == data
+
+
+def test_a_name_does_not_make_the_file_look_like_text():
+    Path("in.txt").write_text("f:1:1\n 1: 1\n")
+    csprof("merge", "--gcc", "in.txt", "-o", "out.afdo")
+    content = Path("out.afdo").read_bytes()
+    Path("odd.afdo").write_bytes(content.replace(b"\2\0\0\0f\0", b"\7\0\0\0f:1:1\n\0"))
+    assert Path("odd.afdo").read_bytes() != content
+    assert "f:1:1" in csprof("show", "odd.afdo").stdout

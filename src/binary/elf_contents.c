@@ -59,18 +59,17 @@ static bool unpack(struct packing packing, uint8_t *to)
            uncompress(to, &size, from.data, from.size) == Z_OK && size == packing.size;
 }
 
-// Appends the contents of `section` to the copy that `owner` keeps.
 static struct error *append(const struct elf_file *elf, const struct elf_section *section,
-                            struct elf_section *owner)
+                            section_copy *copy)
 {
     struct packing packing = packing_of(section);
     if (packing.size / MAX_COMPRESSION_RATIO > packing.stream.size)
         return elf_damaged(elf, section->name, 0, "the compression header is wrong");
-    TRY_ALLOC(VEC_RESERVE(&owner->copy, owner->copy.count + packing.size + 1));
-    uint8_t *contents = owner->copy.items + owner->copy.count;
+    TRY_ALLOC(VEC_RESERVE(copy, copy->count + packing.size + 1));
+    uint8_t *contents = copy->items + copy->count;
     if (!unpack(packing, contents))
         return elf_damaged(elf, section->name, 0, "it does not decompress");
-    owner->copy.count += packing.size;
+    copy->count += packing.size;
     input_release(&elf->input, section->stored);
     if (section->relocations) {
         TRY(module_relocate(elf, section, contents, packing.size));
@@ -84,7 +83,8 @@ struct error *elf_load_section(const struct elf_file *elf, struct elf_section *s
 {
     *out = section->stored;
     if (elf_needs_copy(section)) {
-        TRY(append(elf, section, section));
+        if (!section->copy.items) // A damaged file can give one section two roles.
+            TRY(append(elf, section, &section->copy));
         *out = (struct bytes){section->copy.items, section->copy.count};
     }
     return NULL;
@@ -103,8 +103,8 @@ struct error *elf_load_named(const struct elf_file *elf, const char *name, struc
         stored += part->stored.size;
         if (stored > elf->input.bytes.size)
             return elf_damaged(elf, name, 0, "sections of this name overlap");
-        TRY(append(elf, part, first));
+        TRY(append(elf, part, &first->joined));
     }
-    *out = (struct bytes){first->copy.items, first->copy.count};
+    *out = (struct bytes){first->joined.items, first->joined.count};
     return NULL;
 }

@@ -183,8 +183,10 @@ struct error *elf_open(struct elf_file *elf, const char *path)
 
 void elf_close(struct elf_file *elf)
 {
-    for (size_t i = 0; i < elf->sections.count; i++)
+    for (size_t i = 0; i < elf->sections.count; i++) {
         VEC_FREE(&elf->sections.items[i].copy);
+        VEC_FREE(&elf->sections.items[i].joined);
+    }
     VEC_FREE(&elf->sections);
     VEC_FREE(&elf->segments);
     input_close(&elf->input);

@@ -6,12 +6,15 @@
 
 #include <elf.h>
 
+typedef VEC(uint8_t) section_copy;
+
 struct elf_section {
     const char *name;
     Elf64_Shdr header;
     struct bytes stored; // As in the file; empty if the file holds no bytes for it.
     const struct elf_section *relocations; // In a module, those that apply to it; else NULL.
-    VEC(uint8_t) copy;                     // Its contents, unless `stored` will do.
+    section_copy copy;                     // Its contents, unless `stored` will do.
+    section_copy joined; // Those of all sections of its name, if it is the first of several.
 };
 
 // A zeroed one is closed.

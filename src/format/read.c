@@ -123,7 +123,9 @@ static struct error *read_any(struct reader *reader)
     unsigned encoding = llvm_encoding(&at);
     if (encoding)
         return read_llvm(reader, at, encoding);
-    if (starts_as_text_profile(reader->file)) // A function may be named like a magic number.
+    // A function may be named like a magic number, but the numbers after GCC's have NUL bytes.
+    if (starts_as_text_profile(reader->file) &&
+        !memchr(reader->file.data, 0, MIN(reader->file.size, 12)))
         return read_text(reader);
     if (is_gcc_profile(reader->file))
         return read_gcc(reader);
