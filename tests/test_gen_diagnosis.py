@@ -160,5 +160,7 @@ def test_the_stacks_of_a_software_recording_are_trusted(event_type, repaired):
     mapping = Mapping(0x500000, 0x1000, offset, str(binary))
     recording((mapping, samples), event=Event(type=event_type))
     result = csprof("gen", "--binary", binary, "perf.data", "--precise", "--stats=s", "-o", "out")
-    assert json.loads(Path("s").read_text())["binaries"][0]["doubts"]["callers_restored"] == repaired
+    assert (
+        json.loads(Path("s").read_text())["binaries"][0]["doubts"]["callers_restored"] == repaired
+    )
     assert ("frame-pointer" in result.stderr) == bool(repaired)

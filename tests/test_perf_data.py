@@ -1,8 +1,8 @@
 """Every layout of perf.data gives the profile of the same samples as plain text."""
 
 import random
-import subprocess
 import struct
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
