@@ -1,5 +1,6 @@
 """Timing a command, and keeping the score against the targets."""
 
+import re
 import shlex
 import statistics
 import subprocess
@@ -90,3 +91,8 @@ class Session:
         if not met:
             self.missed.append(complaint)
         return f"{ratio:6.{3 if ratio < 1 else 2}f}" + (" " if met else "!")
+
+
+def percent_similar(base: Path | str, test: Path | str) -> float:
+    report = run(["llvm-profdata-22", "overlap", "--sample", base, test]).decode()
+    return float(re.findall(r"Whole program profile similarity: ([\d.]+)%", report)[0])

@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from measure import CSPROF, ROOT, SCRATCH, Command, Session, run
+from measure import CSPROF, ROOT, SCRATCH, Command, Session, percent_similar, run
 from workloads import CPUS, SOURCES, announce
 
 FOLDER = SCRATCH / "recorder"
@@ -161,8 +161,7 @@ def overhead(session: Session, programs: list[Program]) -> None:
 def overlap(program: Program, build: str, *flags: str) -> float:
     exact = profile(program, build, exact_samples(program, build), *flags)
     ours = profile(program, build, our_samples(program, build), *flags)
-    report = run(["llvm-profdata-22", "overlap", "--sample", exact, ours]).decode()
-    return float(re.findall(r"Whole program profile similarity: ([\d.]+)%", report)[0])
+    return percent_similar(exact, ours)
 
 
 def similarity(session: Session, programs: list[Program]) -> None:

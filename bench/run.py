@@ -13,16 +13,18 @@ from collections.abc import Callable
 import generating
 import merging
 import plain
+import precise
 from measure import SCRATCH, Session
 
 USUAL = ["duk.probe", "duk.line", "cxx.probe", "cxx.line", "merge", "samples"]
-LARGE = ["gdb.probe", "tree.small", "tree.large", "contexts", "plain"]
+LARGE = ["gdb.probe", "tree.small", "tree.large", "contexts", "precise", "plain"]
 OTHER = ["duk.probe-arm64", "duk.line-arm64", "cxx.probe-arm64", "cxx.line-arm64"]
 
 SPECIAL: dict[str, Callable[[Session], None]] = {
     "merge": merging.against_peer,
     "samples": generating.more_samples,
     "contexts": generating.more_contexts,
+    "precise": precise.against_exact_stacks,
     "plain": plain.similarity_and_speed,
 }
 
