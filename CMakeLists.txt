@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
-project(csprof VERSION 0.1.0 LANGUAGES C ASM)
+project(csprof VERSION 0.1.0 LANGUAGES C ASM
+        DESCRIPTION "Sampling profiles for Clang, GCC and rustc")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -17,7 +18,8 @@ set(CSPROF_SANITIZE "" CACHE STRING "The list of sanitizers to build with")
 option(CSPROF_FUZZ "Build each fuzz/NAME.c as the libFuzzer target fuzz-NAME; needs Clang" OFF)
 option(CSPROF_WERROR "Treat warnings as errors" OFF)
 
-add_compile_definitions(_GNU_SOURCE CSPROF_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(_GNU_SOURCE CSPROF_VERSION="${PROJECT_VERSION}"
+                        CSPROF_DESCRIPTION="${PROJECT_DESCRIPTION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla
                     -Wstrict-prototypes -Wmissing-prototypes)
 if(CSPROF_WERROR)
@@ -32,15 +34,16 @@ if(CSPROF_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
-find_package(Threads REQUIRED)
+set(system_libraries Zydis md z zstd m pthread)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/(cli|agent)/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|agent|public)/[^/]*$")
 
 add_library(csprof_core STATIC ${library_sources})
 target_include_directories(csprof_core PUBLIC src)
-target_link_libraries(csprof_core PUBLIC Threads::Threads Zydis md z zstd iberty m)
+target_link_libraries(csprof_core PUBLIC iberty ${system_libraries})
+set_target_properties(csprof_core PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 include(src/report/embed.cmake)
 embed_report_page(csprof_core)
 
@@ -70,4 +73,9 @@ if(CSPROF_FUZZ)
     target_link_libraries(fuzz-${name} PRIVATE csprof_core)
     target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
   endforeach()
+else()
+  add_subdirectory(src/public)
+  add_subdirectory(packaging)
+  add_executable(test-library tests/test_library.c)
+  target_link_libraries(test-library PRIVATE csprof_shared pthread)
 endif()

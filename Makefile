@@ -3,16 +3,25 @@
 PYTHON := /usr/bin/python3
 PYTEST := $(PYTHON) -m pytest -n auto
 FUZZ_SECONDS := 60
+PREFIX ?= /usr/local
 
 # $(call build,FOLDER,CMAKE_OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null && ninja -C $(1)
 CHECKED := -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_COMPILER=clang-22 -DCSPROF_WERROR=ON
 
-.PHONY: all demo test test-asan test-tsan test-spark fuzz lint bench bench-recorder clean
+.PHONY: all install package demo test test-install test-asan test-tsan test-spark fuzz lint bench bench-recorder clean
 
 all:
 	@tools/install-packages build
 	$(call build,build,-DCMAKE_BUILD_TYPE=Release)
+
+# The shell expands a leading ~, which it would not do inside quotes.
+install: all
+	cmake --install build --prefix $(if $(filter ~/%,$(PREFIX)),~/"$(PREFIX:~/%=%)","$(PREFIX)")
+
+package: all
+	@tools/install-packages package
+	cd build && cpack
 
 demo: all
 	@tools/install-packages trace
@@ -21,6 +30,10 @@ demo: all
 test: all
 	@tools/install-packages trace test
 	$(PYTEST) $(ARGS)
+
+test-install: all
+	@tools/install-packages trace test package test-install
+	$(PYTHON) -m pytest -m install $(ARGS)
 
 test-asan:
 	@tools/install-packages build trace test sanitize

@@ -9,3 +9,11 @@ pytest.register_assert_rewrite("support")
 def _in_own_folder(tmp_path, monkeypatch):
     """Each test starts in an empty folder, so it may use relative paths."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def installed():
+    from support.installed import install_from_clone, public_folder
+
+    with public_folder() as folder:
+        yield install_from_clone(folder)

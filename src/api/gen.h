@@ -30,6 +30,7 @@ struct gen_options {
     bool kernel;
     enum gen_product product;
     const char *output;        // With several binaries, a directory.
+    struct profile **result;   // If not NULL, gets one binary's profile; `output` only names it.
     const char *stats;         // Where to write the account as JSON, or NULL.
     const char *data_accesses; // A dump of them, for vtable counts, or NULL.
 

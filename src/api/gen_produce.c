@@ -139,6 +139,11 @@ static struct error *produce(struct production *production)
     if (options->list_symbols)
         TRY(list_symbols(profile, production->binary));
     warn_of_quality(production);
+    if (options->result) {
+        *options->result = profile;
+        production->profile = NULL;
+        return NULL;
+    }
     return profile_write(profile, report->output, &options->write, production->job->warnings);
 }
 

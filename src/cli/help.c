@@ -43,7 +43,7 @@ const char *flag_value_name(const struct flag *flag)
     return flag->kind == FLAG_STRING || flag->kind == FLAG_LIST ? "TEXT" : "N";
 }
 
-static const char *dashes_for(const char *name)
+const char *flag_dashes(const char *name)
 {
     return name[1] ? "--" : "-";
 }
@@ -52,8 +52,8 @@ static void print_flag(const struct flag *flag)
 {
     int column = printf("  ");
     if (flag->alias)
-        column += printf("%s%s, ", dashes_for(flag->alias), flag->alias);
-    column += printf("%s%s", dashes_for(flag->name), flag->name);
+        column += printf("%s%s, ", flag_dashes(flag->alias), flag->alias);
+    column += printf("%s%s", flag_dashes(flag->name), flag->name);
     if (flag_value_name(flag))
         column += printf("=%s", flag_value_name(flag));
     print_wrapped(column, HELP_COLUMN, flag->help);
@@ -104,17 +104,14 @@ void print_command_help(const struct command *command, bool all_flags)
     }
     puts("\nMore flags:");
     print_flags(command, false);
-    puts("\nA flag takes one dash or two, and its value follows = or a space. A switch is\n"
-         "turned off with =false. @FILE reads more flags from FILE.");
+    puts("\n" FLAG_SPELLING);
 }
 
 void print_overview(void)
 {
-    puts("csprof turns a running program into a sampling profile for Clang, GCC or rustc.\n\n"
-         "Usage: csprof COMMAND [FLAGS] [FILES]\n\nCommands:");
+    puts(PROGRAM_PURPOSE "\n\nUsage: csprof " PROGRAM_USAGE "\n\nCommands:");
     for (const struct command *const *command = commands; *command; command++)
         print_wrapped(printf("  %s", (*command)->name), SUMMARY_COLUMN, (*command)->summary);
-    print_example("csprof gen --binary=app perf.data -o app.prof\n"
-                  "clang -O2 -fprofile-sample-use=app.prof app.c -o app");
-    puts("\n'csprof help COMMAND' describes a command, and 'csprof --version' this build.");
+    print_example(PROGRAM_EXAMPLE);
+    puts("\n" MORE_HELP);
 }

@@ -3,8 +3,23 @@
 
 #include "cli/command.h"
 
+// The manual pages say these too.
+#define PROGRAM_PURPOSE \
+    "csprof turns a running program into a sampling profile for Clang, GCC or rustc."
+#define PROGRAM_USAGE "COMMAND [FLAGS] [FILES]"
+#define PROGRAM_EXAMPLE                               \
+    "csprof gen --binary=app perf.data -o app.prof\n" \
+    "clang -O2 -fprofile-sample-use=app.prof app.c -o app"
+#define FLAG_SPELLING                                                                 \
+    "A flag takes one dash or two, and its value follows = or a space. A switch is\n" \
+    "turned off with =false. @FILE reads more flags from FILE."
+#define MORE_HELP "'csprof help COMMAND' describes a command, and 'csprof --version' this build."
+
 void print_overview(void);
 void print_command_help(const struct command *command, bool all_flags);
+
+// What goes before this name of a flag.
+const char *flag_dashes(const char *name);
 
 // What stands for the flag's value in a synopsis, such as FILE. NULL if it takes none.
 const char *flag_value_name(const struct flag *flag);

@@ -1,8 +1,10 @@
 // Picks the command, runs it, and turns its outcome into messages and an exit status.
 #include "cli/command.h"
+#include "cli/completion.h"
 #include "cli/drop_in.h"
 #include "cli/flags.h"
 #include "cli/help.h"
+#include "cli/manual.h"
 #include "cli/suggest.h"
 
 #include <stdio.h>
@@ -83,9 +85,29 @@ static struct error *run_command(const struct command *command, char **words, in
     return error;
 }
 
+// "csprof help --as=FORM [COMMAND]" prints the files that are installed beside the program.
+static struct error *print_help_as(const char *form, const char *name)
+{
+    const struct command *command = NULL;
+    if (name)
+        TRY(find_command(name, &command));
+    if (!strcmp(form, "man"))
+        print_manual_page(command);
+    else if (!strcmp(form, "bash"))
+        print_bash_completion();
+    else if (!strcmp(form, "zsh"))
+        print_zsh_completion();
+    else
+        return error_new(ERROR_USAGE, "there is no help as '%s'; --as takes man, bash or zsh",
+                         form);
+    return NULL;
+}
+
 // `words` is what follows "csprof help".
 static struct error *run_help(char **words)
 {
+    if (words[0] && !strncmp(words[0], "--as=", strlen("--as=")))
+        return print_help_as(words[0] + strlen("--as="), words[1]);
     const struct command *command = NULL;
     if (words[0] && request_of(words[0]) == REQUEST_RUN && strcmp(words[0], "help") != 0)
         TRY(find_command(words[0], &command));

@@ -1,0 +1,81 @@
+// The public functions that read and write files.
+#include "api/gen.h"
+#include "base/parallel.h"
+#include "public/call.h"
+
+static struct gen_options gen_options_of(const struct call *call)
+{
+    const struct csprof_options *given = &call->options;
+    struct gen_options options = GEN_DEFAULTS;
+    options.threads = given->threads ? given->threads : usable_cpus();
+    options.stats = given->stats_path;
+    options.binary.debug_path = given->debug_binary;
+    options.write.format = call->format;
+    options.precise = given->flags & CSPROF_PRECISE;
+    options.rules.ignore_stacks = given->flags & CSPROF_IGNORE_STACKS;
+    if (given->flags & CSPROF_ALL_CONTEXTS) {
+        options.refine.preinline = options.refine.nest = options.refine.merge_cold = false;
+        options.refine.has_merge_cold = true;
+    }
+    return options;
+}
+
+static struct error *generate(struct call *call, const char *binary, const char *const *recordings,
+                              size_t count)
+{
+    if (!count)
+        return error_new(ERROR_USAGE, "%s: there is no recording; give at least one", binary);
+    struct gen_input *inputs = calloc(count, sizeof *inputs);
+    TRY_ALLOC(inputs);
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = (struct gen_input){recordings[i], TRACE_DETECT};
+    struct gen_options options = gen_options_of(call);
+    options.inputs = inputs;
+    options.input_count = count;
+    options.binaries = &binary;
+    options.binary_count = 1;
+    options.output = "the new profile";
+    options.result = &call->result;
+    struct gen_report report = {0};
+    struct error *error = gen_run(&options, &call->warnings, &report);
+    gen_report_deinit(&report);
+    free(inputs);
+    return error;
+}
+
+struct csprof_error *csprof_generate(const char *binary, const char *const *recordings,
+                                     size_t count, const struct csprof_options *options,
+                                     struct csprof_profile **out)
+{
+    struct call call;
+    struct error *error = call_start(&call, options);
+    return call_finish(&call, error ? error : generate(&call, binary, recordings, count), out);
+}
+
+struct csprof_error *csprof_read(const char *path, const struct csprof_options *options,
+                                 struct csprof_profile **out)
+{
+    struct call call;
+    struct error *error = call_start(&call, options);
+    return call_finish(&call, error ? error : profile_read(path, NULL, &call.result), out);
+}
+
+static struct error *write_profile(struct call *call, const struct profile *profile,
+                                   const char *path)
+{
+    struct write_options options = {.format = call->format,
+                                    .compress = call->options.flags & CSPROF_COMPRESS,
+                                    .use_md5 = call->options.flags & CSPROF_USE_MD5,
+                                    .gcov_version = call->options.gcov_version};
+    // Only a size limit would change the profile.
+    return profile_write((struct profile *)profile, path, &options, &call->warnings);
+}
+
+struct csprof_error *csprof_write(const struct csprof_profile *profile, const char *path,
+                                  const struct csprof_options *options)
+{
+    struct call call;
+    struct error *error = call_start(&call, options);
+    return call_finish(&call, error ? error : write_profile(&call, inner_profile(profile), path),
+                       NULL);
+}
