@@ -9,7 +9,18 @@ from pathlib import Path
 
 import pytest
 
-from support import AARCH64, PROBES, assert_same_text, build, csprof, csprof_error, run, stairs
+from support import (
+    AARCH64,
+    FRAMES,
+    LINES,
+    PROBES,
+    assert_same_text,
+    build,
+    csprof,
+    csprof_error,
+    run,
+    stairs,
+)
 from support.perf_files import Event, Mapping, Sample, perf_file
 from support.rewritten import subject_built_with
 
@@ -68,6 +79,45 @@ def test_one_odd_address_is_no_sign_of_another_build():
     Path("perf.txt").write_text(f" {at['leaf2']:x}{Sample((), branches).branch_text()}\n")
     result = csprof("gen", "--binary", stairs.program().binary, "perf.txt", "-o", "out")
     assert "1 addresses fell inside an instruction" in result.stderr
+
+
+FOLD = """
+unsigned fold(unsigned n, unsigned (*f)(unsigned)) {
+    unsigned sum = 1;
+    while (n--)
+        sum = sum % 3 ? sum * 5 + n : f(sum);
+    return sum;
+}
+"""
+FOLDER = """
+unsigned fold(unsigned, unsigned (*)(unsigned));
+unsigned shrink(unsigned x) { while (x % 4 != 1) x = x / 3 + 1; return x; }
+int main(void) { return fold(20000, shrink) == 7; }
+"""
+
+
+def generate_with_library(kind, library_flags, *flags):
+    library = build({"fold.c": FOLD}, *library_flags, "-c").binary
+    program = build({"folder.c": FOLDER}, *kind, library)
+    arguments = [program.trace().data, *flags, "--format=text", "-o", "-"]
+    return csprof("gen", "--binary", program.binary, *arguments)
+
+
+@pytest.mark.parametrize(
+    ("kind", "lesser"), [(LINES, ("-O2", *FRAMES)), (PROBES, LINES)], ids=["lines", "probes"]
+)
+def test_hot_code_that_was_built_without_the_flags_is_reported(kind, lesser):
+    assert "which get no profile" in generate_with_library(kind, lesser).stderr
+    assert "debug information" not in generate_with_library(kind, kind).stderr
+
+
+def test_counts_under_a_caller_without_debug_information_are_missed_aloud_or_kept():
+    default = generate_with_library(LINES, ("-O2", *FRAMES))
+    assert "a caller has no debug information; --precise" in default.stderr
+    assert re.search(r"^shrink:0:", default.stdout, re.MULTILINE)
+    precise = generate_with_library(LINES, ("-O2", *FRAMES), "--precise")
+    assert "a caller has no" not in precise.stderr
+    assert re.search(r"^shrink:[1-9]", precise.stdout, re.MULTILINE)
 
 
 def test_in_text_another_program_at_the_link_address_does_not_count():

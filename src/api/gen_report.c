@@ -97,6 +97,13 @@ static const struct wording doubts[DOUBT_COUNT] = {
     [DOUBT_DUMP_WITHOUT_RULES] =
         {"stack_dumps_without_rules", "stack dumps ended in code with no call-frame information",
          "build with -fasynchronous-unwind-tables, and keep the libraries that ran in place"},
+    [DOUBT_UNDESCRIBED_CODE] =
+        {"undescribed_code",
+         "addresses were in functions without debug information or probes, which get no profile",
+         "build every file with the same -g or -fpseudo-probe-for-profiling"},
+    [DOUBT_UNDESCRIBED_CALLER] = {"undescribed_callers",
+                                  "ranges were not counted, as a caller has no debug information",
+                                  "--precise keeps them"},
 };
 
 // A fate with no wording is that of being used.
@@ -108,10 +115,20 @@ static void add_reasons(struct account_page *page, const struct wording *wording
         page->total = saturating_add(page->total, counts[i]);
         if (words.key)
             page->reasons[page->reason_count++] =
-                (struct reason){words.key, words.cause, words.remedy, counts[i], false};
+                (struct reason){words.key, words.cause, words.remedy, counts[i], 0};
         else
             page->used = counts[i];
     }
+}
+
+static void set_usual_counts(const struct account *account, struct reason reasons[DOUBT_COUNT])
+{
+    uint64_t samples = account->samples[SAMPLE_USED];
+    for (size_t i = 0; i < DOUBT_COUNT; i++)
+        reasons[i].usual = samples / 10;
+    reasons[DOUBT_UNDESCRIBED_CODE].usual = MAX(account->entries[ENTRY_USED], samples) / 20;
+    reasons[DOUBT_UNDESCRIBED_CALLER].usual = account->ranges[RANGE_USED] / 100;
+    reasons[DOUBT_UNKNOWN_INSTRUCTION].usual = 0;
 }
 
 struct account_page account_page(const struct account *account, enum account_group group)
@@ -134,7 +151,7 @@ struct account_page account_page(const struct account *account, enum account_gro
     default:
         page = (struct account_page){.key = "doubts"};
         add_reasons(&page, doubts, account->doubts, DOUBT_COUNT);
-        page.reasons[DOUBT_UNKNOWN_INSTRUCTION].is_loss = true;
+        set_usual_counts(account, page.reasons);
     }
     return page;
 }

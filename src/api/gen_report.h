@@ -41,7 +41,7 @@ struct reason {
     const char *key; // In JSON.
     const char *cause, *remedy;
     uint64_t count;
-    bool is_loss; // A doubt that is worth telling, however rare.
+    uint64_t usual; // A doubt is worth telling if its count is above this.
 };
 
 enum account_group { GROUP_SAMPLES, GROUP_ENTRIES, GROUP_RANGES, GROUP_DOUBTS, GROUP_COUNT };

@@ -29,7 +29,7 @@ static void print_account(const struct binary_report *binary, bool detailed)
         print_page(ranges);
     struct account_page doubts = account_page(&binary->account, GROUP_DOUBTS);
     for (const struct reason *doubt = doubts.reasons; doubts.reason_count--; doubt++)
-        if (doubt->count > (detailed || doubt->is_loss ? 0 : samples.used / 10))
+        if (doubt->count > (detailed ? 0 : doubt->usual))
             fprintf(stderr, "  %" PRIu64 " %s; %s\n", doubt->count, doubt->cause, doubt->remedy);
 }
 

@@ -45,6 +45,8 @@ enum doubt {
     // Samples whose stack dump could not be walked to its outermost frame.
     DOUBT_DUMP_TOO_SHORT,
     DOUBT_DUMP_WITHOUT_RULES,
+    DOUBT_UNDESCRIBED_CODE,   // Entries or hits in code that has no debug information or probes.
+    DOUBT_UNDESCRIBED_CALLER, // Ranges that such a caller left without a context, and so uncounted.
     DOUBT_COUNT,
 };
 

@@ -26,7 +26,9 @@ static struct error *append_call(struct attribution *attribution, place call)
         TRY(pieces_of(attribution->pieces, attribution->code, call, call, &source));
         const struct source_span *span = source.items->span;
         if (!span) {
-            attribution->caller_lacks_position = true;
+            // llvm-profgen gives up the whole context, and with it the counts of its ranges.
+            attribution->caller_lacks_position = !attribution->rules->repair_stacks;
+            attribution->callers.count = 0;
             return NULL;
         }
         TRY(append_inliners(attribution, &attribution->callers, span->scope));
@@ -180,8 +182,10 @@ struct error *attribute_to_source(struct binary *binary, const struct counting_r
 {
     struct stacks stacks = {0};
     struct pieces pieces = {0};
+    struct counting_rules mending = *rules;
+    mending.repair_stacks = true; // An estimate has no profile of llvm-profgen's to agree with.
     struct attribution attribution = {.code = {binary, binary_info(binary)->code_start},
-                                      .rules = rules,
+                                      .rules = &mending,
                                       .stacks = &stacks,
                                       .pieces = &pieces,
                                       .counts = out};

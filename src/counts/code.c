@@ -1,9 +1,22 @@
 #include "counts/code.h"
 
+static bool is_described(const struct binary *binary, const struct function_range *range)
+{
+    uint64_t checksum;
+    return range && (!binary_info(binary)->has_probes ||
+                     binary_probe_checksum(binary, name_guid(range->function->name), &checksum));
+}
+
 bool code_doubts_place(struct code code, place at, enum doubt *doubt)
 {
-    if (at >= NOT_CODE || code_kind(code, at) != INSTRUCTION_NONE ||
-        !binary_range_at(code.binary, code.start + at))
+    if (at >= NOT_CODE)
+        return false;
+    const struct function_range *range = binary_range_at(code.binary, code.start + at);
+    if (code_kind(code, at) != INSTRUCTION_NONE) {
+        *doubt = DOUBT_UNDESCRIBED_CODE;
+        return !is_described(code.binary, range);
+    }
+    if (!range)
         return false;
     *doubt = binary_near_unknown_instruction(code.binary, code.start + at)
                  ? DOUBT_UNKNOWN_INSTRUCTION

@@ -29,7 +29,8 @@ static inline place code_instruction(struct code code, place at)
     return code_kind(code, at) == INSTRUCTION_NONE ? EXTERNAL : at;
 }
 
-// Whether `at` is inside a function and yet at no instruction, and if so, the likely reason.
+// Whether no profile can count `at`, though it is in the code: it is inside a function and yet at
+// no instruction, or nothing describes its function.
 bool code_doubts_place(struct code code, place at, enum doubt *doubt);
 
 // The call that returns to the instruction at `at`, or NOWHERE.

@@ -36,9 +36,12 @@ static struct error *tally_step(const struct step *step, struct move_cache *move
         replay_move(moves, attribution->code, step->state.resumed, step->edge);
     TRY_ALLOC(move);
     account_for(step, move, attribution->stacks, account);
-    if (move->has_range && move->range_fate == RANGE_USED)
+    if (move->has_range && move->range_fate == RANGE_USED) {
         TRY(attribute(attribution, step->state.stack, COUNT_RANGE,
                       (struct edge){move->branch.to, step->state.resumed}, step->count));
+        note(&account->doubts[DOUBT_UNDESCRIBED_CALLER], attribution->caller_lacks_position,
+             step->count);
+    }
     if (move->branch.to == EXTERNAL)
         return NULL;
     return attribute(attribution, step->next.stack, COUNT_BRANCH, move->branch, step->count);
