@@ -1,6 +1,6 @@
 #include "counts/counts.h"
 
-enum { RECENT_ENTRIES = 1 << 13, UNSORTED_ALLOWANCE = 1 << 19 };
+enum { RECENT_ENTRIES = 1 << 12, UNSORTED_ALLOWANCE = 1 << 19 };
 
 struct error *counts_check_shape(struct counts_shape shape, struct counts_shape before)
 {
@@ -63,13 +63,14 @@ struct error *counts_add(struct counts *counts, struct count_key key, uint64_t a
     uint64_t hash = hash_mix(key.from << 32 ^ key.to,
                              ((uint64_t)key.context << 2 | key.kind) * 0x9e3779b97f4a7c15);
     uint32_t *recent = &counts->recent_entries[hash % RECENT_ENTRIES];
-    if (*recent < counts->entries.count &&
+    // An older entry would be a miss of the cache, and is unlikely to match.
+    if (counts->entries.count - *recent - 1 < RECENT_ENTRIES &&
         !memcmp(&counts->entries.items[*recent].key, &key, sizeof key)) {
         counts_increase(counts, &counts->entries.items[*recent].value, amount);
         return NULL;
     }
     *recent = (uint32_t)counts->entries.count;
-    TRY_ALLOC(VEC_PUSH(&counts->entries, (struct count_map_entry){key, amount}));
+    TRY_ALLOC(VEC_PUSH(&counts->entries, (struct count_entry){key, amount}));
     counts->saturated |= amount == UINT64_MAX;
     return NULL;
 }
@@ -105,7 +106,7 @@ struct error *counts_merge(struct counts *into, const struct counts *from)
     into->saturated |= from->saturated;
     struct error *error = merge_contexts(into, from, renumbered);
     for (size_t i = 0; !error && i < from->entries.count; i++) {
-        struct count_map_entry entry = from->entries.items[i];
+        struct count_entry entry = from->entries.items[i];
         entry.key.context = renumbered[entry.key.context];
         into->entries.items[into->entries.count++] = entry;
     }

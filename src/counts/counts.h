@@ -31,7 +31,7 @@ struct context_link {
     uint64_t parent; // The context without its last frame.
 };
 
-struct count_map_entry {
+struct count_entry {
     struct count_key key;
     uint64_t value;
 };
@@ -52,7 +52,7 @@ struct counts {
     bool saturated; // A sum was too large, and was cut to the largest count.
     // A key can occur several times until they are sorted. An exact table would miss the cache on
     // every addition, while equal keys mostly come close together.
-    VEC(struct count_map_entry) entries;
+    VEC(struct count_entry) entries;
     size_t sorted_count;      // How many there were after the last sort.
     uint32_t *recent_entries; // Indexes, by the hash of their keys.
     struct context_map contexts;
@@ -93,7 +93,7 @@ void counts_deinit(struct counts *counts);
 
 // Counts of one context and kind, sorted by address.
 struct count_list {
-    const struct count_map_entry *items;
+    const struct count_entry *items;
     size_t count;
 };
 

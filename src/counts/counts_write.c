@@ -141,7 +141,7 @@ static void put_entries(const struct writer *writer)
         size_t count = group ? group->ranges.count + group->branches.count + group->hits.count : 0;
         buffer_uleb128(writer->out, count);
         for (size_t at = 0; at < count; at++) {
-            const struct count_map_entry *entry = &group->ranges.items[at]; // The others follow.
+            const struct count_entry *entry = &group->ranges.items[at]; // The others follow.
             buffer_uleb128(writer->out, entry->key.kind);
             put_difference(writer->out, entry->key.from, before);
             put_difference(writer->out, entry->key.to, entry->key.from);

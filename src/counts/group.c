@@ -33,7 +33,7 @@ static struct error *sort_by_context(struct counts *counts)
     if (allocated) {
         place_buckets(counts, buckets);
         for (size_t i = 0; i < counts->entries.count; i++) {
-            const struct count_map_entry *entry = &counts->entries.items[i];
+            const struct count_entry *entry = &counts->entries.items[i];
             sorted.entries.items[buckets[entry->key.context].own++] = *entry;
         }
         sorted.entries.count = counts->entries.count;
@@ -52,7 +52,7 @@ static inline int compare_entries(const void *left, const void *right)
     return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
 }
 
-DEFINE_SORT(sort_entries, struct count_map_entry, compare_entries)
+DEFINE_SORT(sort_entries, struct count_entry, compare_entries)
 
 // The entries from `start` on that have its context.
 static struct count_list same_context(const struct counts *counts, size_t start)
@@ -72,7 +72,7 @@ struct error *counts_sort(struct counts *counts)
         return error_new(ERROR_UNSUPPORTED, "there are over 2^32 distinct counts; shorten the "
                                             "contexts with --csprof-max-context-depth");
     TRY(sort_by_context(counts));
-    struct count_map_entry *entries = counts->entries.items;
+    struct count_entry *entries = counts->entries.items;
     size_t kept = 0;
     for (size_t at = 0; at < counts->entries.count;) {
         size_t end = at + same_context(counts, at).count;

@@ -52,7 +52,7 @@ static void write_list(const struct writer *writer, struct buffer *out, struct c
 {
     const char *indent = writer->counts->shape.has_contexts ? "  " : "";
     buffer_printf(out, "%s%zu\n", indent, list.count);
-    for (const struct count_map_entry *entry = list.items; list.count--; entry++)
+    for (const struct count_entry *entry = list.items; list.count--; entry++)
         buffer_printf(out, "%s%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", indent,
                       entry->key.from - writer->base, arrow, entry->key.to - writer->base,
                       entry->value);

@@ -68,7 +68,7 @@ static bool may_lack_caller(const struct collector *collector, struct count_key 
 static struct error *sight_hits(struct collector *collector)
 {
     for (size_t i = 0; i < collector->hits->entries.count; i++) {
-        const struct count_map_entry *hit = &collector->hits->entries.items[i];
+        const struct count_entry *hit = &collector->hits->entries.items[i];
         uint32_t block = graph_block_at(collector->graph, hit->key.from);
         if (block != NONE && hit->value && !may_lack_caller(collector, hit->key, block))
             TRY(sight(collector, hit->key.context, block, hit->value, true));

@@ -14,7 +14,7 @@ struct error *coverage_add(struct coverage *coverage, struct stretch range)
 
 struct error *coverage_add_ranges(struct coverage *coverage, struct count_list ranges)
 {
-    for (const struct count_map_entry *range = ranges.items; ranges.count--; range++)
+    for (const struct count_entry *range = ranges.items; ranges.count--; range++)
         TRY(coverage_add(coverage, (struct stretch){range->key.from, range->key.to, range->value}));
     return NULL;
 }

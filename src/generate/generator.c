@@ -101,7 +101,7 @@ static struct error *cover_with_zeros(struct coverage *coverage, const struct fu
     return NULL;
 }
 
-struct error *generator_cover_functions(struct generator *generator, struct count_list ranges)
+static struct error *cover_functions(struct generator *generator, struct count_list ranges)
 {
     struct coverage *coverage = &generator->coverage;
     TRY(coverage_add_ranges(coverage, ranges));
@@ -120,4 +120,16 @@ struct error *generator_cover_functions(struct generator *generator, struct coun
         }
     }
     return coverage_sum(coverage);
+}
+
+struct error *generator_count_all(struct generator *generator, struct group_list groups,
+                                  stretch_counter *count_stretch, branch_counter *count_branch)
+{
+    struct context_counts all = groups.count ? groups.items[0] : (struct context_counts){0};
+    TRY(cover_functions(generator, all.ranges));
+    for (size_t i = 0; i < generator->coverage.stretches.count; i++)
+        TRY(count_stretch(generator, generator->coverage.stretches.items[i]));
+    for (size_t i = 0; i < all.branches.count; i++)
+        TRY(count_branch(generator, &all.branches.items[i]));
+    return NULL;
 }

@@ -70,17 +70,21 @@ MUST_CHECK struct error *generator_add_call(struct generator *generator, struct 
 // Adds to the total of an inlinee and of all that it is inlined in.
 void generator_add_nested_total(struct generator *generator, struct context *node, uint64_t amount);
 
-// Sets `coverage.stretches` for a profile without contexts. The rest of each function that ran is
-// covered with zeros, since to a compiler an absent count is unknown, and 0 is cold.
-MUST_CHECK struct error *generator_cover_functions(struct generator *generator,
-                                                   struct count_list ranges);
-
-// Each of these adds the counts of some contexts; those without contexts take all counts at once.
 struct group_list {
     const struct context_counts *items;
     size_t count;
 };
 
+typedef struct error *stretch_counter(struct generator *generator, struct stretch stretch);
+typedef struct error *branch_counter(struct generator *generator, const struct count_entry *branch);
+
+// Makes a profile without contexts. The rest of each function that ran is covered with zeros, since
+// to a compiler an absent count is unknown, and 0 is cold.
+MUST_CHECK struct error *generator_count_all(struct generator *generator, struct group_list groups,
+                                             stretch_counter *count_stretch,
+                                             branch_counter *count_branch);
+
+// Each of these adds the counts of some contexts; those without contexts take all counts at once.
 MUST_CHECK struct error *generate_by_lines(struct generator *generator, struct group_list groups);
 MUST_CHECK struct error *generate_by_probes(struct generator *generator, struct group_list groups);
 MUST_CHECK struct error *generate_by_lines_in_context(struct generator *generator,

@@ -31,7 +31,7 @@ static struct location head_count_site(const struct generator *generator, struct
 }
 
 static struct error *count_branch(struct generator *generator, struct context *caller,
-                                  const struct count_map_entry *branch)
+                                  const struct count_entry *branch)
 {
     const struct name *callee;
     TRY(lines_callee(generator, branch->key.to, &callee));

@@ -27,6 +27,10 @@ struct probe_pass {
     struct call_probe_map call_probes;
     frame_list calls, jumps;
     frame_list callers; // `calls` as source frames.
+    // The next context mostly starts with the same calls, whose frames then stay.
+    frame_list earlier_calls;
+    VEC(size_t) caller_counts; // After each call.
+    bool was_cut;              // Then no frames can stay.
     struct placement_map placements;
     const struct function_range *range; // Of the probe placed last.
 };
@@ -56,10 +60,13 @@ static struct error *append_call(struct probe_pass *pass, frame_list *frames, ui
     const struct probe *call = entry->value;
     if (!call) {
         frames->count = 0;
+        pass->was_cut = true;
         return NULL;
     }
     const struct scope *scope = &call->record->scope;
+    size_t uncut = frames->count + scope->depth;
     TRY(frames_append_probe_inliners(frames, scope));
+    pass->was_cut |= frames->count != uncut;
     TRY_ALLOC(VEC_PUSH(frames, (struct frame){scope->function, .at = {call->at.offset, 0}}));
     return NULL;
 }
@@ -78,14 +85,19 @@ static struct error *append_missing_calls(struct probe_pass *pass, frame_list *f
 
 static struct error *enter_context(struct probe_pass *pass, uint32_t context)
 {
+    TRY(frames_copy(&pass->earlier_calls, &pass->calls));
     TRY(counts_frames(pass->generator->counts, context, &pass->calls));
     placement_map_clear(&pass->placements);
-    pass->callers.count = 0;
+    size_t shared = frames_shared_prefix(&pass->calls, &pass->earlier_calls);
+    pass->caller_counts.count = pass->was_cut ? 0 : shared;
+    pass->callers.count = pass->caller_counts.count ? VEC_LAST(&pass->caller_counts) : 0;
+    pass->was_cut = false;
     const struct frame *calls = pass->calls.items;
-    for (size_t i = 0; i < pass->calls.count; i++) {
+    for (size_t i = pass->caller_counts.count; i < pass->calls.count; i++) {
         if (i)
             TRY(append_missing_calls(pass, &pass->callers, calls[i - 1].address, calls[i].address));
         TRY(append_call(pass, &pass->callers, calls[i].address));
+        TRY_ALLOC(VEC_PUSH(&pass->caller_counts, pass->callers.count));
     }
     return NULL;
 }
@@ -175,7 +187,7 @@ static struct error *count_stretch(struct probe_pass *pass, struct stretch stret
     return NULL;
 }
 
-static struct error *count_branch(struct probe_pass *pass, const struct count_map_entry *branch)
+static struct error *count_branch(struct probe_pass *pass, const struct count_entry *branch)
 {
     struct generator *generator = pass->generator;
     const struct probe *call = touched_call_probe(generator->touched, branch->key.from);
@@ -214,6 +226,8 @@ struct error *generate_by_probes_in_context(struct generator *generator, struct 
     call_probe_map_deinit(&pass.call_probes);
     placement_map_deinit(&pass.placements);
     VEC_FREE(&pass.calls);
+    VEC_FREE(&pass.earlier_calls);
+    VEC_FREE(&pass.caller_counts);
     VEC_FREE(&pass.jumps);
     VEC_FREE(&pass.callers);
     return error;

@@ -35,7 +35,7 @@ static struct error *count_stretch(struct generator *generator, struct stretch s
     return NULL;
 }
 
-static struct error *count_branch(struct generator *generator, const struct count_map_entry *branch)
+static struct error *count_branch(struct generator *generator, const struct count_entry *branch)
 {
     const struct probe *call = touched_call_probe(generator->touched, branch->key.from);
     const struct name *callee = NULL;
@@ -51,11 +51,5 @@ static struct error *count_branch(struct generator *generator, const struct coun
 
 struct error *generate_by_probes(struct generator *generator, struct group_list groups)
 {
-    struct context_counts all = groups.count ? groups.items[0] : (struct context_counts){0};
-    TRY(generator_cover_functions(generator, all.ranges));
-    for (size_t i = 0; i < generator->coverage.stretches.count; i++)
-        TRY(count_stretch(generator, generator->coverage.stretches.items[i]));
-    for (size_t i = 0; i < all.branches.count; i++)
-        TRY(count_branch(generator, &all.branches.items[i]));
-    return NULL;
+    return generator_count_all(generator, groups, count_stretch, count_branch);
 }

@@ -1,7 +1,7 @@
 // Vtable counts: which types the objects at each source position had.
 #include "generate/lines.h"
 
-static struct error *count_access(struct generator *generator, const struct count_map_entry *access)
+static struct error *count_access(struct generator *generator, const struct count_entry *access)
 {
     const char *symbol = binary_vtable_at(generator->binary, access->key.to);
     const struct source_span *span = NULL;
