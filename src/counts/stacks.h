@@ -34,6 +34,7 @@ static inline size_t stacks_count(const struct stacks *stacks)
 // `stack` must not be empty or lost.
 static inline struct stack_link stacks_link(const struct stacks *stacks, stack_id stack)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a stack that has an id has a link.
     return stacks->links.items[stack - FIRST_STACK].key;
 }
 
