@@ -236,3 +236,33 @@ def test_what_a_format_cannot_hold_is_refused_or_reported():
     result = csprof("merge", save("f:1:1\n"), "--text", "--use-md5", "-o", "-")
     assert result.stdout == "f:1:1\n"
     assert result.stderr.count("MD5") == 1
+
+
+@pytest.mark.parametrize("form", ["--text", "--extbinary"])
+@pytest.mark.parametrize(
+    ("old", "known"),
+    [
+        (f"f:3:3\n 1: 3 g:{DANGLING} h:2\n", "f:3:3\n 1: 3 h:2\n"),
+        (f"f:3:{DANGLING}\n 1: 3\n", "f:3:3\n 1: 3\n"),
+        (
+            f"f:{DANGLING}:3\n 1: 3\n 2: g:{DANGLING}\n  2: 5\n  !CFGChecksum: 8\n",
+            "f:8:3\n 1: 3\n 2: g:5\n  2: 5\n  !CFGChecksum: 8\n",
+        ),
+    ],
+)
+def test_a_count_taken_from_a_dangling_probe_is_unknown(old, known, form):
+    facts = " !CFGChecksum: 9\n"
+    profdata("merge", save(old + facts), form, "-o", "old")
+    assert as_text("old") == known + facts
+
+
+def test_a_saturated_call_target_is_not_written_as_dangling():
+    line = f" 1: 1 g:{2**63}\n"
+    assert f" g:{DANGLING - 1}\n" in as_text(save(f"f:1:1\n{line * 2} !CFGChecksum: 9\n"))
+
+
+@pytest.mark.parametrize("command", [("merge", "-o", "out"), ("show", "--detailed-summary")])
+@pytest.mark.parametrize("offset", [1, 2])
+def test_saturation_is_reported_once(command, offset):
+    path = save(f"f:1:1\n 1: {2**63}\n {offset}: {2**63}\n 3: 1\n")
+    assert csprof(*command, path).stderr.count("overflowed") == 1

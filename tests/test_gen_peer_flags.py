@@ -152,3 +152,28 @@ def test_ext_binary_profiles(seed):
     profgen(*flags, "--perfscript", recording.text, "-o", "peer.prof")
     csprof("gen", *flags, "--perfdata", recording.data, "-o", "ours.prof")
     assert_same_text(content("ours.prof"), content("peer.prof"), " ".join(map(str, flags)))
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--dwp=", "--debug-binary=", "--data-access-perftrace="],
+        ["--profile-summary-contextless=0", "--gen-cs-nested-profile=0"],
+    ],
+)
+def test_unusual_flags(flags):
+    program = build("calls.c", *PROBES)
+    flags = [*flags, "--binary", program.binary, "--ps", program.trace().text]
+    profgen(*flags, "-o", "peer.prof")
+    csprof("gen", *flags, "-o", "ours.prof")
+    assert_same_text(content("ours.prof"), content("peer.prof"), str(flags))
+
+
+def test_a_profile_loses_its_symbol_list_and_partial_mark():
+    Path("in.txt").write_text("f:1:1\n 1: 1\n")
+    Path("symbols").write_text("g\n")
+    profdata("merge", "in.txt", "--prof-sym-list=symbols", "--gen-partial-profile", "-o", "in")
+    flags = ["--binary", build("calls.c", *LINES).binary, "--llvm-sample-profile=in"]
+    profgen(*flags, "-o", "peer.prof")
+    csprof("gen", *flags, "-o", "ours.prof")
+    assert Path("ours.prof").read_bytes() == Path("peer.prof").read_bytes()

@@ -183,3 +183,23 @@ def test_the_summary_saturates_too():
     save(a=f"f:1:1\n 1: {2**63}\n 2: {2**63}\n 3: 5\n")
     csprof("merge", "a", "-o", "out")
     assert f"Total count: {LARGEST}\n" in profdata("show", "--detailed-summary", "out").stdout
+
+
+def test_lost_marks_of_base_copies_are_reported():
+    save(a=CONTEXTS.replace(" !Attributes: 2\n", ""))
+    nest = ["merge", "a", "--convert-sample-profile-layout=nest", "--generate-merged-base-profiles"]
+    assert "add --text" in csprof(*nest, "-o", "out").stderr
+    assert csprof(*nest, "--text").stderr == ""
+
+
+def test_supplementing_is_left_to_the_peer():
+    save(a=PROFILE)
+    assert "llvm-profdata" in csprof_error("merge", "a", "--supplement-instr-with-sample=a")
+
+
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_lists_with_other_line_ends(end):
+    save(a=PROFILE, inputs=f"a{end}2,a{end}", names=f"bar baz{end}foo qux", symbols=f"x{end}y{end}")
+    csprof("merge", "-f", "inputs", "-r", "names", "--prof-sym-list=symbols", "-o", "out")
+    assert merged("out").startswith("main:90:3\n 1: 30 baz:30\n 2: qux:60\n")
+    assert csprof("show", "out", "--show-prof-sym-list", text=False).stdout.endswith(b"=\nx\ny\n")

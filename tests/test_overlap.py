@@ -113,3 +113,15 @@ def test_profiles_that_cannot_be_compared(other, message):
 
 def test_it_takes_two_profiles():
     assert "two profiles" in csprof_error("overlap", "only-one")
+
+
+def test_no_hot_function_is_reported_as_the_peer_does():
+    flag = "--profile-summary-hot-count=1000"
+    assert overlap(PROFILE, PROFILE, flag).stdout == profdata("overlap", "base", "test", flag).stdout
+
+
+@pytest.mark.parametrize("command", [("show", "test"), ("overlap", "base", "test")])
+def test_a_report_never_replaces_its_input(command):
+    overlap(PROFILE, PROFILE)
+    assert "would replace the input" in csprof_error(*command, "-o", "./test")
+    assert Path("test").read_text() == PROFILE

@@ -69,6 +69,9 @@ static struct error *read_profile(struct production *production)
 {
     const struct gen_options *options = production->options;
     TRY(profile_read(options->inputs[0].path, NULL, &production->profile));
+    // As in llvm-profgen, only the samples carry over.
+    production->profile->symbols.count = 0;
+    production->profile->partial = false;
     if (!refine_needs_sizes(production->profile, &options->refine))
         return NULL;
     return generate_sizes_for(production->binary, production->profile, &options->generate,

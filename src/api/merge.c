@@ -143,9 +143,12 @@ static struct error *run_passes(struct merge *m, const struct merge_inputs *inpu
         TRY(read_symbol_list(options->symbols_path, m->profile));
     m->profile->partial = options->partial;
     if (m->profile->saturated)
+        warn_of_saturation(m->warnings, options->output);
+    if (options->merged_bases && options->layout == LAYOUT_NEST && !m->profile->preinlined &&
+        options->write.format != FORMAT_TEXT)
         warnings_add(m->warnings,
-                     "%s: counts overflowed and were cut to the largest that fits in 64 "
-                     "bits; check the inputs, or use smaller weights",
+                     "%s: only text marks the inlinees that are in base profiles too, unless the "
+                     "profile is pre-inlined; add --text if it is to be converted back",
                      options->output);
     return profile_write(m->profile, options->output, &options->write, m->warnings);
 }

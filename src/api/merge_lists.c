@@ -34,8 +34,9 @@ static struct error *handle_lines(const char *path, struct bytes rest, line_hand
                          "%s: expected lines of text, but found a NUL byte; "
                          "check the path, and save a UTF-16 list as UTF-8",
                          path);
+    char line_end = rest.size && span_find(rest, '\n') < rest.size - 1 ? '\n' : '\r';
     for (size_t number = 1; rest.size; number++) {
-        struct bytes line = span_first(rest, MIN(span_find(rest, '\n'), rest.size));
+        struct bytes line = span_first(rest, MIN(span_find(rest, line_end), rest.size));
         rest = span_from(rest, MIN(line.size + 1, rest.size));
         span_take(&line, "\xef\xbb\xbf");
         line = trimmed(line);

@@ -1,6 +1,7 @@
 #include "api/overlap.h"
 
 #include "api/merge_sum.h"
+#include "api/overwrite.h"
 #include "base/output.h"
 #include "format/frames.h"
 #include "profile/overlap.h"
@@ -40,8 +41,9 @@ static double percent(uint64_t part, uint64_t whole)
 static void print_set(struct buffer *out, const char *title, const char *things,
                       const struct set_overlap *set)
 {
-    buffer_printf(out, "  %s overlap: %.3f%%\n", title,
-                  percent(set->common, set->common + set->unique[BASE] + set->unique[TEST]));
+    // Of no things this is not a number, which llvm-profdata prints too.
+    uint64_t all = set->common + set->unique[BASE] + set->unique[TEST];
+    buffer_printf(out, "  %s overlap: %.3f%%\n", title, (double)set->common / (double)all * 100);
     buffer_printf(out, "    overlap %s: %" PRIu64 "\n", things, set->common);
     buffer_printf(out, "    %s unique in base profile: %" PRIu64 "\n", things, set->unique[BASE]);
     buffer_printf(out, "    %s unique in test profile: %" PRIu64 "\n", things, set->unique[TEST]);
@@ -160,6 +162,8 @@ static struct error *print_report(struct report *r, struct output *out)
 static struct error *run_passes(struct report *r, struct warnings *warnings)
 {
     struct profile **profiles = r->profiles;
+    for (enum side side = BASE; side < SIDES; side++)
+        TRY(check_not_overwritten(r->paths[side], r->options->output));
     TRY(load(r, BASE));
     TRY(load(r, TEST));
     if (profiles[BASE]->root.children.count && profiles[TEST]->root.children.count)

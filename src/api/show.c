@@ -1,5 +1,6 @@
 #include "api/show.h"
 
+#include "api/overwrite.h"
 #include "format/view.h"
 
 struct job {
@@ -79,6 +80,8 @@ static struct error *show_tables(struct job *job)
         TRY(view_symbols(&job->view));
     if ((options->summary || hot_functions) && !job->facts.has_summary)
         TRY(profile_summarize(job->view.profile, !options->summary_by_context, summary));
+    if (job->view.profile->saturated || summary->saturated)
+        warn_of_saturation(job->warnings, job->path);
     if (options->summary)
         view_summary(&job->view, summary);
     return hot_functions ? view_hot_functions(&job->view, summary, options->hot_limit) : NULL;
@@ -112,6 +115,7 @@ struct error *show_profile(const char *path, const char *output_path,
                            const struct show_options *options, struct warnings *warnings)
 {
     TRY(check_options(options));
+    TRY(check_not_overwritten(path, output_path));
     struct job job = {.path = path, .options = options, .warnings = warnings};
     struct read_options read = options->read;
     read.facts = &job.facts;

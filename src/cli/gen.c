@@ -1,10 +1,10 @@
 #include "cli/gen_request.h"
 
 static struct {
-    bool skip_symbolization, use_offset, list_instructions, ignored;
+    bool skip_symbolization, use_offset, list_instructions, contextless_summary;
     struct listing_options listing;
     struct string_list listed;
-} given = {.use_offset = true};
+} given = {.use_offset = true, .contextless_summary = true};
 
 static const struct choice formats[] = {
     {"extbinary", FORMAT_EXTBINARY, "LLVM's extensible binary format"},
@@ -77,6 +77,8 @@ static const struct flag flags[] = {
      .given = &request.options.refine.thresholds.has_hot_count, .help = "The smallest hot count"},
     {"profile-summary-cold-count", FLAG_INTO(&request.options.refine.thresholds.cold_count),
      .given = &request.options.refine.thresholds.has_cold_count, .help = "The largest cold count"},
+    {"profile-summary-contextless", FLAG_INTO(&given.contextless_summary),
+     .help = "Merge flat contexts by function for the file's summary (default on)"},
     {"csprof-merge-cold-context", FLAG_INTO(&request.options.refine.merge_cold),
      .given = &request.options.refine.has_merge_cold,
      .help = "Shorten and merge cold contexts (default: only without the pre-inliner)"},
@@ -116,7 +118,6 @@ static const struct flag flags[] = {
      .help = "Print names without suffixes such as .llvm.123"},
     {"disassemble-functions", FLAG_INTO(&given.listed), .comma_separated = true,
      .value_name = "NAME,...", .help = "Print only these functions"},
-    {"color", FLAG_INTO(&given.ignored), .help = "Ignored: messages have no colour"},
     {0},
 };
 
@@ -130,6 +131,7 @@ static struct error *run(struct invocation *invocation)
     }
     request.options.product = given.skip_symbolization ? PRODUCT_UNSYMBOLIZED : PRODUCT_PROFILE;
     request.options.absolute_addresses = !given.use_offset;
+    request.options.write.summary_by_context = !given.contextless_summary;
     return run_request(invocation);
 }
 

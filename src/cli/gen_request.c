@@ -41,6 +41,12 @@ static struct error *gather_inputs(const struct invocation *invocation, input_li
     return NULL;
 }
 
+// Scripts pass --dwp=$PACKAGE whether or not they have one.
+static const char *unless_empty(const char *path)
+{
+    return path && *path ? path : NULL;
+}
+
 struct error *request_binaries(void)
 {
     if (!request.binaries.count && !request.options.all_binaries)
@@ -48,6 +54,8 @@ struct error *request_binaries(void)
     request.options.binaries = request.binaries.items;
     request.options.binary_count = request.binaries.count;
     request.options.binary.ignore_symbols = !request.use_symbols;
+    request.options.binary.debug_path = unless_empty(request.options.binary.debug_path);
+    request.options.binary.package_path = unless_empty(request.options.binary.package_path);
     return NULL;
 }
 
@@ -58,6 +66,7 @@ static struct error *complete_options(void)
         return error_new(ERROR_USAGE, "no recording; name a perf.data or perf script file");
     if (!request.options.output)
         return error_new(ERROR_USAGE, "no output; name the file to write with -o FILE");
+    request.options.data_accesses = unless_empty(request.options.data_accesses);
     request.options.on_mapping = request.show_mappings ? print_mapping : NULL;
     return NULL;
 }

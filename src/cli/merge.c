@@ -12,7 +12,7 @@ static struct merge_options options = {
     .output = "-", .thresholds = THRESHOLD_DEFAULTS, .cold_depth = 1, .keep_attributes = true};
 static enum profile_kind kind;
 static struct string_list weighted_inputs;
-static const char *input_list;
+static const char *input_list, *supplement;
 static bool list_only;
 static bool contextless_summary = true;
 
@@ -105,6 +105,8 @@ static const struct flag flags[] = {
     UNUSED_VALUE("profiled-binary"),
     UNUSED_SWITCH("sparse"),
     UNUSED_VALUE("suppl-min-size-threshold"),
+    {"supplement-instr-with-sample", FLAG_INTO(&supplement), .value_name = "FILE",
+     .help = "Refused: it makes an instrumentation profile, which needs llvm-profdata"},
     UNUSED_VALUE("temporal-profile-max-trace-length"),
     UNUSED_VALUE("temporal-profile-trace-reservoir-size"),
     UNUSED_SWITCH("write-prev-version"),
@@ -153,7 +155,7 @@ static struct error *merge(const struct merge_inputs *inputs, struct warnings *w
 
 static struct error *run(struct invocation *invocation)
 {
-    TRY(check_profile_kind(kind));
+    TRY(check_profile_kind(supplement && *supplement ? KIND_OTHER : kind));
     struct merge_inputs inputs = {0};
     struct error *error = list_inputs(&invocation->arguments, &inputs);
     if (!error)

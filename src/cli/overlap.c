@@ -22,6 +22,8 @@ static const struct flag flags[] = {
      .help = "Merge flat contexts by function, for a summary that a file lacks (default on)"},
     READ_FLAGS(&options.read, &kind),
     UNUSED_SWITCH("cs"),
+    UNUSED_SWITCH("generate-merged-base-profiles"),
+    UNUSED_SWITCH("extbinary-write-vtable-type-prof"),
     {0},
 };
 

@@ -46,6 +46,7 @@ static const struct flag flags[] = {
     UNUSED_SWITCH("binary-ids"),
     UNUSED_SWITCH("counts"),
     UNUSED_SWITCH("covered"),
+    UNUSED_VALUE("debug-info"),
     UNUSED_VALUE("detailed-summary-cutoffs"),
     UNUSED_SWITCH("ic-targets"),
     UNUSED_SWITCH("list-below-cutoff"),
@@ -58,6 +59,12 @@ static const struct flag flags[] = {
     UNUSED_SWITCH("temporal-profile-traces"),
     UNUSED_SWITCH("text"),
     UNUSED_VALUE("value-cutoff"),
+    UNUSED_VALUE("profile-summary-cutoff-hot"),
+    UNUSED_VALUE("profile-summary-cutoff-cold"),
+    UNUSED_VALUE("profile-summary-hot-count"),
+    UNUSED_VALUE("profile-summary-cold-count"),
+    UNUSED_SWITCH("generate-merged-base-profiles"),
+    UNUSED_SWITCH("extbinary-write-vtable-type-prof"),
     {0},
 };
 

@@ -138,6 +138,13 @@ struct error *decode_names(struct decoder *decoder, enum name_encoding encoding)
     return NULL;
 }
 
+static bool is_unknown(struct reader *reader, uint64_t count)
+{
+    bool dangling = count == DANGLING_PROBE && reader->profile->probe_based;
+    reader->saw_dangling_probe |= dangling;
+    return dangling;
+}
+
 static struct error *decode_entry(struct decoder *decoder, struct context *context)
 {
     struct reader *reader = decoder->reader;
@@ -146,20 +153,17 @@ static struct error *decode_entry(struct decoder *decoder, struct context *conte
     TRY(decode_location(decoder, &at));
     at = reader_location(reader, at);
     uint64_t count = next_number(decoder);
-    bool known = count != DANGLING_PROBE || !profile->probe_based;
+    bool known = !is_unknown(reader, count);
     if (known)
-        TRY_ALLOC(reader_add(reader, profile_body_count(profile, context, at), count));
-    else
-        reader->saw_dangling_probe = true;
+        TRY_ALLOC(profile_add_body(profile, context, (struct body_entry){at, count}));
     uint64_t targets;
     TRY(decode_length(decoder, &targets));
     while (targets--) {
-        const struct name *callee = NULL;
-        TRY(decode_name(decoder, &callee));
-        count = next_number(decoder);
-        if (known)
-            TRY_ALLOC(
-                reader_add(reader, profile_target_count(profile, context, at, callee), count));
+        struct call_target call = {.at = at};
+        TRY(decode_name(decoder, &call.callee));
+        call.count = next_number(decoder);
+        if (known && !is_unknown(reader, call.count))
+            TRY_ALLOC(profile_add_listed(profile, &context->targets, call));
     }
     return NULL;
 }
@@ -168,7 +172,7 @@ static struct error *decode_entry(struct decoder *decoder, struct context *conte
 static struct error *open_body(struct decoder *decoder, struct context *context)
 {
     struct profile *profile = decoder->reader->profile;
-    profile_add(profile, &context->total, next_number(decoder));
+    reader_add_sum(decoder->reader, &context->total, next_number(decoder));
     uint64_t length;
     TRY(decode_length(decoder, &length));
     TRY_ALLOC(profile_reserve(profile, context, MIN(length, MAX_RESERVED), 0));
@@ -191,10 +195,10 @@ static struct error *decode_vtables(struct decoder *decoder, struct context *con
         TRY(decode_length(decoder, &vtables));
         at = reader_location(reader, at);
         while (vtables--) {
-            const struct name *name = NULL;
-            TRY(decode_name(decoder, &name));
-            TRY_ALLOC(reader_add(reader, profile_vtable_count(reader->profile, context, at, name),
-                                 next_number(decoder)));
+            struct call_target use = {.at = at};
+            TRY(decode_name(decoder, &use.callee));
+            use.count = next_number(decoder);
+            TRY_ALLOC(profile_add_listed(reader->profile, &context->vtables, use));
         }
     }
     return decoder_check(decoder);
@@ -206,7 +210,7 @@ static struct error *decode_record(struct decoder *decoder)
     struct context *context = NULL;
     TRY(decode_subject(decoder, &context));
     context->has_samples = true;
-    profile_add(decoder->reader->profile, &context->head, head);
+    reader_add_sum(decoder->reader, &context->head, head);
     TRY(open_body(decoder, context));
     while (decoder->inlinees_left.count) {
         if (VEC_LAST(&decoder->inlinees_left)--) {

@@ -50,6 +50,8 @@ struct error *encode_summary(const struct encoder *encoder, struct buffer *out)
     const struct writer *writer = encoder->writer;
     struct summary summary;
     TRY(profile_summarize(writer->profile, !writer->options->summary_by_context, &summary));
+    if (summary.saturated && !writer->profile->saturated)
+        warn_of_saturation(writer->warnings, writer->path);
     buffer_uleb128(out, summary.sum);
     buffer_uleb128(out, summary.max_count);
     buffer_uleb128(out, summary.max_head);
@@ -69,7 +71,8 @@ static void encode_sorted_pairs(const struct encoder *encoder, struct buffer *ou
     buffer_uleb128(out, encoder->sorted.count);
     for (size_t i = 0; i < encoder->sorted.count; i++) {
         encode_name(encoder, out, encoder->sorted.items[i].callee);
-        buffer_uleb128(out, encoder->sorted.items[i].count);
+        buffer_uleb128(out,
+                       written_count(encoder->writer->profile, encoder->sorted.items[i].count));
     }
 }
 
@@ -106,7 +109,8 @@ static void close_body(struct encoder *encoder, struct buffer *out, const struct
     }
 }
 
-void encode_subject(const struct encoder *encoder, struct buffer *out, const struct record *record)
+void encode_subject(const struct encoder *encoder, struct buffer *out,
+                    const struct profile_record *record)
 {
     if (encoder->writer->profile->flat_contexts)
         buffer_uleb128(out, record->rank);
@@ -114,7 +118,7 @@ void encode_subject(const struct encoder *encoder, struct buffer *out, const str
         encode_name(encoder, out, record->context->function);
 }
 
-void encode_record(struct encoder *encoder, struct buffer *out, const struct record *record)
+void encode_record(struct encoder *encoder, struct buffer *out, const struct profile_record *record)
 {
     buffer_uleb128(out, record->context->head);
     encode_subject(encoder, out, record);

@@ -24,7 +24,9 @@ void encode_magic(struct buffer *out, enum llvm_encoding encoding);
 void encode_location(struct buffer *out, struct location at);
 void encode_name(const struct encoder *encoder, struct buffer *out, const struct name *name);
 void encode_names(const struct encoder *encoder, struct buffer *out, bool as_guids);
-void encode_subject(const struct encoder *encoder, struct buffer *out, const struct record *record);
-void encode_record(struct encoder *encoder, struct buffer *out, const struct record *record);
+void encode_subject(const struct encoder *encoder, struct buffer *out,
+                    const struct profile_record *record);
+void encode_record(struct encoder *encoder, struct buffer *out,
+                   const struct profile_record *record);
 
 MUST_CHECK struct error *encode_summary(const struct encoder *encoder, struct buffer *out);

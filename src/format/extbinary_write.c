@@ -36,7 +36,7 @@ static const enum section_type part_types[PART_COUNT] = {
 };
 
 struct placed_record {
-    const struct record *record;
+    const struct profile_record *record;
     uint64_t offset; // In its section.
 };
 
@@ -87,7 +87,7 @@ static void encode_facts(struct file *file, const struct context *context)
         buffer_uleb128(out, context->children.count);
 }
 
-static void encode_metadata(struct file *file, const struct record *record)
+static void encode_metadata(struct file *file, const struct profile_record *record)
 {
     struct buffer *out = &file->parts[PART_METADATA];
     struct walk *walk = &file->encoder.walk;
@@ -109,7 +109,7 @@ static struct error *build_profiles(struct file *file, enum part profiles, enum 
     size_t count = 0;
     TRY_ALLOC(VEC_RESIZE(&file->placed, file->records->count));
     for (size_t i = 0; i < file->records->count; i++) {
-        const struct record *record = &file->records->items[i];
+        const struct profile_record *record = &file->records->items[i];
         if (file->split && (profiles == PART_FLAT_PROFILES) != !record->context->children.count)
             continue;
         file->placed.items[by_rank ? record->rank : count] =

@@ -70,3 +70,6 @@ struct write_options {
 MUST_CHECK struct error *profile_write(struct profile *profile, const char *path,
                                        const struct write_options *options,
                                        struct warnings *warnings);
+
+// Says that a sum for this file was too large. Saying it again adds nothing.
+void warn_of_saturation(struct warnings *warnings, const char *path);

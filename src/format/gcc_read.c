@@ -109,14 +109,14 @@ static struct error *read_entry(struct gcc_reader *gcc, struct context *context,
     uint32_t targets = cursor_u32(&gcc->at);
     uint64_t count = cursor_u64(&gcc->at);
     TRY(check(gcc));
-    TRY_ALLOC(reader_add(reader, profile_body_count(reader->profile, context, at), count));
+    TRY_ALLOC(profile_add_body(reader->profile, context, (struct body_entry){at, count}));
     profile_add(reader->profile, total, count);
     while (targets--) {
         cursor_u32(&gcc->at);
-        const struct name *callee = NULL;
-        TRY(look_up(gcc, cursor_u64(&gcc->at), &callee));
-        TRY_ALLOC(reader_add(reader, profile_target_count(reader->profile, context, at, callee),
-                             cursor_u64(&gcc->at)));
+        struct call_target call = {.at = at};
+        TRY(look_up(gcc, cursor_u64(&gcc->at), &call.callee));
+        call.count = cursor_u64(&gcc->at);
+        TRY_ALLOC(profile_add_listed(reader->profile, &context->targets, call));
     }
     return check(gcc);
 }

@@ -40,17 +40,15 @@ static struct error *copy_counts(struct gcc_writer *gcc, struct context *to,
     to->has_samples = true;
     profile_add(seen, &to->head, from->head);
     for (uint32_t i = 0; i < from->body.count; i++) {
-        uint64_t *count = profile_body_count(seen, to, seen_location(from->body.items[i].at));
-        TRY_ALLOC(count);
-        profile_add(seen, count, from->body.items[i].count);
+        struct body_entry entry = from->body.items[i];
+        entry.at = seen_location(entry.at);
+        TRY_ALLOC(profile_add_body(seen, to, entry));
     }
     for (uint32_t i = 0; i < from->targets.count; i++) {
-        const struct call_target *target = &from->targets.items[i];
-        const struct name *callee = seen_name(gcc, target->callee);
-        TRY_ALLOC(callee);
-        uint64_t *count = profile_target_count(seen, to, seen_location(target->at), callee);
-        TRY_ALLOC(count);
-        profile_add(seen, count, target->count);
+        struct call_target call = from->targets.items[i];
+        call.at = seen_location(call.at);
+        TRY_ALLOC(call.callee = seen_name(gcc, call.callee));
+        TRY_ALLOC(profile_add_listed(seen, &to->targets, call));
     }
     return NULL;
 }
@@ -74,6 +72,7 @@ static struct error *copy_as_seen(struct gcc_writer *gcc)
         }
         TRY_ALLOC(!walk->failed);
     }
+    TRY_ALLOC(profile_settle(gcc->seen));
     return NULL;
 }
 

@@ -176,7 +176,10 @@ struct error *profile_parse(const char *path, struct bytes file, const struct re
         reader.hash_names = true;
         error = read_any(&reader);
     }
-    if (!error && reader.saw_dangling_probe)
+    if (!error && !profile_settle(reader.profile))
+        error = error_no_memory();
+    if (!error &&
+        (reader.saw_dangling_probe || (reader.saw_largest_sum && reader.profile->probe_based)))
         error = repair_sums(&reader);
     if (error) {
         profile_destroy(reader.profile);

@@ -15,7 +15,7 @@ struct reader {
     struct profile *profile;
     struct file_facts *facts;
     bool hash_names; // Replace every name by its GUID.
-    bool saw_name, saw_guid, saw_dangling_probe;
+    bool saw_name, saw_guid, saw_dangling_probe, saw_largest_sum;
 };
 
 // Each fills in the reader's profile. The binary ones get a cursor that is past the version.
@@ -46,10 +46,9 @@ static inline struct location reader_location(const struct reader *reader, struc
     return at;
 }
 
-// Adds to the count that a profile_*_count() function returned. False if that was NULL.
-static inline bool reader_add(const struct reader *reader, uint64_t *count, uint64_t amount)
+// Adds to a total or a head count.
+static inline void reader_add_sum(struct reader *reader, uint64_t *sum, uint64_t amount)
 {
-    if (count)
-        profile_add(reader->profile, count, amount);
-    return count;
+    reader->saw_largest_sum |= amount == UINT64_MAX;
+    profile_add(reader->profile, sum, amount);
 }

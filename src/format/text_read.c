@@ -181,8 +181,8 @@ static struct error *read_header(struct parser *parser)
         TRY_ALLOC(context = profile_child(profile, &profile->root, (struct location){0}, name));
     }
     context->has_samples = true;
-    profile_add(profile, &context->total, total);
-    profile_add(profile, &context->head, head);
+    reader_add_sum(reader, &context->total, total);
+    reader_add_sum(reader, &context->head, head);
     parser->current = context;
     parser->depth = 1;
     parser->metadata_depth = 0;
@@ -243,33 +243,36 @@ static bool has_checksums(struct parser *parser)
     return parser->checksums == CHECKSUMS_PRESENT;
 }
 
+static bool is_unknown(struct parser *parser, uint64_t count)
+{
+    bool dangling = count == DANGLING_PROBE && has_checksums(parser);
+    parser->reader->saw_dangling_probe |= dangling;
+    return dangling;
+}
+
 static struct error *read_body_entry(struct parser *parser, struct location at, uint64_t count,
                                      struct bytes targets)
 {
-    struct reader *reader = parser->reader;
+    struct profile *profile = parser->reader->profile;
     struct context *context = parser->current;
     TRY(read_pairs(parser, targets));
-    if (count == DANGLING_PROBE && has_checksums(parser)) {
-        reader->saw_dangling_probe = true;
+    if (is_unknown(parser, count))
         return NULL;
-    }
-    TRY_ALLOC(reader_add(reader, profile_body_count(reader->profile, context, at), count));
+    TRY_ALLOC(profile_add_body(profile, context, (struct body_entry){at, count}));
     for (size_t i = 0; i < parser->pairs.count; i++) {
-        struct named_count pair = parser->pairs.items[i];
-        TRY_ALLOC(reader_add(reader, profile_target_count(reader->profile, context, at, pair.name),
-                             pair.count));
+        struct call_target call = {at, parser->pairs.items[i].name, parser->pairs.items[i].count};
+        if (!is_unknown(parser, call.count))
+            TRY_ALLOC(profile_add_listed(profile, &context->targets, call));
     }
     return NULL;
 }
 
 static struct error *read_vtables(struct parser *parser, struct location at, struct bytes text)
 {
-    struct reader *reader = parser->reader;
     TRY(read_pairs(parser, text));
     for (size_t i = 0; i < parser->pairs.count; i++) {
-        struct named_count pair = parser->pairs.items[i];
-        uint64_t *count = profile_vtable_count(reader->profile, parser->current, at, pair.name);
-        TRY_ALLOC(reader_add(reader, count, pair.count));
+        struct call_target use = {at, parser->pairs.items[i].name, parser->pairs.items[i].count};
+        TRY_ALLOC(profile_add_listed(parser->reader->profile, &parser->current->vtables, use));
     }
     return NULL;
 }
@@ -287,7 +290,7 @@ static struct error *read_inlinee(struct parser *parser, struct location at, str
     const struct name *name = reader_name(parser->reader, text);
     TRY_ALLOC(name && (parser->current = profile_child(profile, parser->current, at, name)));
     parser->current->has_samples = true;
-    profile_add(profile, &parser->current->total, total);
+    reader_add_sum(parser->reader, &parser->current->total, total);
     parser->depth++;
     parser->metadata_depth = 0;
     parser->saw_inlinee = true;

@@ -99,7 +99,7 @@ static struct error *write_sorted_pairs(struct text_writer *text)
         TRY(check_name(text, pair->callee, AS_TARGET));
         buffer_char(text->out, ' ');
         buffer_name(text->out, pair->callee);
-        append_count(text->out, pair->count);
+        append_count(text->out, written_count(text->writer->profile, pair->count));
     }
     return NULL;
 }

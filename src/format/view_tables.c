@@ -100,9 +100,10 @@ static uint64_t largest_count(struct view *view, const struct context *record)
     return largest;
 }
 
+// Of nothing it is not a number, which llvm-profdata prints too.
 static double percent(uint64_t part, uint64_t whole)
 {
-    return whole ? (double)part / (double)whole * 100 : 0;
+    return (double)part / (double)whole * 100;
 }
 
 static void pad_to(struct buffer *out, size_t line_start, size_t column)
@@ -150,7 +151,7 @@ struct error *view_hot_functions(struct view *view, const struct summary *summar
                   " profile counts (%.2f%%) are from hot functions.\n"
                   " Total sample (%%)       Max sample        Entry sample    Function name\n",
                   hot, view->records.count, percent(hot, view->records.count), threshold, hot_total,
-                  total, percent(hot_total, total));
+                  total, total ? percent(hot_total, total) : 0);
     for (size_t i = 0, rows = 0; i < view->records.count && (!limit || rows < limit); i++) {
         struct context *record = view->records.items[i].context;
         uint64_t largest = largest_count(view, record);

@@ -48,6 +48,14 @@ static struct error *check_format(const struct writer *writer)
     return NULL;
 }
 
+void warn_of_saturation(struct warnings *warnings, const char *path)
+{
+    warnings_add(warnings,
+                 "%s: counts overflowed and were cut to the largest that fits in 64 bits; check "
+                 "the inputs, and any weights",
+                 path);
+}
+
 static void warn_if_ignored(const struct writer *writer, bool wanted, const char *feature)
 {
     if (wanted && writer->options->format != FORMAT_EXTBINARY)

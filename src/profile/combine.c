@@ -46,6 +46,7 @@ static struct error *add_renamed(struct profile *sum, const struct profile *part
         .order = how->renaming ? WALK_BY_NAME : WALK_ANY_ORDER,
     };
     TRY(add_tree(&addition, &sum->root, &part->root));
+    TRY_ALLOC(profile_settle(sum));
     how->conflicts = addition.conflicts;
     how->first_conflict = addition.first_conflict;
     return NULL;

@@ -14,14 +14,11 @@
 static bool return_calls(struct profile *profile, struct context *caller,
                          const struct context *inlinee)
 {
-    uint64_t *target = profile_target_count(profile, caller, inlinee->call_site, inlinee->function);
-    if (!target)
-        return false;
-    profile_add(profile, target, inlinee->head);
-    profile_add(profile, &context_find_body(caller, inlinee->call_site)->count, inlinee->head);
+    struct call_target call = {inlinee->call_site, inlinee->function, inlinee->head};
     caller->total -= MIN(inlinee->total, caller->total);
     profile_add(profile, &caller->total, inlinee->head);
-    return true;
+    return profile_add_body(profile, caller, (struct body_entry){call.at, call.count}) &&
+           profile_add_listed(profile, &caller->targets, call);
 }
 
 static struct error *inlinees_to_contexts(struct profile *profile)
@@ -32,6 +29,7 @@ static struct error *inlinees_to_contexts(struct profile *profile)
     for (walk_start_below(&walk, &profile->root); walk_next_entering(&walk);)
         walk.failed = walk.depth && !return_calls(profile, walk.context->parent, walk.context);
     profile->flat_contexts = true;
+    walk.failed |= !profile_settle(profile);
     return walk_finish(&walk);
 }
 
@@ -58,6 +56,7 @@ struct error *profile_flatten(struct profile *profile)
         if (walk.depth && walk.context->has_samples)
             walk.failed = !add_to_function(&addition, walk.context);
     TRY(walk_finish(&walk));
+    TRY_ALLOC(profile_settle(profile));
 
     for (uint32_t i = profile->root.children.count; i--;) {
         struct context *base = profile->root.children.items[i];

@@ -34,5 +34,5 @@ struct error *profile_graft(struct profile *profile, struct profile *part)
     while (grafted && pending.count)
         grafted = graft_node(profile, pending.items[--pending.count], &pending);
     VEC_FREE(&pending);
-    return grafted ? NULL : error_no_memory();
+    return grafted && profile_settle(profile) ? NULL : error_no_memory();
 }

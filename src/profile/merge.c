@@ -2,13 +2,12 @@
 
 #include "profile/walk.h"
 
-static void add_weighted(struct addition *addition, uint64_t *sum, uint64_t count)
+static uint64_t weighted(struct addition *addition, uint64_t count)
 {
-    if (__builtin_mul_overflow(count, addition->weight, &count)) {
-        count = UINT64_MAX;
-        addition->profile->saturated = true;
-    }
-    profile_add(addition->profile, sum, count);
+    if (!__builtin_mul_overflow(count, addition->weight, &count))
+        return count;
+    addition->profile->saturated = true;
+    return UINT64_MAX;
 }
 
 static const struct name *own_name(const struct addition *addition, const struct name *name)
@@ -16,51 +15,24 @@ static const struct name *own_name(const struct addition *addition, const struct
     return addition->names ? addition->names[name->id] : name;
 }
 
-// Adds the entries whose locations `to` has already, and returns how many others there are.
-static uint32_t add_common_entries(struct addition *addition, struct context *to,
-                                   const struct context *from)
-{
-    uint32_t missing = 0, next = 0;
-    for (uint32_t i = 0; i < from->body.count; i++) {
-        const struct body_entry *entry = &from->body.items[i];
-        bool is_next = next < to->body.count && location_equal(to->body.items[next].at, entry->at);
-        struct body_entry *sum = is_next ? &to->body.items[next] : context_find_body(to, entry->at);
-        if (sum) {
-            add_weighted(addition, &sum->count, entry->count);
-            next = (uint32_t)(sum - to->body.items) + 1;
-        } else {
-            missing++;
-        }
-    }
-    return missing;
-}
-
-// Merges from the back, so that each entry of `to` moves once.
-static void insert_missing_entries(struct addition *addition, struct context *to,
-                                   const struct context *from, uint32_t missing)
-{
-    struct body_entry *items = to->body.items;
-    uint32_t unmoved = to->body.count;
-    to->body.count += missing;
-    for (uint32_t i = from->body.count; missing;) {
-        const struct body_entry *entry = &from->body.items[--i];
-        for (; unmoved && location_rank(items[unmoved - 1].at) > location_rank(entry->at);
-             unmoved--)
-            items[unmoved - 1 + missing] = items[unmoved - 1];
-        if (unmoved && location_equal(items[unmoved - 1].at, entry->at))
-            continue;
-        struct body_entry *added = &items[unmoved + --missing];
-        *added = (struct body_entry){.at = entry->at};
-        add_weighted(addition, &added->count, entry->count);
-    }
-}
-
 bool add_body(struct addition *addition, struct context *to, const struct context *from)
 {
-    uint32_t missing = add_common_entries(addition, to, from);
-    if (!profile_reserve(addition->profile, to, to->body.count + missing, 0))
+    struct profile *profile = addition->profile;
+    if (to->body.capacity < from->body.count && !profile_reserve(profile, to, from->body.count, 0))
         return false;
-    insert_missing_entries(addition, to, from, missing);
+    // The two lists are much the same, so a step along `to` mostly spares the search.
+    enum { MAX_STEPS = 8 };
+    for (uint32_t i = 0, next = 0; i < from->body.count; i++) {
+        struct body_entry entry = from->body.items[i];
+        entry.count = weighted(addition, entry.count);
+        uint32_t end = MIN(next + MAX_STEPS, to->body.count);
+        while (next < end && location_rank(to->body.items[next].at) < location_rank(entry.at))
+            next++;
+        if (next < end && location_equal(to->body.items[next].at, entry.at))
+            profile_add(profile, &to->body.items[next++].count, entry.count);
+        else if (!profile_add_body(profile, to, entry))
+            return false;
+    }
     return true;
 }
 
@@ -68,12 +40,11 @@ static bool add_targets(struct addition *addition, struct target_list *to,
                         const struct target_list *from)
 {
     for (uint32_t i = 0; i < from->count; i++) {
-        const struct call_target *target = &from->items[i];
-        uint64_t *sum = profile_listed_count(addition->profile, to, target->at,
-                                             own_name(addition, target->callee));
-        if (!sum)
+        struct call_target target = from->items[i];
+        target.callee = own_name(addition, target.callee);
+        target.count = weighted(addition, target.count);
+        if (!profile_add_listed(addition->profile, to, target))
             return false;
-        add_weighted(addition, sum, target->count);
     }
     return true;
 }
@@ -81,8 +52,8 @@ static bool add_targets(struct addition *addition, struct target_list *to,
 bool add_counts(struct addition *addition, struct context *to, const struct context *from)
 {
     to->has_samples = true;
-    add_weighted(addition, &to->total, from->total);
-    add_weighted(addition, &to->head, from->head);
+    profile_add(addition->profile, &to->total, weighted(addition, from->total));
+    profile_add(addition->profile, &to->head, weighted(addition, from->head));
     return add_body(addition, to, from) &&
            profile_reserve(addition->profile, to, 0, from->targets.count) &&
            add_targets(addition, &to->targets, &from->targets) &&

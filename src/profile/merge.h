@@ -1,4 +1,5 @@
-// Adding samples to samples, within a profile or from another one.
+// Adding samples to samples, within a profile or from another one. Call profile_settle() before
+// reading what was added to.
 #pragma once
 
 #include "profile/walk.h"

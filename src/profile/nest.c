@@ -110,5 +110,6 @@ struct error *profile_nest(struct profile *profile, const struct nest_options *o
     while (!error && walk_next_leaving(&walk))
         error = nest_context(&n, walk.context);
     VEC_FREE(&n.emptied);
+    walk.failed |= !profile_settle(profile);
     return walk_finish_with(&walk, error);
 }

@@ -6,7 +6,7 @@ struct error *profile_list_records(const struct profile *profile, struct records
 {
     struct walk walk = {.order = WALK_BY_NAME};
     for (walk_start_below(&walk, &profile->root); walk_next_entering(&walk);) {
-        struct record record = {walk.context, records->count, walk.context->total};
+        struct profile_record record = {walk.context, records->count, walk.context->total};
         if (walk.context->has_samples)
             walk.failed = !VEC_PUSH(records, record);
         if (!profile->flat_contexts)
@@ -17,7 +17,7 @@ struct error *profile_list_records(const struct profile *profile, struct records
 
 static int compare_records(const void *left, const void *right)
 {
-    const struct record *a = left, *b = right;
+    const struct profile_record *a = left, *b = right;
     int order = COMPARE(b->total, a->total);
     return order ? order : COMPARE(a->rank, b->rank);
 }

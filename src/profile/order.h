@@ -5,14 +5,14 @@
 
 // A record is what a file lists at its top level: any node with samples among flat contexts, and
 // else a child of the root that has samples.
-struct record {
+struct profile_record {
     struct context *context;
     size_t rank;    // Its position in order of name, or of context.
     uint64_t total; // A copy, which spares the sort a cache miss for each comparison.
 };
 
 struct records {
-    struct record *items;
+    struct profile_record *items;
     size_t count, capacity;
 };
 

@@ -1,23 +1,8 @@
 #include "profile/profile.h"
 
-#include <string.h>
-
 // A node with room for more children than this finds them through a hash index, which lies right
 // after the array: twice as many slots as the capacity, each 0 or a child's position plus one.
 enum { MAX_UNINDEXED_CHILDREN = 4 };
-
-#define MAX_LIST_CAPACITY (UINT32_C(1) << 30)
-
-#define LIST_RESERVE(profile, list, total)                                                  \
-    ((total) <= (list)->capacity ||                                                         \
-     grow_list(&(profile)->arena, (void *)&(list)->items, (list)->count, &(list)->capacity, \
-               (total), sizeof *(list)->items))
-
-// Opens a gap at `position`, for which there must be room, and puts the item there.
-#define LIST_INSERT(list, position, ...)                                 \
-    (memmove((list)->items + (position) + 1, (list)->items + (position), \
-             ((list)->count++ - (position)) * sizeof *(list)->items),    \
-     (list)->items[position] = (__VA_ARGS__))
 
 struct profile *profile_create(void)
 {
@@ -31,119 +16,8 @@ void profile_destroy(struct profile *profile)
     arena_deinit(&profile->arena);
     names_deinit(&profile->names);
     VEC_FREE(&profile->symbols);
+    VEC_FREE(&profile->late);
     free(profile);
-}
-
-static bool grow_list(struct arena *arena, void *items_pointer, uint32_t count, uint32_t *capacity,
-                      size_t total, size_t item_size)
-{
-    size_t wanted = MAX(total, (size_t)*capacity * 2);
-    void *items = wanted <= MAX_LIST_CAPACITY ? arena_alloc(arena, wanted, item_size) : NULL;
-    if (!items)
-        return false;
-    if (count)
-        memcpy(items, *(void **)items_pointer, count * item_size);
-    memcpy(items_pointer, (void *)&items, sizeof items);
-    *capacity = (uint32_t)wanted;
-    return true;
-}
-
-bool profile_reserve(struct profile *profile, struct context *context, size_t entries,
-                     size_t targets)
-{
-    return LIST_RESERVE(profile, &context->body, entries) &&
-           LIST_RESERVE(profile, &context->targets, targets);
-}
-
-// The position of the first entry that is not before `at`. Entries mostly arrive in order. The
-// search has no branch to mispredict.
-static uint32_t body_position(const struct context *context, struct location at)
-{
-    const struct body_entry *items = context->body.items;
-    uint32_t low = 0, count = context->body.count;
-    if (!count || location_rank(items[count - 1].at) < location_rank(at))
-        return count;
-    for (; count > 1; count -= count / 2)
-        low += location_rank(items[low + count / 2 - 1].at) < location_rank(at) ? count / 2 : 0;
-    return low;
-}
-
-struct body_entry *context_find_body(const struct context *context, struct location at)
-{
-    uint32_t i = body_position(context, at);
-    bool found = i < context->body.count && location_equal(context->body.items[i].at, at);
-    return found ? &context->body.items[i] : NULL;
-}
-
-uint64_t *profile_body_count(struct profile *profile, struct context *context, struct location at)
-{
-    uint32_t i = body_position(context, at);
-    if (i == context->body.count || !location_equal(context->body.items[i].at, at)) {
-        if (!LIST_RESERVE(profile, &context->body, context->body.count + 1))
-            return NULL;
-        LIST_INSERT(&context->body, i, (struct body_entry){.at = at});
-    }
-    return &context->body.items[i].count;
-}
-
-static uint32_t target_position(const struct target_list *list, struct location at, uint64_t id)
-{
-    uint32_t low = 0, high = list->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (target_precedes(&list->items[middle], at, id))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static bool is_target(const struct target_list *list, uint32_t i, struct location at,
-                      const struct name *name)
-{
-    return i < list->count && list->items[i].callee == name &&
-           location_equal(list->items[i].at, at);
-}
-
-struct target_list targets_at(const struct target_list *list, struct location at)
-{
-    uint32_t first = target_position(list, at, 0);
-    uint32_t count = target_position(list, at, UINT64_MAX) - first;
-    return (struct target_list){count ? list->items + first : NULL, count, count};
-}
-
-struct call_target *context_find_target(const struct context *context, struct location at,
-                                        const struct name *callee)
-{
-    uint32_t i = target_position(&context->targets, at, callee->id);
-    return is_target(&context->targets, i, at, callee) ? &context->targets.items[i] : NULL;
-}
-
-uint64_t *profile_listed_count(struct profile *profile, struct target_list *list,
-                               struct location at, const struct name *name)
-{
-    uint32_t i = target_position(list, at, name->id);
-    if (!is_target(list, i, at, name)) {
-        if (!LIST_RESERVE(profile, list, list->count + 1))
-            return NULL;
-        LIST_INSERT(list, i, (struct call_target){.at = at, .callee = name});
-    }
-    return &list->items[i].count;
-}
-
-uint64_t *profile_target_count(struct profile *profile, struct context *context, struct location at,
-                               const struct name *callee)
-{
-    if (!profile_body_count(profile, context, at))
-        return NULL;
-    return profile_listed_count(profile, &context->targets, at, callee);
-}
-
-uint64_t *profile_vtable_count(struct profile *profile, struct context *context, struct location at,
-                               const struct name *vtable)
-{
-    return profile_listed_count(profile, &context->vtables, at, vtable);
 }
 
 static bool is_indexed(const struct context *parent)

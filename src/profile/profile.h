@@ -18,6 +18,8 @@
 #include "base/location.h"
 #include "base/names.h"
 
+#define MAX_LIST_CAPACITY (UINT32_C(1) << 30)
+
 // An array that grows inside the profile's arena.
 #define ARENA_LIST(type)          \
     struct {                      \
@@ -70,6 +72,12 @@ struct context {
     ARENA_LIST(struct context *) children; // In any order.
 };
 
+// A count that waits for profile_settle() to give it a place.
+struct late_count {
+    void *owner; // The list of targets or, if the entry has no callee, the context.
+    struct call_target entry;
+};
+
 struct profile {
     struct arena arena;
     struct names names;
@@ -79,6 +87,7 @@ struct profile {
     bool hashed_names;                // Every name but those of `symbols` is a bare GUID.
     bool saturated;                   // A sum was too large, and was cut to the largest count.
     VEC(const struct name *) symbols; // The symbol list, in any order.
+    VEC(struct late_count) late;
 };
 
 // NULL if memory ran out.
@@ -96,9 +105,15 @@ uint64_t *profile_target_count(struct profile *profile, struct context *context,
 uint64_t *profile_vtable_count(struct profile *profile, struct context *context, struct location at,
                                const struct name *vtable);
 
-// The same for either list of a context. It adds no body entry.
-uint64_t *profile_listed_count(struct profile *profile, struct target_list *list,
-                               struct location at, const struct name *name);
+// These add to a count, for callers whose counts come in any order. A new entry that belongs far
+// from the end of its list is put off, so nobody may read the lists until profile_settle() has
+// inserted all those together. Each returns false if memory ran out.
+bool profile_add_body(struct profile *profile, struct context *context, struct body_entry entry);
+bool profile_settle(struct profile *profile);
+
+// The same for a call target, whose body entry the caller adds, or a vtable.
+bool profile_add_listed(struct profile *profile, struct target_list *list,
+                        struct call_target entry);
 
 // Makes room for `entries` body entries and `targets` call targets in all. Only saves time and
 // memory.

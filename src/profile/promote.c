@@ -40,7 +40,8 @@ static bool merge_node(struct promoter *promoter, struct context *from, struct c
     to = holder_of_samples(promoter, to);
     to->attributes |= from->attributes & CONTEXT_SHOULD_INLINE;
     from->mark = FATE_MERGED;
-    return add_samples(&(struct addition){.profile = promoter->profile, .weight = 1}, to, from);
+    return add_samples(&(struct addition){.profile = promoter->profile, .weight = 1}, to, from) &&
+           profile_settle(promoter->profile);
 }
 
 // Lists the children of the last frame's source, and goes on after the one last taken.

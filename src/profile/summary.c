@@ -72,6 +72,7 @@ static struct error *sum_by_function(const struct profile *profile, struct profi
             profile_add(sums, &(*sum)->head, context->head);
         }
     }
+    walk.failed |= !profile_settle(sums);
     return walk_finish(&walk);
 }
 

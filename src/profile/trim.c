@@ -46,6 +46,7 @@ static struct error *remove_cold(struct trimmer *t, struct profile *profile)
         walk.failed = t->options->merge && !add_to_sums(t, context);
         profile_remove_record(profile, context);
     }
+    walk.failed |= !profile_settle(profile);
     return walk_finish(&walk);
 }
 
@@ -61,6 +62,7 @@ static struct error *put_sums_back(struct trimmer *t, struct profile *profile)
         walk.failed =
             !place || ((place->has_samples || !dropped) && !add_samples(&t->addition, place, sum));
     }
+    walk.failed |= !profile_settle(profile);
     return walk_finish(&walk);
 }
 
