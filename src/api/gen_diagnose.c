@@ -1,27 +1,17 @@
 // Why there is no profile. The checks go from the recording to the binary, so that the first cause
 // is the one named.
 #include "api/gen_job.h"
+#include "api/overwrite.h"
 #include "trace/file_list.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 enum { FEWEST_TELLING = 16 }; // Fewer odd addresses or ranges than this may be chance.
 
-static struct error *check_apart(const char *output, const char *input)
-{
-    struct stat written, read;
-    if (!output || !input || !strcmp(output, "-") || stat(output, &written) || stat(input, &read) ||
-        !S_ISREG(written.st_mode) || written.st_dev != read.st_dev || written.st_ino != read.st_ino)
-        return NULL;
-    return error_new(ERROR_USAGE, "%s: writing it would replace the input %s; choose another name",
-                     output, input);
-}
-
 static struct error *check_kept(const struct gen_options *options, const char *input)
 {
-    TRY(check_apart(options->output, input));
-    return check_apart(options->stats, input);
+    TRY(check_not_overwritten(input, options->output));
+    return check_not_overwritten(input, options->stats);
 }
 
 struct error *gen_check_outputs(const struct gen_options *options)
@@ -35,7 +25,7 @@ struct error *gen_check_outputs(const struct gen_options *options)
         // A profile may be refined in place, and counts may be added to.
         bool is_updated = options->source == SOURCE_PROFILE ||
                           (options->product == PRODUCT_COUNTS && is_counts_file(path));
-        TRY(is_updated ? check_apart(options->stats, path) : check_kept(options, path));
+        TRY(is_updated ? check_not_overwritten(path, options->stats) : check_kept(options, path));
     }
     for (size_t i = 0; i < options->binary_count; i++)
         TRY(check_kept(options, options->binaries[i]));
