@@ -8,6 +8,7 @@
 #include "profile/preinline.h"
 
 #include "profile/call_graph.h"
+#include "profile/prefetch.h"
 #include "profile/promote.h"
 #include "profile/totals.h"
 
@@ -59,11 +60,24 @@ static bool add_call_edge(struct preinliner *p, const struct context *callee)
     return edge;
 }
 
+// For a loop that is at the first of `count` contexts. Each stage needs the one before it.
+static void prefetch_ahead(struct context *const *contexts, size_t count)
+{
+    enum { CHILDREN_AHEAD = 2, LISTS_AHEAD = 4, CONTEXT_AHEAD = 8 };
+    if (count <= CONTEXT_AHEAD)
+        return;
+    prefetch_context(contexts[CONTEXT_AHEAD]);
+    prefetch_lists(contexts[LISTS_AHEAD]);
+    for (uint32_t i = 0; i < contexts[CHILDREN_AHEAD]->children.count; i++)
+        prefetch_context(contexts[CHILDREN_AHEAD]->children.items[i]);
+}
+
 static struct error *survey_trie(struct preinliner *p)
 {
     TRY_ALLOC(VEC_PUSH(&p->breadth_first, &p->profile->root));
     for (size_t next = 0; next < p->breadth_first.count; next++) {
         const struct context *parent = p->breadth_first.items[next];
+        prefetch_ahead(p->breadth_first.items + next, p->breadth_first.count - next);
         TRY_ALLOC(order_children(p, parent));
         for (size_t i = 0; i < p->children.count; i++) {
             struct context *child = p->children.items[i].context;
@@ -191,8 +205,10 @@ static struct error *inline_into(struct preinliner *p, const struct context *bas
 static struct error *process_function(struct preinliner *p, const struct name *function)
 {
     const size_t *ends = p->function_ends.items;
-    for (size_t i = function->id ? ends[function->id - 1] : 0; i < ends[function->id]; i++)
+    for (size_t i = function->id ? ends[function->id - 1] : 0; i < ends[function->id]; i++) {
+        prefetch_ahead(p->by_function.items + i, p->by_function.count - i);
         TRY_ALLOC(promote(&p->promoter, p->by_function.items[i]));
+    }
     const struct context *base =
         context_find_child(&p->profile->root, (struct location){0}, function);
     return base && base->has_samples ? inline_into(p, base) : NULL;

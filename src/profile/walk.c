@@ -2,6 +2,8 @@
 // the last node of `path`.
 #include "profile/walk.h"
 
+#include "profile/prefetch.h"
+
 enum { MAX_INSERTION_SORT = 16 };
 
 static int compare_steps(const void *left, const void *right)
@@ -32,6 +34,9 @@ void list_children(const struct context *parent, enum walk_order order, struct w
     for (size_t i = 0; i < parent->children.count; i++) {
         struct context *child = parent->children.items[i];
         steps[i] = (struct walk_step){.context = child};
+        prefetch_context(child);
+        if (parent->children.count == 1)
+            return;
         if (order == WALK_BY_NAME)
             steps[i].key = location_rank(child->call_site);
         else if (order == WALK_BY_HASH)
@@ -94,6 +99,9 @@ bool walk_next(struct walk *walk)
         return true;
     }
     walk->context = next->context;
+    prefetch_lists(walk->context);
+    if (walk->pending.count > 1 && next[-1].context)
+        prefetch_lists(next[-1].context);
     walk->depth = walk->path.count;
     next->context = NULL;
     walk->failed = !VEC_PUSH(&walk->path, walk->context);

@@ -1,0 +1,19 @@
+// A large trie lies scattered in memory, so a pass over it mostly waits unless it asks ahead.
+#pragma once
+
+#include "profile/profile.h"
+
+static inline void prefetch_context(const struct context *context)
+{
+    __builtin_prefetch(context);
+    __builtin_prefetch(&context->body);
+    __builtin_prefetch(&context->children);
+}
+
+// This reads the context, which should have been asked for earlier.
+static inline void prefetch_lists(const struct context *context)
+{
+    __builtin_prefetch(context->children.items);
+    __builtin_prefetch(context->body.items);
+    __builtin_prefetch(context->targets.items);
+}
