@@ -35,7 +35,8 @@ static struct error *check_options(const struct gen_options *options)
 
 static void hand_down_options(struct gen_options *options, struct warnings *warnings)
 {
-    options->binary.threads = options->trace.threads = options->generate.threads = options->threads;
+    options->binary.threads = options->trace.threads = options->generate.threads =
+        options->refine.threads = options->threads;
     options->binary.warnings = options->trace.warnings = warnings;
     options->generate.precise = options->refine.precise = options->precise;
     options->rules.repair_stacks = options->precise;

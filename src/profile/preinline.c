@@ -7,6 +7,7 @@
 //     after big:    [main] [main:1 @ hot]*  [big] [big:1 @ hot]*
 #include "profile/preinline.h"
 
+#include "base/parallel.h"
 #include "profile/call_graph.h"
 #include "profile/prefetch.h"
 #include "profile/promote.h"
@@ -21,7 +22,7 @@ struct candidate {
 struct preinliner {
     struct profile *profile;
     const struct preinline_options *options;
-    const struct thresholds *thresholds;
+    struct thresholds *thresholds;
     const struct code_sizes *sizes;
 
     struct call_graph graph;
@@ -227,13 +228,32 @@ static struct error *keep_only_inlined(struct profile *profile)
     return walk_finish(&walk);
 }
 
-static struct error *run(struct preinliner *p)
+enum { SURVEY_TASK, THRESHOLDS_TASK, READING_TASKS };
+
+struct reading {
+    struct preinliner *preinliner;
+    const struct threshold_options *options;
+};
+
+// Two passes over the whole trie that only read it, and so run side by side.
+static struct error *read_trie(void *context, unsigned worker, size_t task)
+{
+    (void)worker;
+    const struct reading *reading = context;
+    struct preinliner *p = reading->preinliner;
+    if (task == THRESHOLDS_TASK)
+        return profile_thresholds(p->profile, true, reading->options, p->thresholds);
+    TRY(survey_trie(p));
+    return group_by_function(p);
+}
+
+static struct error *run(struct preinliner *p, const struct refine_options *options)
 {
     const struct names *names = &p->profile->names;
     TRY_ALLOC(VEC_RESIZE(&p->function_ends, names->by_id.count));
     TRY_ALLOC(VEC_RESIZE(&p->order, names->by_id.count));
-    TRY(survey_trie(p));
-    TRY(group_by_function(p));
+    TRY(parallel_for(options->threads, READING_TASKS, read_trie,
+                     &(struct reading){p, &options->thresholds}));
     TRY(call_graph_order(&p->graph, names, p->thresholds->cold, p->options->sort_cycles,
                          p->order.items));
     for (size_t i = 0; i < p->order.count; i++)
@@ -243,7 +263,7 @@ static struct error *run(struct preinliner *p)
 }
 
 struct error *profile_preinline(struct profile *profile, const struct refine_options *options,
-                                const struct thresholds *thresholds, const struct code_sizes *sizes)
+                                struct thresholds *thresholds, const struct code_sizes *sizes)
 {
     struct preinliner p = {
         .profile = profile,
@@ -252,7 +272,7 @@ struct error *profile_preinline(struct profile *profile, const struct refine_opt
         .sizes = sizes,
         .promoter = {.profile = profile, .precise = options->precise},
     };
-    struct error *error = run(&p);
+    struct error *error = run(&p, options);
     call_graph_deinit(&p.graph);
     VEC_FREE(&p.order);
     VEC_FREE(&p.breadth_first);

@@ -4,8 +4,9 @@
 
 #include "profile/refine.h"
 
-// Marks the flat contexts that should be inlined, and promotes all others to the top level.
+// Marks the flat contexts that should be inlined, and promotes all others to the top level. Sets
+// `*thresholds` to those of the profile as it was.
 MUST_CHECK struct error *profile_preinline(struct profile *profile,
                                            const struct refine_options *options,
-                                           const struct thresholds *thresholds,
+                                           struct thresholds *thresholds,
                                            const struct code_sizes *sizes);

@@ -6,11 +6,8 @@
 #include "profile/walk.h"
 
 static struct error *refine_contexts(struct profile *profile, const struct refine_options *options,
-                                     const struct thresholds *thresholds,
-                                     const struct code_sizes *sizes)
+                                     const struct thresholds *thresholds)
 {
-    if (options->preinline)
-        TRY(profile_preinline(profile, options, thresholds, sizes));
     struct trim_options trim = {
         .threshold = thresholds->hot,
         .merge = options->has_merge_cold ? options->merge_cold : !options->preinline,
@@ -107,9 +104,12 @@ struct error *profile_refine(struct profile *profile, const struct refine_option
                              const struct code_sizes *sizes, double *density)
 {
     struct thresholds thresholds;
-    TRY(profile_thresholds(profile, true, &options->thresholds, &thresholds));
+    if (profile->flat_contexts && options->preinline)
+        TRY(profile_preinline(profile, options, &thresholds, sizes));
+    else
+        TRY(profile_thresholds(profile, true, &options->thresholds, &thresholds));
     if (profile->flat_contexts) {
-        TRY(refine_contexts(profile, options, &thresholds, sizes));
+        TRY(refine_contexts(profile, options, &thresholds));
     } else {
         struct trim_options trim = {.threshold = thresholds.cold, .trim = options->trim_cold};
         TRY(profile_trim_cold(profile, &trim));

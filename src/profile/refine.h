@@ -28,6 +28,7 @@ struct refine_options {
     bool mark_all_preinlined; // --mark-all-context-preinlined
     uint32_t density_cutoff;  // --profile-density-cutoff-hot
     bool precise;             // Lose no counts where llvm-profgen does.
+    unsigned threads;
 };
 
 #define REFINE_DEFAULTS                        \
@@ -42,7 +43,8 @@ struct refine_options {
                     .max_limit = 50000},       \
      .cold_depth = 1,                          \
      .nest = true,                             \
-     .density_cutoff = 990000}
+     .density_cutoff = 990000,                 \
+     .threads = 1}
 
 // Whether profile_refine() will look at the table of sizes, which may otherwise be empty.
 static inline bool refine_needs_sizes(const struct profile *profile,
