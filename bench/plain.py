@@ -33,8 +33,8 @@ def command(binary: Path, program: str, rounds: str) -> list[str]:
 
 def estimate(binary: Path, program: str, rounds: str, profile: Path) -> None:
     data = FOLDER / "perf.data"
-    perf = ["perf", "record", "--no-buildid-cache", "-e", "cpu-clock:u", "-g", "-o", str(data)]
-    run([*perf, *command(binary, program, rounds)])
+    perf = ["perf", "record", "--no-buildid-cache", "-e", "cpu-clock:u", "-g", "--user-callchains"]
+    run([*perf, "-o", str(data), *command(binary, program, rounds)])
     run([CSPROF, "gen", "--binary", binary, data, "-o", profile])
 
 

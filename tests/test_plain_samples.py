@@ -139,6 +139,13 @@ def test_a_tail_call_is_a_call():
     assert counts.runs("g") > 0
 
 
+def test_a_caller_without_debug_information_only_shortens_the_context():
+    bare = ".pushsection .text.bare; bare: call f; in_bare: ret; .popsection"
+    program = Assembly(f=f"call g; in_f: ret; {bare}", g=f"{work(30)} ret")
+    program.record(over("g", 31, 10, "in_f in_bare"))
+    assert program.counts().runs("g", "f g") > 0
+
+
 def test_aarch64():
     add = "add x0, x0, 1;"
     program = Assembly(

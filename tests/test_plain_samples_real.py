@@ -8,9 +8,10 @@ from support import LINES, PROBES, build, csprof, run
 from support.plain import similarity
 
 PROGRAM = "lexer.c"
+STACKS = ["-g", "--user-callchains"]
 
 
-@pytest.mark.parametrize("flags, stacks", [(LINES, ["-g"]), (PROBES, ["-g"]), (LINES, [])])
+@pytest.mark.parametrize("flags, stacks", [(LINES, STACKS), (PROBES, STACKS), (LINES, [])])
 def test_the_estimate_is_close_and_clang_uses_it(flags, stacks):
     program = build(PROGRAM, *flags)
     record = ["perf", "record", "--no-buildid-cache", "--no-bpf-event", "-e", "cpu-clock:u"]

@@ -32,6 +32,7 @@ STACK = 0x7FFF0000
 
 def perf_record(binary, call_graph, *arguments):
     command = ["perf", "record", "--no-buildid-cache", "--no-bpf-event", "-e", "cpu-clock:u"]
+    command += ["--user-callchains"] * (call_graph == "fp")
     run(*command, "-o", "perf.data", "-F", "2000", "--call-graph", call_graph, binary, *arguments)
 
 
