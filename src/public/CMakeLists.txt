@@ -14,6 +14,7 @@ endif()
 add_custom_command(
   OUTPUT csprof.o
   COMMAND ${CMAKE_C_COMPILER} -r -nostdlib "$<$<CONFIG:Release>:${whole_program}>" -o linked.o
+          -Wl,-d # Gives common symbols, such as AddressSanitizer's, a place, so they can be local.
           $<TARGET_OBJECTS:csprof_public> $<TARGET_FILE:csprof_core> -liberty
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=csprof_* linked.o csprof.o
   DEPENDS csprof_public $<TARGET_OBJECTS:csprof_public> csprof_core
