@@ -117,7 +117,9 @@ def test_it_takes_two_profiles():
 
 def test_no_hot_function_is_reported_as_the_peer_does():
     flag = "--profile-summary-hot-count=1000"
-    assert overlap(PROFILE, PROFILE, flag).stdout == profdata("overlap", "base", "test", flag).stdout
+    assert (
+        overlap(PROFILE, PROFILE, flag).stdout == profdata("overlap", "base", "test", flag).stdout
+    )
 
 
 @pytest.mark.parametrize("command", [("show", "test"), ("overlap", "base", "test")])
