@@ -179,6 +179,9 @@ def test_unsymbolized_profiles_with_contexts_of_addresses_are_read_back(calls):
     Path("saved.txt").write_bytes(saved.encode())
     assert_same_text(profile(calls.binary, "--up=saved.txt"), expected)
 
+    Path("saved.txt").write_bytes(text.replace("\n", "\r").encode())
+    assert_same_text(profile(calls.binary, "--up=saved.txt"), expected)
+
     Path("cut.txt").write_text(text[: text.rindex("->")])
     lines = text.count("\n", 0, text.rindex("->")) + 1
     assert f"cut.txt:{lines}: expected" in refusal("--binary", calls.binary, "--up=cut.txt")

@@ -47,6 +47,7 @@ struct gen_options {
     struct counting_rules rules;
     struct generate_options generate;
     struct refine_options refine;
+    struct read_options read;
     struct write_options write;
 
     // Told of each executable mapping, or NULL.

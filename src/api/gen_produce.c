@@ -68,7 +68,7 @@ static struct error *generate(struct production *production)
 static struct error *read_profile(struct production *production)
 {
     const struct gen_options *options = production->options;
-    TRY(profile_read(options->inputs[0].path, NULL, &production->profile));
+    TRY(profile_read(options->inputs[0].path, &options->read, &production->profile));
     // As in llvm-profgen, only the samples carry over.
     production->profile->symbols.count = 0;
     production->profile->partial = false;

@@ -4,27 +4,13 @@
 
 #include "api/merge.h"
 #include "base/input.h"
-#include "base/span.h"
+#include "base/text_lines.h"
 
 #include <errno.h>
 #include <fts.h>
 #include <sys/stat.h>
 
 typedef struct error *line_handler(void *context, struct bytes line);
-
-static bool is_blank(uint8_t c)
-{
-    return c == ' ' || (c >= '\t' && c <= '\r');
-}
-
-static struct bytes trimmed(struct bytes text)
-{
-    while (text.size && is_blank(text.data[0]))
-        text = span_from(text, 1);
-    while (text.size && is_blank(text.data[text.size - 1]))
-        text.size--;
-    return text;
-}
 
 static struct error *handle_lines(const char *path, struct bytes rest, line_handler *handle,
                                   void *context)
@@ -34,15 +20,10 @@ static struct error *handle_lines(const char *path, struct bytes rest, line_hand
                          "%s: expected lines of text, but found a NUL byte; "
                          "check the path, and save a UTF-16 list as UTF-8",
                          path);
-    char line_end = rest.size && span_find(rest, '\n') < rest.size - 1 ? '\n' : '\r';
-    for (size_t number = 1; rest.size; number++) {
-        struct bytes line = span_first(rest, MIN(span_find(rest, line_end), rest.size));
-        rest = span_from(rest, MIN(line.size + 1, rest.size));
-        span_take(&line, "\xef\xbb\xbf");
-        line = trimmed(line);
-        struct error *error = line.size && line.data[0] != '#' ? handle(context, line) : NULL;
+    for (struct text_lines lines = text_lines_of(rest); text_lines_next(&lines);) {
+        struct error *error = handle(context, span_trimmed(lines.line));
         if (error)
-            return error_prefix(error, "%s:%zu: ", path, number);
+            return error_prefix(error, "%s:%zu: ", path, lines.number);
     }
     return NULL;
 }
@@ -99,12 +80,13 @@ static struct error *add_weighted_path(struct merge_inputs *inputs, struct bytes
 {
     size_t comma = span_find(text, ',');
     uint64_t weight;
-    if (comma == NOT_FOUND || !span_number(trimmed(span_first(text, comma)), &weight) || !weight)
+    if (comma == NOT_FOUND || !span_number(span_trimmed(span_first(text, comma)), &weight) ||
+        !weight)
         return error_new(ERROR_USAGE,
                          "'%.*s' is not WEIGHT,FILE; give a whole number of 1 or more "
                          "before the first comma",
                          (int)MIN(text.size, PATH_MAX), text.data);
-    return add_path(inputs, trimmed(span_from(text, comma + 1)), weight);
+    return add_path(inputs, span_trimmed(span_from(text, comma + 1)), weight);
 }
 
 static struct bytes bytes_of(const char *text)
@@ -150,7 +132,7 @@ static struct bytes take_word(struct bytes *text)
     while (size < text->size && !is_blank(text->data[size]))
         size++;
     struct bytes word = span_first(*text, size);
-    *text = trimmed(span_from(*text, size));
+    *text = span_trimmed(span_from(*text, size));
     return word;
 }
 

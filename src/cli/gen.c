@@ -26,6 +26,12 @@ static const struct flag flags[] = {
     {"llvm-sample-profile", FLAG_INTO(&request.profile), .value_name = "FILE",
      .help = "Start from a profile, and only pre-inline, trim and nest it"},
 
+    {"profile-isfs", FLAG_INTO(&request.options.read.flow_sensitive),
+     .help = "That profile is flow-sensitive, which text cannot say itself"},
+    {"profile-symbol-list-cutoff", FLAG_INTO(&request.options.read.symbol_limit),
+     .given = &request.options.read.has_symbol_limit,
+     .help = "Read at most N names of its symbol list"},
+
     {"skip-symbolization", FLAG_INTO(&given.skip_symbolization),
      .help = "Write the counts of address ranges and branches as text, and stop"},
     {"use-offset", FLAG_INTO(&given.use_offset),

@@ -1,46 +1,24 @@
 #include "base/input.h"
-#include "base/span.h"
+#include "base/text_lines.h"
 #include "counts/unsymbolized.h"
 
 #include <ctype.h>
 
 struct parser {
     const char *path;
-    struct bytes rest, line;
-    size_t line_number;
+    struct text_lines lines;
     uint64_t base;
     bool by_addresses;
     struct counts *counts;
 };
-
-// Moves to the next line that is neither blank nor a comment, and trims it.
-static bool next_line(struct parser *parser)
-{
-    while (parser->rest.size) {
-        struct bytes line = parser->rest;
-        line.size = MIN(span_find(line, '\n'), line.size);
-        parser->rest = span_from(parser->rest, MIN(line.size + 1, parser->rest.size));
-        parser->line_number++;
-        span_take(&line, "\xef\xbb\xbf");
-        while (line.size && isspace(line.data[line.size - 1]))
-            line.size--;
-        while (line.size && isspace(line.data[0]))
-            line = span_from(line, 1);
-        parser->line = line;
-        if (line.size && line.data[0] != '#')
-            return true;
-    }
-    parser->line.size = 0;
-    return false;
-}
 
 static struct error *expected(const struct parser *parser, const char *what)
 {
     return error_new(ERROR_BAD_DATA,
                      "%s:%zu: expected %s%s; pass a whole file that --skip-symbolization wrote "
                      "for this binary",
-                     parser->path, parser->line_number, what,
-                     parser->line.size ? "" : ", but the file ends");
+                     parser->path, parser->lines.number, what,
+                     parser->lines.line.size ? "" : ", but the file ends");
 }
 
 static bool take_address(const struct parser *parser, struct bytes *text, uint64_t *address)
@@ -88,7 +66,7 @@ static struct error *parse_frame(struct parser *parser, struct bytes text, bool 
 static struct error *parse_context(struct parser *parser, uint32_t *context)
 {
     static const char separator[] = " @ ";
-    struct bytes text = parser->line;
+    struct bytes text = span_trimmed(parser->lines.line);
     if (!span_take(&text, "[") || !text.size || text.data[--text.size] != ']')
         return expected(parser, "a context in brackets");
     for (bool is_leaf = !text.size; !is_leaf;) {
@@ -100,7 +78,7 @@ static struct error *parse_context(struct parser *parser, uint32_t *context)
         if (!is_leaf)
             text = span_from(text, end + strlen(separator));
     }
-    next_line(parser);
+    text_lines_next(&parser->lines);
     return NULL;
 }
 
@@ -108,10 +86,10 @@ static struct error *parse_list(struct parser *parser, uint32_t context, enum co
 {
     bool ranges = kind == COUNT_RANGE;
     uint64_t lines;
-    if (!span_number(parser->line, &lines))
+    if (!span_number(span_trimmed(parser->lines.line), &lines))
         return expected(parser, ranges ? "the number of ranges" : "the number of branches");
-    for (next_line(parser); lines--; next_line(parser)) {
-        struct bytes text = parser->line;
+    for (text_lines_next(&parser->lines); lines--; text_lines_next(&parser->lines)) {
+        struct bytes text = span_trimmed(parser->lines.line);
         struct count_key key = {.context = context, .kind = kind};
         uint64_t amount;
         if (!take_address(parser, &text, &key.from) || !span_take(&text, ranges ? "-" : "->") ||
@@ -125,10 +103,10 @@ static struct error *parse_list(struct parser *parser, uint32_t context, enum co
 
 static struct error *parse_blocks(struct parser *parser)
 {
-    if (!next_line(parser))
+    if (!text_lines_next(&parser->lines))
         return expected(parser, "a context or the number of ranges");
-    parser->counts->shape.has_contexts = span_starts_with(parser->line, "[");
-    while (parser->line.size) {
+    parser->counts->shape.has_contexts = span_starts_with(span_trimmed(parser->lines.line), "[");
+    while (parser->lines.line.size) {
         uint32_t context = EMPTY_CONTEXT;
         if (parser->counts->shape.has_contexts)
             TRY(parse_context(parser, &context));
@@ -144,7 +122,7 @@ struct error *unsymbolized_read(const char *path, uint64_t base, bool by_address
     struct input input;
     TRY(input_open(&input, path));
     struct parser parser = {.path = path,
-                            .rest = input.bytes,
+                            .lines = text_lines_of(input.bytes),
                             .base = base,
                             .by_addresses = by_addresses,
                             .counts = counts};

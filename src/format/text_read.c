@@ -8,7 +8,7 @@
 //      !CFGChecksum: 77              the metadata end a profile
 //
 // Names may hold colons and spaces, so they are found from the numbers around them.
-#include "base/span.h"
+#include "base/text_lines.h"
 #include "format/llvm.h"
 #include "format/reader.h"
 
@@ -21,9 +21,7 @@ enum checksums { CHECKSUMS_NOT_SOUGHT, CHECKSUMS_PRESENT, CHECKSUMS_ABSENT };
 
 struct parser {
     struct reader *reader;
-    struct bytes rest, line;
-    char line_end;
-    size_t line_number;
+    struct text_lines lines;
     struct context *current; // The innermost profile that is open, `depth` levels down.
     size_t depth;
     size_t metadata_depth; // The indent of the last metadata, while that profile is open.
@@ -37,41 +35,13 @@ static struct error *bad_line(const struct parser *parser, const char *problem)
 {
     enum { QUOTED = 120 };
     return error_new(ERROR_BAD_DATA, "%s:%zu: %s; correct the line '%.*s%s'", parser->reader->path,
-                     parser->line_number, problem, (int)MIN(parser->line.size, QUOTED),
-                     parser->line.data, parser->line.size > QUOTED ? "..." : "");
-}
-
-static bool is_blank(uint8_t c)
-{
-    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+                     parser->lines.number, problem, (int)MIN(parser->lines.line.size, QUOTED),
+                     parser->lines.line.data, parser->lines.line.size > QUOTED ? "..." : "");
 }
 
 static struct parser parser_for(struct reader *reader, struct bytes file)
 {
-    bool has_line_feeds = span_find(file, '\n') < file.size - 1;
-    return (struct parser){
-        .reader = reader, .rest = file, .line_end = has_line_feeds ? '\n' : '\r'};
-}
-
-// Moves to the next line that is not blank or a comment. False at the end of the file.
-static bool next_line(struct parser *parser)
-{
-    while (parser->rest.size) {
-        struct bytes line = parser->rest;
-        line.size = MIN(span_find(line, parser->line_end), line.size);
-        parser->rest = span_from(parser->rest, MIN(line.size + 1, parser->rest.size));
-        parser->line_number++;
-        span_take(&line, "\xef\xbb\xbf"); // On any line, as files may have been joined.
-        while (line.size && is_blank(line.data[line.size - 1]))
-            line.size--;
-        size_t first = 0;
-        while (first < line.size && is_blank(line.data[first]))
-            first++;
-        parser->line = line;
-        if (first < line.size && line.data[first] != '#')
-            return true;
-    }
-    return false;
+    return (struct parser){.reader = reader, .lines = text_lines_of(file)};
 }
 
 // Removes ":NUMBER" from the end.
@@ -161,7 +131,7 @@ static struct error *read_header(struct parser *parser)
 {
     struct reader *reader = parser->reader;
     struct profile *profile = reader->profile;
-    struct bytes text = parser->line;
+    struct bytes text = parser->lines.line;
     uint64_t total;
     uint64_t head;
     if (span_find(text, '\r') != NOT_FOUND)
@@ -209,9 +179,9 @@ static struct error *zero_repeated_pairs(struct parser *parser)
     TRY_ALLOC(VEC_RESIZE(&parser->last_line, parser->reader->profile->names.by_id.count));
     for (size_t i = parser->pairs.count; i--;) {
         size_t *last_line = &parser->last_line.items[parser->pairs.items[i].name->id];
-        if (*last_line == parser->line_number)
+        if (*last_line == parser->lines.number)
             parser->pairs.items[i].count = 0;
-        *last_line = parser->line_number;
+        *last_line = parser->lines.number;
     }
     return NULL;
 }
@@ -324,7 +294,7 @@ static struct error *read_metadata(struct parser *parser, struct bytes text)
 
 static struct error *read_indented(struct parser *parser)
 {
-    struct bytes text = parser->line;
+    struct bytes text = parser->lines.line;
     size_t indent = span_take_spaces(&text);
     if (text.data[0] == '\t')
         return bad_line(parser, "a tab indents the line, where each level needs one space");
@@ -362,8 +332,8 @@ static struct error *read_lines(struct parser *parser)
                          "%s: offset %zu: a NUL byte, in a file that is no binary profile; "
                          "check that it is a sample profile, and whole",
                          reader->path, nul);
-    while (next_line(parser)) {
-        bool indented = parser->current && is_blank(parser->line.data[0]);
+    while (text_lines_next(&parser->lines)) {
+        bool indented = parser->current && is_blank(parser->lines.line.data[0]);
         TRY(indented ? read_indented(parser) : read_header(parser));
         if (parser->saw_inlinee && reader->profile->flat_contexts)
             return bad_line(parser, "a profile cannot have both [contexts] and inlinees");
@@ -392,5 +362,5 @@ bool starts_as_text_profile(struct bytes file)
     struct parser parser = parser_for(NULL, file);
     uint64_t total;
     uint64_t head;
-    return next_line(&parser) && split_header(&parser.line, &total, &head);
+    return text_lines_next(&parser.lines) && split_header(&parser.lines.line, &total, &head);
 }
