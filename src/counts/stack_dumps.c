@@ -167,18 +167,24 @@ static struct error *walk(struct stack_dumps *dumps, struct walker *walker,
     return NULL;
 }
 
-// The kernel's frames come first, from the sample's own stack. Kernel addresses are negative.
+// The kernel's frames, whose addresses are negative, come from the sample's own stack. So do the
+// user-mode ones where the dump gives only the innermost and the kernel walked frame pointers too.
 static struct error *add_frames(struct stack_dumps *dumps, struct walker *walker,
                                 const struct sample *sample)
 {
-    for (uint32_t i = 0; i < sample->frame_count && (int64_t)sample->frames[i] < 0; i++)
+    uint32_t i = 0;
+    for (; i < sample->frame_count && (int64_t)sample->frames[i] < 0; i++)
         TRY_ALLOC(VEC_PUSH(&walker->frames, sample->frames[i]));
-    if (!sample->user)
-        return NULL;
-    enum doubt doubt;
-    TRY(walk(dumps, walker, sample, &doubt));
-    if (doubt != DOUBT_COUNT)
+    size_t first_in_user_mode = walker->frames.count;
+    enum doubt doubt = DOUBT_COUNT;
+    if (sample->user)
+        TRY(walk(dumps, walker, sample, &doubt));
+    if (walker->frames.count - first_in_user_mode <= 1 && i < sample->frame_count) {
+        for (walker->frames.count = first_in_user_mode; i < sample->frame_count; i++)
+            TRY_ALLOC(VEC_PUSH(&walker->frames, sample->frames[i]));
+    } else if (doubt != DOUBT_COUNT) {
         walker->account.doubts[doubt] += sample->repeat;
+    }
     return NULL;
 }
 
