@@ -19,7 +19,11 @@ EVERY_CONTEXT = [
 def against_exact_stacks(session: Session) -> None:
     # This program takes the same branches in every run, so only the stacks differ.
     binary = workload("cxx.probe") / "binary"
-    samples, exact, faulty = SCRATCH / "faults.data", SCRATCH / "exact.prof", SCRATCH / "faulty.prof"
+    samples, exact, faulty = (
+        SCRATCH / "faults.data",
+        SCRATCH / "exact.prof",
+        SCRATCH / "faulty.prof",
+    )
     generate = [str(CSPROF), "gen", f"--binary={binary}", str(samples), *EVERY_CONTEXT]
 
     def trace(options: str) -> None:

@@ -11,7 +11,6 @@ target.
 
 import argparse
 import functools
-import re
 import statistics
 import time
 from collections.abc import Callable, Iterable

@@ -185,7 +185,9 @@ def test_unsymbolized_profiles_with_contexts_of_addresses_are_read_back(calls):
     Path("cut.txt").write_text(text[: text.rindex("->")])
     lines = text.count("\n", 0, text.rindex("->")) + 1
     assert f"cut.txt:{lines}: expected" in refusal("--binary", calls.binary, "--up=cut.txt")
-    assert "context of names" in refusal("--binary", build("calls.c", *LINES).binary, "--up=raw.txt")
+    assert "context of names" in refusal(
+        "--binary", build("calls.c", *LINES).binary, "--up=raw.txt"
+    )
 
 
 @pytest.mark.parametrize("on_terminal", [True, False])
@@ -193,7 +195,9 @@ def test_slow_work_shows_progress_only_on_a_terminal(calls, on_terminal):
     screen, terminal = pty.openpty() if on_terminal else os.pipe()
     command = [CSPROF, "gen", "--binary", calls.binary, "-", "-o", "out"]
     environment = {**os.environ, "TERM": "xterm"}
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=terminal, env=environment) as child:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stderr=terminal, env=environment
+    ) as child:
         for pause in (1.2, 0):
             child.stdin.write(calls.trace().text.read_bytes() * 4)
             child.stdin.flush()

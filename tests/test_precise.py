@@ -112,10 +112,15 @@ def test_a_call_with_a_discriminator_is_counted_once():
 
 
 def test_a_suffixed_name_has_one_profile():
-    source = ONE_RARE_CALL.replace(
-        "__attribute__((noinline)) unsigned work(",
-        'unsigned work(unsigned) __asm__("work.part.1");\n__attribute__((noinline)) unsigned work(',
-    ).replace("n * 1000", "n").replace("return forward(argc * 50) == 12345;", LOOP_OF_CALLS)
+    source = (
+        ONE_RARE_CALL.replace(
+            "__attribute__((noinline)) unsigned work(",
+            'unsigned work(unsigned) __asm__("work.part.1");\n'
+            "__attribute__((noinline)) unsigned work(",
+        )
+        .replace("n * 1000", "n")
+        .replace("return forward(argc * 50) == 12345;", LOOP_OF_CALLS)
+    )
     program = build({"suffix.c": source}, *LINES)
     samples = program.trace(stacks=False).data
 

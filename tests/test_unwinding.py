@@ -39,7 +39,9 @@ def test_calls_are_undone_and_the_newest_range_is_not_counted():
 
 
 def test_a_return_brings_its_callee_back_and_a_tail_call_leaves_no_frame():
-    assert unwind(sample(["main4"], ("leaf6", "main4"), ("tail2", "leaf0"), ("main3", "tail0"))) == {
+    assert unwind(
+        sample(["main4"], ("leaf6", "main4"), ("tail2", "leaf0"), ("main3", "tail0"))
+    ) == {
         "main": {"main3->tail0": 1},
         "main:4 @ leaf": {"leaf0-leaf6": 1, "leaf6->main4": 1},
         "main:4 @ tail": {"tail0-tail2": 1, "tail2->leaf0": 1},

@@ -18,7 +18,7 @@ static inline void buffer_append(struct buffer *buffer, const void *bytes, size_
 {
     if (!VEC_RESERVE(buffer, buffer->count + size)) {
         buffer->failed = true;
-    } else if (size) {
+    } else if (size && buffer->items) {
         memcpy(buffer->items + buffer->count, bytes, size);
         buffer->count += size;
     }

@@ -50,7 +50,9 @@ def addresses():
 def sample(stack, *branches):
     """`stack` is the leaf and the return addresses, or None. The newest branch comes first."""
     at = addresses()
-    entries = "".join(f" {at[source]:#05x}/{at[target]:#05x}/P/-/-/0 " for source, target in branches)
+    entries = "".join(
+        f" {at[source]:#05x}/{at[target]:#05x}/P/-/-/0 " for source, target in branches
+    )
     if stack is None:
         return f" {at[branches[0][1]]:x}{entries}\n"
     return "".join(f"\t{at[frame]:16x}\n" for frame in stack) + entries + "\n\n"
