@@ -264,6 +264,15 @@ def test_themes_and_a_narrow_window(page):
     assert not is_dark()
 
 
+def test_long_numbers_are_grouped_and_stay_on_one_line(page):
+    page.emulate(width=420)
+    page.report(saved("f:123456789012:2\n 1: 123456789012\n"))
+    heights = [page.find(f"#all-{key} strong").size["height"] for key in ("samples", "functions")]
+    assert heights[0] == heights[1]
+    page.open_function("f")
+    assert column(page.table("#contexts"), "Samples a call") == ["61,728,394,506.0"]
+
+
 @pytest.mark.parametrize("base_flags", [["--text"], ["--extbinary", "--use-md5"]])
 def test_comparison(page, base_flags):
     profdata("merge", *base_flags, saved(BASE, "base.txt"), "-o", "old.prof")
@@ -398,6 +407,13 @@ def test_source_lines_have_their_counts(page, flags):
     assert number(inlined["All"]) == twos
 
 
+def test_calls_on_one_line_do_not_add_up(page):
+    profile = saved("work:250:50\n 3: 50\n 3: f:100\n  1: 100\n 3: g:100\n  1: 100\n")
+    page.report(profile, "--binary", build({"kinds.c": PROGRAM}, *LINES).binary)
+    page.open_function("work")
+    assert source_rows(page)["ones"]["All"] == "100"
+
+
 def test_source_that_has_moved(page):
     program = build({"kinds.c": PROGRAM}, *PROBES, "-fdebug-prefix-map=/=/gone/")
     profile = generated(program)
@@ -445,10 +461,15 @@ def test_page_depends_on_neither_threads_nor_format():
     [
         ([], "one profile"),
         (["missing.prof"], "missing.prof"),
-        (["app.prof", "--base=report.html"], "report.html"),
+        (["app.prof", "--base=missing.prof"], "missing.prof"),
+        (["./report.html"], "replace the input"),
+        (["app.prof", "--base=report.html"], "replace the input"),
+        (["app.prof", "--binary=report.html"], "replace the input"),
         (["app.prof", "--base=probes.prof"], "probe-based"),
         (["app.prof", "--binary=app.prof"], "ELF"),
         (["app.prof", "--source-dir=."], "--binary"),
+        (["app.prof", "--binary=app", "--source-dir=typo"], "typo: no such directory"),
+        (["-", "--base=-"], "only one profile"),
     ],
 )
 def test_failure_keeps_the_old_page(arguments, message):

@@ -2,8 +2,11 @@
 
 #include "api/gen.h"
 #include "api/merge_sum.h"
+#include "api/overwrite.h"
 #include "format/demangle.h"
 #include "report/page.h"
+
+#include <sys/stat.h>
 
 struct job {
     const struct report_options *options;
@@ -51,11 +54,29 @@ static struct error *add_binary(struct job *job)
     return listings_find(&job->listings, job->binary, &job->model, options->threads);
 }
 
+static struct error *check_options(const struct report_options *options)
+{
+    if (!options->binary && (options->source_directory || options->debug_binary))
+        return error_new(ERROR_USAGE, "source lines need the profiled program; add --binary=FILE");
+    struct stat status;
+    if (options->source_directory &&
+        (stat(options->source_directory, &status) || !S_ISDIR(status.st_mode)))
+        return error_new(ERROR_USAGE,
+                         "%s: no such directory; --source-dir takes the source's folder",
+                         options->source_directory);
+    if (options->base && !strcmp(options->base, "-") && !strcmp(options->profile, "-"))
+        return error_new(ERROR_USAGE, "standard input holds only one profile; give --base a file");
+    const char *inputs[] = {options->profile, options->base, options->binary,
+                            options->debug_binary};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        TRY(check_not_overwritten(inputs[i], options->output));
+    return NULL;
+}
+
 static struct error *run_passes(struct job *job)
 {
     const struct report_options *options = job->options;
-    if (!options->binary && (options->source_directory || options->debug_binary))
-        return error_new(ERROR_USAGE, "source lines need the profiled program; add --binary=FILE");
+    TRY(check_options(options));
     TRY(add_profile(job, CURRENT, options->profile));
     if (options->base)
         TRY(add_profile(job, EARLIER, options->base));

@@ -51,14 +51,17 @@ function locationRows(entry, columns) {
     }));
 }
 
-// A line has the largest count among its locations, or among the calls made from one of them.
+// A line has the largest count among its locations, or among the calls made from one of them. The
+// callees of a probe share one call, but those of a line may be called one after another.
 function sourceRows(entry, columns) {
   const rows = entry.lines.map((text, offset) => ({
     values: columns.map(() => undefined),
     cells: [labelCell(String(entry.line + offset)), wideCell("code source", text)],
   }));
   const linesOf = lineFinder(entry);
-  for (const group of groupCounts(columns, (counted) => place(...counted) + isCall(counted))) {
+  const keyOf = (counted) =>
+    `${place(...counted)} ${isCall(counted) && (DATA.current.probes || counted[3])}`;
+  for (const group of groupCounts(columns, keyOf)) {
     for (const { values } of linesOf(group.entry[0]).map((line) => rows[line]).filter(Boolean)) {
       group.values.forEach((value, index) => {
         if (value !== undefined) values[index] = Math.max(values[index] ?? 0, value);

@@ -1,5 +1,6 @@
 // Building elements and spelling numbers. The scripts of this folder are joined into one module.
-/* exported byId, element, count, plural, percent, change, meter, card, swatch, switchButtons */
+/* exported byId, element, count, tenths, plural, percent, change */
+/* exported meter, card, swatch, switchButtons */
 
 const byId = (id) => document.getElementById(id);
 
@@ -17,6 +18,10 @@ function element(tag, properties = {}, ...children) {
 
 const NUMBERS = new Intl.NumberFormat("en-US");
 const count = (number) => NUMBERS.format(number);
+const tenths = new Intl.NumberFormat("en-US", {
+  minimumFractionDigits: 1,
+  maximumFractionDigits: 1,
+}).format;
 const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 function percent(share) {

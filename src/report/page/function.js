@@ -1,6 +1,7 @@
 // The view of one function: its contexts, and its counts and calls in those that are ticked.
 /* global DATA, NAMES, ROLES, share, baseShare, place, functionLink */
-/* global byId, element, count, plural, percent, change, meter, card, swatch, switchButtons */
+/* global byId, element, count, tenths, plural, percent, change */
+/* global meter, card, swatch, switchButtons */
 /* global countsTable, locationRows, sourceRows, callRows */
 /* exported showFunction */
 
@@ -75,7 +76,7 @@ function contextRow(entry, context, index, ticked, redraw) {
     element("td", { className: "rest-of-row" }, callerChain(context)),
     meter(count(context.self), context.self && context.self / entry.self),
     element("td", {}, count(context.calls)),
-    element("td", {}, context.calls > 0 && (context.self / context.calls).toFixed(1)),
+    element("td", {}, context.calls > 0 && tenths(context.self / context.calls)),
     element("td", { className: "left" }, swatch(role.colour), role.label));
 }
 
