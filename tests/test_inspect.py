@@ -65,6 +65,13 @@ def test_a_binary(compiler, flags, probes, frame_pointers):
     assert ("-fno-omit-frame-pointer" in csprof("inspect", binary).stdout) != frame_pointers
 
 
+@pytest.mark.parametrize(("section", "fit"), [(".data", False), (".modinfo", True)])
+def test_an_object_file_is_fit_only_as_a_kernel_module(section, fit):
+    source = f'char note[] __attribute__((section("{section}"))) = "x"; int f(void) {{ return 1; }}'
+    run("gcc", "-g", "-c", "-xc", "-", "-o", "unit.o", input=source)
+    assert inspect("unit.o")["fit"] == fit
+
+
 def test_a_stripped_binary_is_unfit_but_no_error():
     report = inspect(build("tiny.c", "-O2", "-s").binary)
     assert not report["fit"] and not report["debug_info"] and "stripped" in report["advice"][0]

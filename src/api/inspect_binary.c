@@ -54,6 +54,9 @@ static struct error *examine(const struct elf_file *elf, const struct inspect_op
     binary_functions(binary, &facts->functions);
     error = binary_check_usable(binary);
     binary_close(binary);
+    if (!error && elf->header.e_type == ET_REL && !elf_find_section(elf, ".modinfo"))
+        return inspection_refuse(out, "it is an object file and no kernel module; give the program "
+                                      "or library that it is linked into");
     return error ? inspection_refuse_for(out, error) : judge(out);
 }
 
