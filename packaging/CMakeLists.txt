@@ -8,6 +8,12 @@ set_target_properties(csprof PROPERTIES EXPORT_NAME program)
 install(TARGETS csprof csprof_shared csprof_static EXPORT csprof-targets
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES ../include/csprof.h TYPE INCLUDE)
+# CMake strips no archives, and this one's debug information would be most of a package.
+install(CODE "if(CMAKE_INSTALL_DO_STRIP)
+  execute_process(COMMAND \"${CMAKE_STRIP}\" --strip-debug
+    \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_LIBDIR}/libcsprof.a\"
+    COMMAND_ERROR_IS_FATAL ANY)
+endif()")
 
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/csprof)
 write_basic_package_version_file(csprof-config-version.cmake COMPATIBILITY SameMajorVersion)
@@ -50,7 +56,10 @@ endforeach()
 
 find_file(CSPROF_LIBIBERTY_LICENCE copyright REQUIRED NO_DEFAULT_PATH
           PATHS /usr/share/doc/libiberty-dev DOC "The licence of libiberty, which is linked in")
+find_file(CSPROF_XXHASH_LICENCE copyright REQUIRED NO_DEFAULT_PATH
+          PATHS /usr/share/doc/libxxhash-dev DOC "The licence of xxHash, which is compiled in")
 file(READ ${CSPROF_LIBIBERTY_LICENCE} libiberty_notice)
+file(READ ${CSPROF_XXHASH_LICENCE} xxhash_notice)
 file(READ ${CSPROF_D3_HIERARCHY_LICENCE} d3_hierarchy_notice)
 configure_file(notices.txt.in copyright @ONLY)
 install(FILES ${here}/copyright TYPE DOC)

@@ -71,7 +71,8 @@ def test_every_way_gives_the_same_files_and_shadows_no_tool(installed):
     names = ["llvm-profgen", "llvm-profdata", "create_gcov", "create_llvm_prof"]
     assert links == dict.fromkeys(names, (installed.prefix / "bin" / "csprof").resolve())
     notices = (installed.prefix / "share/doc/csprof/copyright").read_text()
-    assert "Free Software Foundation" in notices and "Mike Bostock" in notices
+    for package in ("libiberty-dev", "libxxhash-dev", "node-d3-hierarchy"):
+        assert Path("/usr/share/doc", package, "copyright").read_text() in notices
 
 
 def test_the_deb_depends_on_exactly_what_it_loads(installed):
@@ -90,6 +91,17 @@ def test_the_deb_depends_on_exactly_what_it_loads(installed):
     listing = run("dpkg-deb", "--contents", installed.deb).stdout
     assert {line.split()[1] for line in listing.splitlines()} == {"root/root"}
     assert "ldconfig" in run("dpkg-deb", "--info", installed.deb, "postinst").stdout
+
+
+@pytest.mark.parametrize("source", ["deb", "tarball"])
+def test_no_packaged_file_names_the_build_folder(installed, source):
+    prefix = unpack(installed, source, Path())
+    clone = bytes(installed.deb.parent / "clone")
+    assert [name for name in files_under(prefix) if clone in (prefix / name).read_bytes()] == []
+    link = [f"-I{prefix}/include", f"-L{prefix}/lib", "-l:libcsprof.a"]
+    system = [flag for flag in package_flags(installed, "--static") if flag != "-lcsprof"]
+    run("gcc", EXAMPLE / "hottest.c", *link, *system, "-o", "hottest")
+    check_example("./hottest")
 
 
 def check_example(program, **environment):
