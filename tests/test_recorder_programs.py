@@ -56,13 +56,32 @@ def test_exceptions():
         }
         int main() {
             long sum = 0;
-            for (int n = 0; n < 100000; n++) try { thrower(n); } catch (int v) { sum += v; }
+            for (int n = 0; n < 400000; n++) try { thrower(n); } catch (int v) { sum += v; }
             std::printf("%ld\\n", sum);
         }"""
     binary = build({"throw.cc": source}, "-O2", "-g").binary
     assert_unchanged(binary)
     contexts = [line for line in profile_of(binary).splitlines() if "throweri]" in line]
     assert len(contexts) == 1 and contexts[0].startswith("[main:")
+
+
+@pytest.mark.parametrize("way_out", ["ret", "jmp *target(%rip)"])
+def test_a_burst_that_starts_in_a_stub_finds_its_callers(way_out):
+    # As lld's PLT stubs, this one has no call-frame information. It is slow, so that ticks hit it.
+    source = """
+        static volatile int sink;
+        void stub(void);
+        void leaf(void) {}
+        void (*target)(void) = leaf;
+        asm(".text; stub: .rept 12; sqrtsd %xmm0, %xmm0; .endr; WAY_OUT");
+        __attribute__((noinline)) void caller(void) { stub(); sink++; }
+        int main(void) {
+            for (int i = 0; i < 6000000; i++) caller();
+        }""".replace("WAY_OUT", way_out)
+    binary = build({"stub.c": source}, "-O2", "-g").binary
+    record(binary)
+    # main has three frames of the C library above it.
+    assert min(len(sample.stack) for sample in samples()) >= 4
 
 
 def test_libraries_that_take_each_others_place():

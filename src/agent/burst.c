@@ -90,10 +90,15 @@ static const struct block *take_branch(struct burst *b, const struct exit *exit)
 {
     struct machine *machine = &b->w->machine;
     enum exit_kind kind = exit->kind; // A new translation may overwrite the exit.
+    bool leaves_function = kind == EXIT_RETURN || (kind == EXIT_JUMP && exit->operand.in_memory);
     uint64_t target;
     if (!emulate_branch(machine, exit, &target) || target >> 47 ||
         !stack_follow(&b->w->stack, exit, target, machine->registers[RSP]))
         return NULL;
+    // Code with no call-frame information, such as lld's PLT stubs, hides its callers only until
+    // the burst leaves it.
+    if (leaves_function && !b->w->stack.depth)
+        stack_unwind(&b->w->stack, &b->w->objects, target);
     b->branches[b->branch_count].from = exit->address;
     b->branches[b->branch_count++].to = target;
     b->time_left -= BRANCH_TIME;
@@ -136,7 +141,6 @@ size_t burst_run(struct workspace *workspace, const mcontext_t *thread, unsigned
     workspace->blocks.burst++;
 
     stack_unwind(&workspace->stack, &workspace->objects, b.first_pc);
-    machine_load(&workspace->machine, thread); // Unwinding calls the C library.
     for (const struct block *block = block_at(&b, b.first_pc); block;)
         block = run_block(&b, block);
     if (b.branch_count > 1)

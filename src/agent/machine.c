@@ -52,12 +52,15 @@ static void load_vectors(const struct machine *machine, const void *area)
 
 void machine_restore_vectors(struct machine *machine)
 {
-    load_vectors(machine, machine->saved_vectors);
+    if (!--machine->vector_saves)
+        load_vectors(machine, machine->saved_vectors);
 }
 
 void machine_save_vectors(struct machine *machine)
 {
     void *area = machine->saved_vectors;
+    if (machine->vector_saves++)
+        return;
     if (machine->vector_features)
         __asm__ volatile("xsave64 (%0)" ::"r"(area), "a"(machine->vector_features), "d"(0)
                          : "memory");

@@ -31,6 +31,7 @@ struct machine {
     void *(*locate)(struct memory *, uint64_t, size_t, bool);
     uint64_t parked_sp;       // The agent's, while an instruction uses the program's.
     uint64_t vector_features; // For xsave; 0 if the CPU has only fxsave.
+    uint64_t vector_saves;    // That are not restored yet.
     struct {
         uint8_t data[VECTOR_SIZE], indices[VECTOR_SIZE], mask[VECTOR_SIZE];
     } gather;
@@ -109,6 +110,7 @@ bool machine_x87_traps(uint64_t control);
 // Takes the registers of an interrupted thread. False if it is in a state that we cannot run.
 bool machine_load(struct machine *machine, const mcontext_t *thread);
 
+// Pairs of these may nest.
 void machine_save_vectors(struct machine *machine);
 void machine_restore_vectors(struct machine *machine);
 

@@ -20,6 +20,7 @@ static struct cfi_frame innermost_frame(const struct machine *machine, uint64_t 
 void stack_unwind(struct stack *stack, struct objects *objects, uint64_t pc)
 {
     struct machine *machine = objects->machine;
+    machine_save_vectors(machine);
     struct cfi_memory memory = {machine->memory, read_word};
     struct cfi_frame frame = innermost_frame(machine, pc);
     struct cfi_row row = {0};
@@ -38,6 +39,7 @@ void stack_unwind(struct stack *stack, struct objects *objects, uint64_t pc)
     for (stack->depth = 0; count;)
         stack->frames[stack->depth++] = found[--count];
     stack->sp = machine->registers[RSP];
+    machine_restore_vectors(machine);
 }
 
 static bool leaves_the_stack(const struct stack *stack, const struct exit *branch, uint64_t target,

@@ -1,4 +1,4 @@
-// A burst's call stack: unwound once from call-frame information, and then kept up to date by the
+// A burst's call stack: unwound from call-frame information, and then kept up to date by the
 // burst's own calls and returns.
 #pragma once
 
