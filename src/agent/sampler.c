@@ -182,7 +182,8 @@ bool sampler_tick(const mcontext_t *thread, unsigned periods)
     if (can_afford_burst(periods, start)) {
         record_in_free_workspace(thread, periods);
         uint64_t cost = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
-        ring->credit_ns -= (int64_t)cost;
+        // A virtual machine's pause counts as CPU time, and one would stop sampling for seconds.
+        ring->credit_ns -= (int64_t)MIN(cost, RING_PERIOD_NS);
         ring->agent_ns += cost;
     }
     return true;
