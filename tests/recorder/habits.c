@@ -15,6 +15,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -26,11 +27,15 @@ static volatile unsigned long sink;
 static volatile sig_atomic_t caught;
 static char **arguments;
 
+// Reading a CPU clock lets the scheduler switch threads. On a busy machine, a thread that kept
+// doing so could miss every one of the kernel's ticks, and so get no samples.
 static long cpu_milliseconds(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    struct rusage used;
+    struct timeval sum;
+    getrusage(RUSAGE_THREAD, &used);
+    timeradd(&used.ru_utime, &used.ru_stime, &sum);
+    return sum.tv_sec * 1000 + sum.tv_usec / 1000;
 }
 
 #define FOR_MILLISECONDS(count) \
