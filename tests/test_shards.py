@@ -95,6 +95,24 @@ def test_the_options_that_shaped_the_counts_must_be_given_again(flag):
     assert_same_text(profile(program, counts, flag), profile(program, samples, flag))
 
 
+@pytest.mark.parametrize("kind", [PROBES, LINES], ids=["probes", "lines"])
+def test_counts_for_gcc(kind):
+    program = build("calls.c", *kind)
+    samples = program.trace().data
+    gen = ["gen", "--binary", program.binary, "--format=gcc", "-o=-"]
+    assert "csprof count --format=gcc" in csprof_error(*gen, count(program, "llvm.counts", samples))
+    counts = count(program, "gcc.counts", samples, "--format=gcc")
+    assert csprof(*gen, counts, text=False).stdout == csprof(*gen, samples, text=False).stdout
+
+
+def test_a_choice_of_processes_is_not_ignored_in_silence():
+    program = build("tiny.c", *PROBES)
+    counts = count(program, "a.counts", program.trace().data)
+    gen = ["gen", "--binary", program.binary, counts, counts, "-o=p"]
+    assert "taken whole" not in csprof(*gen).stderr
+    assert csprof(*gen, "--comm=other").stderr.count("taken whole") == 1
+
+
 def test_counts_with_and_without_contexts_do_not_join():
     program = build("tiny.c", *PROBES)
     flat = count(program, "flat.counts", program.trace(stacks=False).data)

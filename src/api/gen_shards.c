@@ -53,9 +53,13 @@ struct error *gen_write_counts(struct gen_job *job, struct target *target, const
 }
 
 static struct error *check_options(const struct counts_origin *file,
-                                   const struct counts_origin *own)
+                                   const struct counts_origin *own, bool for_gcc)
 {
     const struct counting_rules *was = &file->rules, *now = &own->rules;
+    // The flags below would be no help, since the format overrides them.
+    if (for_gcc && (file->by_probes || !was->ignore_stacks))
+        return error_new(ERROR_BAD_DATA, "it was not counted for GCC; count its recordings again "
+                                         "with csprof count --format=gcc");
     const struct {
         const char *flag;
         int32_t was, now;
@@ -112,9 +116,9 @@ static struct error *add_counts(struct binary_counts *sum, const struct counts *
     return counts_merge(&sum->counts, counts);
 }
 
-static struct error *join(struct gen_job *job, const struct counts_origin *origin,
-                          const struct counts *counts, struct account account)
+static struct error *join(struct gen_job *job, const struct counts_file *file)
 {
+    const struct counts_origin *origin = &file->origin;
     struct counts_origin own = {0};
     for (size_t i = 0; i < job->options.binary_count; i++) {
         struct target *target = job->targets.all.items[i];
@@ -122,24 +126,31 @@ static struct error *join(struct gen_job *job, const struct counts_origin *origi
         if (own.binary_id.size != origin->binary_id.size ||
             memcmp(own.binary_id.data, origin->binary_id.data, own.binary_id.size) != 0)
             continue;
-        TRY(check_options(origin, &own));
+        TRY(check_options(origin, &own, job->options.generate.for_gcc));
         target->was_mapped = true;
-        return add_counts(&target->sum, counts, account);
+        return add_counts(&target->sum, &file->counts, file->account);
     }
     return of_another_binary(origin, &own);
 }
 
+static bool is_set(const char *text)
+{
+    return text && *text;
+}
+
 struct error *gen_join_counts(struct gen_job *job, const char *path)
 {
-    struct input file;
-    TRY(input_open(&file, path));
-    struct counts_origin origin;
-    struct account account = {0};
-    struct counts counts = {0};
-    struct error *error = counts_read(path, file.bytes, &origin, &account, &counts);
-    if (!error && (error = join(job, &origin, &counts, account)))
-        error = error_prefix(error, "%s: ", path);
-    counts_deinit(&counts);
-    input_close(&file);
-    return error;
+    struct counts_file file;
+    TRY(counts_file_open(&file, path));
+    struct error *error = join(job, &file);
+    counts_file_close(&file);
+    if (error)
+        return error_prefix(error, "%s: ", path);
+    // Shards may each have chosen their own processes, so this is no mismatch.
+    const struct trace_options *trace = &job->options.trace;
+    if (is_set(trace->pid) || is_set(trace->comm) || is_set(trace->event))
+        warnings_add(job->warnings,
+                     "--pid, --comm and --event do not apply to counts files, which are taken "
+                     "whole; give them to the csprof count that reads the recordings");
+    return NULL;
 }

@@ -1,8 +1,12 @@
 #include "cli/gen_request.h"
 
+static const struct choice formats[] = {{"gcc", FORMAT_GCC, "for csprof gen --format=gcc"}, {0}};
+
 static const struct flag flags[] = {
     {"output", "o", FLAG_INTO(&request.options.output), .value_name = "FILE", .common = true,
      .help = "The counts file to write; - is standard output. For several binaries, a directory"},
+    {"format", FLAG_CHOICE_INTO(&request.options.write.format, formats), .common = true,
+     .help = "Count for a profile of this format (default: for any of LLVM's)"},
     COUNTING_FLAGS,
     {0},
 };

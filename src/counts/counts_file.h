@@ -13,6 +13,7 @@
 //     checksum  XXH3 of all before it, in 8 bytes
 #pragma once
 
+#include "base/input.h"
 #include "counts/account.h"
 #include "counts/counts.h"
 #include "counts/rules.h"
@@ -46,3 +47,14 @@ MUST_CHECK struct error *counts_write(const char *path, const struct counts_orig
 MUST_CHECK struct error *counts_read(const char *path, struct bytes file,
                                      struct counts_origin *origin, struct account *account,
                                      struct counts *counts);
+
+struct counts_file {
+    struct input input;
+    struct counts_origin origin; // Points into `input`.
+    struct account account;
+    struct counts counts;
+};
+
+// Only a file that opened must be closed.
+MUST_CHECK struct error *counts_file_open(struct counts_file *file, const char *path);
+void counts_file_close(struct counts_file *file);

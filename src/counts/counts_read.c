@@ -151,3 +151,20 @@ struct error *counts_read(const char *path, struct bytes file, struct counts_ori
     TRY(get_contexts(&reader));
     return get_entries(&reader);
 }
+
+struct error *counts_file_open(struct counts_file *file, const char *path)
+{
+    *file = (struct counts_file){0};
+    TRY(input_open(&file->input, path));
+    struct error *error =
+        counts_read(path, file->input.bytes, &file->origin, &file->account, &file->counts);
+    if (error)
+        counts_file_close(file);
+    return error;
+}
+
+void counts_file_close(struct counts_file *file)
+{
+    counts_deinit(&file->counts);
+    input_close(&file->input);
+}
