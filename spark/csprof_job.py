@@ -15,16 +15,19 @@ import sys
 import tarfile
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import csprof_tasks
-from csprof_tasks import BUNDLE, Counter, CsprofError, Partial
+from csprof_tasks import BUNDLE, Counter, CsprofError, Partial, Pile
 from pyspark import SparkContext
 
 TREE_DEPTH = 3
 TASKS_PER_CORE = 4
 MAX_LISTED = 20
+TRIAL_SAMPLE = "trial 1/1 0.0: 1 trial: 0\n"  # As perf script prints one. It is in no binary.
+ALREADY_CHOSEN = ["--pid=", "--comm=", "--event="]  # The tasks applied these.
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -41,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def pack(arguments: argparse.Namespace, archive: Path) -> None:
+def pack(arguments: argparse.Namespace, bundle: Path) -> None:
     """csprof goes with its libraries and its loader, so that executors may run any Linux."""
     csprof = shutil.which(arguments.csprof)
     if not csprof:
@@ -55,9 +58,27 @@ def pack(arguments: argparse.Namespace, archive: Path) -> None:
     files = {"csprof": csprof, "loader": loader[1]}
     files |= {f"lib/{name}": path for name, path in re.findall(r"(\S+) => (.*) \(0x", listing)}
     files |= {f"binary/{path.name}": path for path in [arguments.binary, *arguments.ship]}
-    with tarfile.open(archive, "w", dereference=True) as tar:
-        for name, path in files.items():
-            tar.add(path, name)
+    for name, path in files.items():
+        (bundle / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, bundle / name)
+
+
+def rehearse(counter: Counter, gen_flags: list[str], scratch: Path) -> None:
+    """A wrong flag or binary should end the job now, and not after all the counting."""
+    text, counts, stats = (scratch / f"trial.{suffix}" for suffix in ("txt", "counts", "json"))
+    text.write_text(TRIAL_SAMPLE)
+    counter.run("count", text, "-o", counts)
+    try:
+        counter.run("gen", *gen_flags, counts, f"--stats={stats}", "-o", scratch / "trial.prof")
+    except CsprofError as error:
+        if stats.exists():  # It took the counts, and only missed samples in them.
+            return
+        if str(error).startswith(str(counts)):
+            raise CsprofError(
+                f"--gen-flags: {shlex.join(gen_flags)} changes how samples are counted; "
+                "move --format=gcc and the flags that csprof count has to --count-flags"
+            ) from None
+        raise
 
 
 class Files:
@@ -110,14 +131,28 @@ def count(spark: SparkContext, counter: Counter, uris: list[str], tasks: int) ->
     return total
 
 
-def list_unreadable(total: Partial, file: Path) -> None:
-    lines = sorted(f"{uri}\t{reason}\n" for uri, reason in total.unreadable)
+def choose(counter: Counter, total: Partial) -> tuple[Pile | None, list[tuple[str, str]]]:
+    """The counts of the commonest kind of recording, and all that is left out, with the reasons."""
+    kinds = {kind: pile for kind, pile in total.piles.items() if kind}
+    piles = [pile for kind, pile in total.piles.items() if not kind]
+    left_out = list(total.unreadable)
+    if kinds:
+        chosen = max(kinds, key=lambda kind: (len(kinds[kind].uris), kind))
+        piles.append(kinds.pop(chosen))
+        for kind, pile in kinds.items():
+            reason = f"its samples have {kind}, and most have {chosen}; record all in one way"
+            left_out += [(uri, reason) for uri in pile.uris]
+    return counter.join_piles(piles) if piles else None, left_out
+
+
+def list_unreadable(left_out: list[tuple[str, str]], file: Path) -> None:
+    lines = sorted(f"{uri}\t{reason}\n" for uri, reason in left_out)
     file.write_text("".join(lines), encoding="utf-8")
     for line in lines[:MAX_LISTED]:
         print(f"csprof: warning: left out {line}", end="", file=sys.stderr)
 
 
-def run(spark: SparkContext, arguments: argparse.Namespace, scratch: Path) -> None:
+def run(spark: SparkContext, arguments: argparse.Namespace, counter: Counter, scratch: Path) -> None:
     files = Files(spark)
     if files.exists(arguments.output):
         raise CsprofError(f"{arguments.output}: exists already; name a new directory")
@@ -127,37 +162,42 @@ def run(spark: SparkContext, arguments: argparse.Namespace, scratch: Path) -> No
     if not uris:
         raise CsprofError(f"{arguments.recordings}: has no recordings")
 
-    pack(arguments, scratch / "bundle.tar")
-    spark.addArchive(f"{(scratch / 'bundle.tar').as_uri()}#{BUNDLE}")
+    archive = scratch / "bundle.tar"
+    with tarfile.open(archive, "w") as tar:
+        for path in counter.bundle().iterdir():  # Hadoop refuses an entry for the folder itself.
+            tar.add(path, path.name)
+    spark.addArchive(f"{archive.as_uri()}#{BUNDLE}")
     spark.addPyFile(csprof_tasks.__file__)
-    counter = Counter(arguments.binary.name, arguments.count_flags, files.settings())
-    # A mistyped flag should end the job now, and not after all the counting.
-    counter.run("count", "--help")
-    counter.run("gen", *arguments.gen_flags, "--help")
-
+    on_executors = replace(counter, hadoop_settings=files.settings(), own_bundle=None)
     tasks = max(arguments.tasks or TASKS_PER_CORE * spark.defaultParallelism, 1)
-    total = count(spark, counter, uris, tasks)
-    list_unreadable(total, scratch / "unreadable.txt")
+    used, left_out = choose(counter, count(spark, on_executors, uris, tasks))
+
+    list_unreadable(left_out, scratch / "unreadable.txt")
     files.publish(scratch / "unreadable.txt", arguments.output)
-    if not total.counts:
+    if not used:
         raise CsprofError(f"no recording could be used; see {arguments.output}/unreadable.txt")
-    (scratch / "counts").write_bytes(total.counts)
+    (scratch / "counts").write_bytes(used.counts)
     files.publish(scratch / "counts", arguments.output)
     account = counter.run(
-        "gen", *arguments.gen_flags, scratch / "counts", "-o", scratch / "profile"
+        "gen", *ALREADY_CHOSEN, *arguments.gen_flags, scratch / "counts", "-o", scratch / "profile"
     )
     files.publish(scratch / "profile", arguments.output)
     print(account.replace(str(scratch), arguments.output), end="", file=sys.stderr)
-    print(f"  {len(uris) - len(total.unreadable)} of {len(uris)} recordings used", file=sys.stderr)
+    print(f"  {len(used.uris)} of {len(uris)} recordings used", file=sys.stderr)
 
 
 def main() -> None:
     arguments = parse_arguments()
-    try:
-        with SparkContext(appName="csprof") as spark, tempfile.TemporaryDirectory() as scratch:
-            run(spark, arguments, Path(scratch))
-    except (CsprofError, FileNotFoundError) as error:
-        sys.exit(f"csprof: error: {error}")
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        counter = Counter(arguments.binary.name, arguments.count_flags, own_bundle=scratch / BUNDLE)
+        try:
+            pack(arguments, counter.bundle())
+            rehearse(counter, arguments.gen_flags, scratch)
+            with SparkContext(appName="csprof") as spark:
+                run(spark, arguments, counter, scratch)
+        except (CsprofError, OSError) as error:
+            sys.exit(f"csprof: error: {str(error).replace(f'{scratch}/counts', 'the counts')}")
 
 
 if __name__ == "__main__":

@@ -8,9 +8,11 @@ that copies each recording straight into csprof:
 """
 
 import functools
+import json
 import os
 import subprocess
 import tempfile
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,11 +31,31 @@ class CsprofError(Exception):
     """A fault in the input, which another attempt would meet again."""
 
 
+@dataclass(frozen=True, order=True)
+class Kind:
+    """Only counts of one kind can be joined. The greater kind gives the better profile."""
+
+    branches: bool
+    stacks: bool
+
+    def __str__(self) -> str:
+        branches, stacks = ("" if has else "no " for has in (self.branches, self.stacks))
+        return f"{branches}branches and {stacks}call stacks"
+
+
+@dataclass(frozen=True)
+class Pile:
+    """The joined counts of some recordings."""
+
+    counts: bytes
+    uris: list[str]
+
+
 @dataclass(frozen=True)
 class Partial:
     """The result for some of the recordings."""
 
-    counts: bytes  # Empty if none could be used.
+    piles: dict[Kind | None, Pile]  # Those with no sample in the binary are of no kind.
     unreadable: list[tuple[str, str]]  # Each one's URI, and the reason.
 
 
@@ -91,33 +113,42 @@ class Reader:
 shared_reader = functools.cache(Reader)
 
 
-def check(status: int, messages: str) -> str:
-    """Any failure but csprof's own verdict fails the task, so that Spark tries it again."""
-    messages = messages.replace(f"{SparkFiles.get(BUNDLE)}/binary/", "")
-    if status == 1 and ERROR_MARK in messages:
-        raise CsprofError(messages.partition(ERROR_MARK)[2].strip())
-    if status:
-        raise RuntimeError(f"csprof ended with status {status}: {messages}")
-    return messages
-
-
 @dataclass(frozen=True)
 class Counter:
     binary_name: str
     flags: list[str]
-    hadoop_settings: str
+    hadoop_settings: str = ""
+    own_bundle: Path | None = None  # The driver's. An executor has the one that Spark unpacked.
+
+    def bundle(self) -> Path:
+        return self.own_bundle or Path(SparkFiles.get(BUNDLE))
+
+    def csprof(self) -> list[str | Path]:
+        bundle = self.bundle()
+        (bundle / "loader").chmod(0o755)  # Spark unpacks an archive without its permissions.
+        return [bundle / "loader", "--library-path", bundle / "lib", bundle / "csprof"]
 
     def command(self, name: str, *arguments: str | Path) -> list[str | Path]:
-        bundle = Path(SparkFiles.get(BUNDLE))
-        (bundle / "loader").chmod(0o755)  # Spark unpacks an archive without its permissions.
-        csprof: list[str | Path] = [bundle / "loader", "--library-path", bundle / "lib"]
-        csprof += [bundle / "csprof", name, "--binary", bundle / "binary" / self.binary_name]
-        return [*csprof, "--threads=1", *self.flags, *arguments]
+        binary = self.bundle() / "binary" / self.binary_name
+        return [*self.csprof(), name, "--binary", binary, "--threads=1", *self.flags, *arguments]
+
+    def check(self, status: int, messages: str) -> str:
+        """Any failure but csprof's own verdict fails the task, so that Spark tries it again."""
+        messages = messages.replace(f"{self.bundle()}/binary/", "")
+        if status == 1 and ERROR_MARK in messages:
+            raise CsprofError(messages.partition(ERROR_MARK)[2].strip())
+        if status:
+            raise RuntimeError(f"csprof ended with status {status}: {messages}")
+        return messages
 
     def run(self, name: str, *arguments: str | Path) -> str:
         """Runs a command of csprof, and returns its messages."""
         done = subprocess.run(self.command(name, *arguments), capture_output=True, errors="replace")
-        return check(done.returncode, done.stderr)
+        return self.check(done.returncode, done.stderr)
+
+    def kind_of(self, counts: Path) -> Kind | None:
+        facts = json.loads(subprocess.check_output([*self.csprof(), "inspect", "--json", counts]))
+        return Kind(facts["branch_stacks"], facts["contexts"]) if facts["used"] else None
 
     def count_one(self, uri: str, output: Path) -> None:
         reader = shared_reader(self.hadoop_settings)
@@ -138,7 +169,7 @@ class Counter:
             if fault and not (status and "Broken pipe" in fault):
                 raise CsprofError(fault)
             messages.seek(0)
-            check(status, messages.read())
+            self.check(status, messages.read())
 
     def join_files(self, files: list[Path]) -> list[Path]:
         """Adds the others to the first and deletes them. Returns what is left."""
@@ -149,32 +180,43 @@ class Counter:
         return files[:1]
 
     def count(self, uris: list[str]) -> Partial:
-        waiting: list[Path] = []
+        waiting: dict[Kind | None, list[Path]] = defaultdict(list)
+        counted: dict[Kind | None, list[str]] = defaultdict(list)
         unreadable = []
         with scratch_directory() as scratch:
             for index, uri in enumerate(uris):
                 output = Path(scratch, f"{index}.counts")
                 try:
                     self.count_one(uri, output)
-                    waiting.append(output)
                 except CsprofError as error:
                     reason = str(error).removeprefix("standard input: ").removeprefix("-: ")
                     unreadable.append((uri, " ".join(reason.split())))
-                if len(waiting) == MAX_WAITING:
-                    waiting = self.join_files(waiting)
-            return Partial(self.joined(waiting), unreadable)
+                    continue
+                kind = self.kind_of(output)
+                counted[kind].append(uri)
+                waiting[kind].append(output)
+                if len(waiting[kind]) == MAX_WAITING:
+                    waiting[kind] = self.join_files(waiting[kind])
+            piles = {
+                kind: Pile(self.join_files(files)[0].read_bytes(), counted[kind])
+                for kind, files in waiting.items()
+            }
+            return Partial(piles, unreadable)
 
-    def joined(self, files: list[Path]) -> bytes:
-        return self.join_files(files)[0].read_bytes() if files else b""
+    def join_piles(self, piles: list[Pile]) -> Pile:
+        with scratch_directory() as scratch:
+            files = [Path(scratch, f"{index}.counts") for index in range(len(piles))]
+            for file, pile in zip(files, piles, strict=True):
+                file.write_bytes(pile.counts)
+            counts = self.join_files(files)[0].read_bytes()
+        return Pile(counts, [uri for pile in piles for uri in pile.uris])
 
     def join(self, *parts: Partial) -> Partial:
-        with scratch_directory() as scratch:
-            files = []
-            for index, part in enumerate(parts):
-                if part.counts:
-                    files.append(Path(scratch, f"{index}.counts"))
-                    files[-1].write_bytes(part.counts)
-            return Partial(self.joined(files), [row for part in parts for row in part.unreadable])
+        piles = {
+            kind: self.join_piles([part.piles[kind] for part in parts if kind in part.piles])
+            for kind in {kind for part in parts for kind in part.piles}
+        }
+        return Partial(piles, [row for part in parts for row in part.unreadable])
 
 
 def scratch_directory() -> "tempfile.TemporaryDirectory[str]":

@@ -18,13 +18,16 @@ from pathlib import Path
 
 import pytest
 
-from support import CSPROF, PROBES, ROOT, assert_same_text, build, csprof
+from support import CSPROF, PROBES, ROOT, assert_same_text, build, csprof, run
 from support.perf_files import Event, load, perf_pipe, record, words
 
 SPARK_HOME = Path(os.environ["SPARK_HOME"])
 GAP = 2200 << 20
 AUXTRACE = 71
 FLAGS = ["--csprof-max-context-depth=4"]
+JOB = [ROOT / "spark" / "csprof_job.py", f"--csprof={CSPROF}"]
+# Most of the time goes to starting JVMs, which these options shorten.
+QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xverify:none"
 
 
 def start_job(folder, master, *arguments):
@@ -42,12 +45,12 @@ def start_job(folder, master, *arguments):
     command = [SPARK_HOME / "bin" / "spark-submit", f"--master={master}", "--driver-memory=512m"]
     for name, value in settings.items():
         command += ["--conf", f"{name}={value}"]
-    command += [ROOT / "spark" / "csprof_job.py", f"--csprof={CSPROF}", *arguments]
+    command += [*JOB, *arguments]
     environment = {
         **os.environ,
         "SPARK_LOCAL_IP": "127.0.0.1",
         "PYSPARK_PYTHON": sys.executable,
-        "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # Halves the time.
+        "JAVA_TOOL_OPTIONS": QUICK_JAVA,
     }
     with open(folder / "log", "w") as log:
         return subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
@@ -86,7 +89,10 @@ def write_recordings(folder, program):
         shutil.copy(program.trace(limit=20).data, folder / name)
         names.append(name)
     write_huge(folder / "huge.data", program)
+    shutil.copy(build("tiny.c", *PROBES).trace(stacks=False).data, folder / "other-program.data")
+    names.append("other-program.data")
 
+    shutil.copy(program.trace(stacks=False, limit=50).data, folder / "no-stacks.data")
     other = build("calls.c", *PROBES, "-O1", "-Wl,--build-id")
     shutil.copy(other.trace(limit=50).data, folder / "other-build.data")
     write_failing(folder / "bad-disk.txt", program.trace(limit=300).text.read_bytes() * 8)
@@ -135,11 +141,23 @@ class Run:
         return [event for event in events if event["Event"] == "SparkListenerTaskEnd"]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def hopeless(tmp_path_factory):
+    """A job with no usable recording. It runs while the fleet's does."""
+    folder = tmp_path_factory.mktemp("hopeless")
+    (folder / "in").mkdir()
+    (folder / "in" / "12:00.data").write_text("")
+    job = start_job(folder, "local[1]", f"--binary={build('calls.c', *PROBES).binary}", "in", "out")
+    yield job, folder
+    job.terminate()
+    job.wait()
+
+
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fleet")
     program = build("calls.c", *PROBES, "-Wl,--build-id")
-    run = Run(folder, program.binary, write_recordings(folder / "recordings", program))
+    seen = Run(folder, program.binary, write_recordings(folder / "recordings", program))
     arguments = [f"--binary={program.binary}", "--tasks=7", "--gen-flags=--format=text"]
     arguments += [f"--count-flags={FLAGS[0]}", "viewfs://fleet/data/recordings", "output"]
     job = start_job(folder, "local-cluster[2,1,512]", *arguments)
@@ -148,13 +166,13 @@ def fleet(tmp_path_factory):
         while job.poll() is None and time.monotonic() < deadline:
             with contextlib.suppress(OSError):  # Processes come and go.
                 for pid in descendants(job.pid):
-                    run.watch(pid)
+                    seen.watch(pid)
             time.sleep(0.1)
     finally:
         job.terminate()
         shutil.rmtree(SPARK_HOME / "work", ignore_errors=True)  # The executors' folders.
     assert job.wait() == 0, (folder / "log").read_text()[-8000:]
-    return run
+    return seen
 
 
 def test_profile_and_counts_are_those_of_one_machine(fleet):
@@ -194,19 +212,36 @@ def test_csprof_runs_on_the_shipped_libraries_alone(fleet):
 def test_unreadable_recordings_are_listed(fleet):
     lines = (fleet.folder / "output" / "unreadable.txt").read_text().splitlines()
     reasons = {uri.rpartition("/")[2]: why for uri, why in (line.split("\t") for line in lines)}
-    assert list(reasons) == ["bad-disk.txt", "empty.data", "junk.data", "other-build.data"]
+    assert " ".join(reasons) == "bad-disk.txt empty.data junk.data no-stacks.data other-build.data"
+    assert "no call stacks, and most have branches and call stacks" in reasons["no-stacks.data"]
     assert "ChecksumException" in reasons["bad-disk.txt"]
     assert "empty" in reasons["empty.data"]
     assert "Broken pipe" not in reasons["junk.data"]
     assert "build id" in reasons["other-build.data"]
-    assert "130 of 134 recordings used" in (fleet.folder / "log").read_text()
+    assert "131 of 136 recordings used" in (fleet.folder / "log").read_text()
 
 
-def test_job_fails_if_no_recording_can_be_used(tmp_path):
-    (tmp_path / "in").mkdir()
-    (tmp_path / "in" / "12:00.data").write_text("")
-    binary = build("calls.c", *PROBES).binary
-    assert start_job(tmp_path, "local[1]", f"--binary={binary}", "in", "out").wait(900) == 1
-    assert "csprof: error: no recording could be used" in (tmp_path / "log").read_text()
-    assert [file.name for file in (tmp_path / "out").iterdir()] == ["unreadable.txt"]
-    assert "empty" in (tmp_path / "out" / "unreadable.txt").read_text().split("\t")[1]
+def test_job_fails_if_no_recording_can_be_used(hopeless):
+    job, folder = hopeless
+    assert job.wait(900) == 1
+    assert "csprof: error: no recording could be used" in (folder / "log").read_text()
+    assert [file.name for file in (folder / "out").iterdir()] == ["unreadable.txt"]
+    assert "empty" in (folder / "out" / "unreadable.txt").read_text().split("\t")[1]
+
+
+@pytest.mark.parametrize(
+    "flag, message",
+    [
+        ("--gen-flags=--format=gcc", "to --count-flags"),
+        ("--gen-flags=--precise", "to --count-flags"),
+        ("--gen-flags=--precies", "unknown flag --precies"),
+        ("--binary=/usr/bin/true", "true: it is stripped"),
+    ],
+)
+def test_a_mistake_ends_the_job_before_spark_starts(flag, message):
+    libraries = [SPARK_HOME.parent, *SPARK_HOME.glob("python/lib/py4j*.zip")]
+    environment = {"PATH": "/usr/bin:/bin", "PYTHONPATH": os.pathsep.join(map(str, libraries))}
+    arguments = [f"--binary={build('calls.c', *PROBES).binary}", flag, "in", "out"]
+    result = run(sys.executable, *JOB, *arguments, env=environment, check=False)
+    assert result.returncode == 1
+    assert result.stderr.startswith("csprof: error: ") and message in result.stderr
