@@ -13,6 +13,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 CSPROF = ROOT / "build" / "csprof"
 SCRATCH = ROOT / "build" / "bench"
+FULL_CONTEXTS = [
+    "--csspgo-preinliner=0",
+    "--gen-cs-nested-profile=0",
+    "--csprof-merge-cold-context=0",
+    "--infer-missing-frames=0",
+]
 
 Command = Sequence[str | Path]
 

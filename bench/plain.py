@@ -1,12 +1,11 @@
 """Profiles from plain samples, and profiles for GCC: how true they are, and what they gain."""
 
-import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import CSPROF, SCRATCH, Session, run
+from measure import CSPROF, SCRATCH, Session, percent_similar, run
 from workloads import CPUS, SOURCES, compiler_flags, job, workload
 
 NAMES = ["duk.line", "duk.probe", "cxx.line", "cxx.probe"]
@@ -42,8 +41,7 @@ def similarity(base: Path, test: Path) -> float:
     profdata, flat = "llvm-profdata-22", "--convert-sample-profile-layout=flat"
     for profile in base, test:
         run([profdata, "merge", "--sample", flat, profile, "-o", f"{profile}.flat"])
-    report = run([profdata, "overlap", "--sample", f"{base}.flat", f"{test}.flat"]).decode()
-    return float(re.findall(r"Whole program profile similarity: ([\d.]+)", report)[0])
+    return percent_similar(f"{base}.flat", f"{test}.flat")
 
 
 def show_similarities(session: Session) -> None:

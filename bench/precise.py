@@ -1,6 +1,6 @@
 """How close `--precise` and the default come to exact stacks, when the stacks are faulty."""
 
-from measure import CSPROF, ROOT, SCRATCH, Session, percent_similar, run
+from measure import CSPROF, FULL_CONTEXTS, ROOT, SCRATCH, Session, percent_similar, run
 from workloads import workload
 
 FAULTS = {
@@ -8,12 +8,6 @@ FAULTS = {
     "that, and skid of up to 3 branches": "stacks=fp,skid=3",
     "skid of up to 8 branches": "skid=8",
 }
-EVERY_CONTEXT = [
-    "--csspgo-preinliner=0",
-    "--gen-cs-nested-profile=0",
-    "--csprof-merge-cold-context=0",
-    "--infer-missing-frames=0",
-]
 
 
 def against_exact_stacks(session: Session) -> None:
@@ -24,7 +18,7 @@ def against_exact_stacks(session: Session) -> None:
         SCRATCH / "exact.prof",
         SCRATCH / "faulty.prof",
     )
-    generate = [str(CSPROF), "gen", f"--binary={binary}", str(samples), *EVERY_CONTEXT]
+    generate = [str(CSPROF), "gen", f"--binary={binary}", str(samples), *FULL_CONTEXTS]
 
     def trace(options: str) -> None:
         run([ROOT / "tools/lbrsim/lbrsim", f"out={samples},period=503,{options}", binary, "6"])

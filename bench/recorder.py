@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from measure import CSPROF, ROOT, SCRATCH, Command, Session, percent_similar, run
+from measure import CSPROF, FULL_CONTEXTS, ROOT, SCRATCH, Command, Session, percent_similar, run
 from workloads import CPUS, SOURCES, announce
 
 FOLDER = SCRATCH / "recorder"
@@ -30,12 +30,6 @@ BUILDS = {
     "frames": [PROBES, "-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer"],
     "counting": ["-fprofile-generate"],
 }
-FULL_CONTEXTS = [
-    "--csspgo-preinliner=0",
-    "--gen-cs-nested-profile=0",
-    "--csprof-merge-cold-context=0",
-    "--infer-missing-frames=0",
-]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
