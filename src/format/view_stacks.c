@@ -13,19 +13,12 @@
 // A string there is an index into the string table, which starts with the empty one.
 #include "base/map.h"
 #include "format/view.h"
+#include "profile/totals.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
 
 typedef struct error *stack_visitor(struct view *view, uint64_t samples, void *state);
-
-static uint64_t own_samples(const struct profile *profile, const struct context *context)
-{
-    uint64_t samples = context->total;
-    for (uint32_t i = 0; i < inlinee_count(profile, context); i++)
-        samples -= MIN(samples, context->children.items[i]->total);
-    return samples;
-}
 
 // Calls `visit` for each context that has samples of its own, with its stack in `view->frames`.
 static struct error *visit_stacks(struct view *view, stack_visitor *visit, void *state)
@@ -37,7 +30,7 @@ static struct error *visit_stacks(struct view *view, stack_visitor *visit, void 
             walk_skip_children(walk);
             continue;
         }
-        uint64_t samples = own_samples(view->profile, walk->context);
+        uint64_t samples = profile_own_samples(view->profile, walk->context);
         if (!samples)
             continue;
         TRY_ALLOC(frames_of(walk->context, &view->frames));

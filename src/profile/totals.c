@@ -12,6 +12,14 @@ static uint64_t at_least_once(const struct context *context, uint64_t estimate)
     return estimate ? estimate : context->total > 0;
 }
 
+uint64_t profile_own_samples(const struct profile *profile, const struct context *context)
+{
+    uint64_t samples = context->total;
+    for (uint32_t i = 0; !profile->flat_contexts && i < context->children.count; i++)
+        samples -= MIN(samples, context->children.items[i]->total);
+    return samples;
+}
+
 uint64_t flat_entry_estimate(const struct context *context)
 {
     return context->head ? context->head : at_least_once(context, first_count(context));

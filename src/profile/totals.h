@@ -3,6 +3,9 @@
 
 #include "profile/profile.h"
 
+// A context's total less those of its inlinees.
+uint64_t profile_own_samples(const struct profile *profile, const struct context *context);
+
 // How often a flat context was entered: its head count if it has one, and else the count at its
 // first location. Never 0 if the total is not.
 uint64_t flat_entry_estimate(const struct context *context);

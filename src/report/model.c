@@ -37,10 +37,7 @@ static void add_samples(struct builder *b, struct node *node, struct function_su
 {
     enum edition edition = b->edition;
     const struct context *context = node->context[edition];
-    uint64_t self = context->total;
-    if (!b->model->profiles[edition]->flat_contexts)
-        for (uint32_t i = 0; i < context->children.count; i++)
-            self -= MIN(self, context->children.items[i]->total);
+    uint64_t self = profile_own_samples(b->model->profiles[edition], context);
     node->self[edition] = node->total[edition] = self;
     accumulate(&b->model->samples[edition], self);
     accumulate(&function->self[edition], self);
