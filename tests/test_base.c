@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/names.h"
 #include "base/parallel.h"
+#include "base/sort.h"
 #include "base/warnings.h"
 
 #include <assert.h>
@@ -142,6 +143,34 @@ static void check_parallel(void)
     warnings_deinit(&ledger.warnings);
 }
 
+struct ranked {
+    uint64_t key, arrival;
+};
+
+static int compare_ranked(const void *left, const void *right)
+{
+    const struct ranked *a = left, *b = right;
+    return COMPARE(a->key, b->key);
+}
+
+DEFINE_SORT(sort_ranked, struct ranked, compare_ranked)
+
+static void check_sort(void)
+{
+    enum { LONGEST = 10 * INSERTION_RUN, KEYS = 40 };
+    struct ranked items[LONGEST];
+    for (size_t count = 0; count <= LONGEST; count++) {
+        for (size_t i = 0; i < count; i++)
+            items[i] = (struct ranked){hash_mix(count, i) % KEYS, i};
+        sort_ranked(items, count);
+        for (size_t i = 0; i < count; i++) {
+            assert(items[i].key == hash_mix(count, items[i].arrival) % KEYS);
+            assert(!i || items[i - 1].key < items[i].key ||
+                   (items[i - 1].key == items[i].key && items[i - 1].arrival < items[i].arrival));
+        }
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -150,6 +179,7 @@ int main(int argc, char **argv)
     } checks[] = {
         {"cursor", check_cursor}, {"leb128", check_leb128}, {"map", check_map},
         {"arena", check_arena},   {"names", check_names},   {"parallel", check_parallel},
+        {"sort", check_sort},
     };
     for (size_t i = 0; argc == 2 && i < COUNT_OF(checks); i++) {
         if (!strcmp(argv[1], checks[i].name)) {

@@ -5,7 +5,7 @@ import pytest
 from support import BUILD, run
 
 
-@pytest.mark.parametrize("check", ["cursor", "leb128", "map", "arena", "names"])
+@pytest.mark.parametrize("check", ["cursor", "leb128", "map", "arena", "names", "sort"])
 def test_containers_and_readers(check):
     assert run(BUILD / "test-base", check).stderr == ""
 

@@ -9,6 +9,7 @@ import resource
 import signal
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -121,6 +122,27 @@ def test_one_pass_gives_each_binary_the_profile_that_it_gets_alone():
         assert function in alone
         for folder in "ab":
             assert_same_text(Path(folder, f"{binary.name}.prof").read_text(), alone)
+
+
+@pytest.mark.threads
+def test_counts_enough_to_be_sorted_on_several_threads_add_up():
+    rng = random.Random(1)
+    binary = build({"empty.c": "int main(void) {}"}, *LINES).binary
+    expected = Counter()
+    with Path("counts.txt").open("w") as file:
+        for _ in range(3000):
+            callers = [f"f:{rng.randrange(1, 9)}" for _ in range(rng.randrange(4))]
+            context = f"[{' @ '.join([*callers, 'g'])}]"
+            ranges = {f"{start:x}-{start + 9:x}": start for start in rng.sample(range(1, 99), 30)}
+            print(context, 30, *(f"{r}:{n}" for r, n in ranges.items()), 0, sep="\n", file=file)
+            expected.update({(context, r): n for r, n in ranges.items()})
+    flags = ["--unsymbolized-profile=counts.txt", "--skip-symbolization"]
+    (output,) = {profile(binary, *flags, f"--threads={threads}") for threads in (1, 2, 3, 7)}
+    assert expected == {
+        (context, r): int(n)
+        for context, block in re.findall(r"(\[.*\])([^[]*)", output)
+        for r, n in re.findall(r"(\w+-\w+):(\d+)", block)
+    }
 
 
 def test_a_binary_without_samples_fails_the_run_but_not_the_others(calls):

@@ -121,7 +121,7 @@ static struct error *produce(struct production *production)
     report->has_contexts = production->counts->shape.has_contexts;
     report->by_probes = binary_info(production->binary)->has_probes;
     report->estimated = production->counts->shape.has_hits;
-    TRY(counts_sort(production->counts));
+    TRY(counts_sort(production->counts, options->threads));
     gen_report_phase(times, "join counts");
     if (options->product == PRODUCT_COUNTS)
         return gen_write_counts(production->job, production->target, report->output);

@@ -3,6 +3,8 @@
 // functions that DWARF lacks, so that such a binary needs no debug information.
 #include "binary/internal.h"
 
+#include "base/sort.h"
+
 // A claim whose name is known.
 struct part {
     struct address_range range;
@@ -103,6 +105,8 @@ static int compare_parts(const void *left, const void *right)
                                             : COMPARE(a->order, b->order);
 }
 
+DEFINE_SORT(sort_parts, struct part, compare_parts)
+
 static bool is_sized_function(const struct code_symbol *symbol)
 {
     return symbol->is_function && symbol->size;
@@ -136,7 +140,7 @@ static struct error *add_symbol_parts(struct builder *builder)
         TRY(add_part(builder, &claim, source_name_length(symbol->name)));
     }
     if (builder->parts.count > dwarf_count)
-        VEC_SORT(&builder->parts, compare_parts);
+        sort_parts(builder->parts.items, builder->parts.count);
     return NULL;
 }
 
@@ -256,7 +260,7 @@ static struct error *build(struct builder *builder, const claims *by_unit, size_
 {
     struct binary *binary = builder->binary;
     TRY(add_dwarf_parts(builder, by_unit, unit_count));
-    VEC_SORT(&builder->parts, compare_parts);
+    sort_parts(builder->parts.items, builder->parts.count);
     if (binary->info.has_probes && !binary->options.ignore_symbols)
         TRY(add_symbol_parts(builder));
     TRY(make_ranges(builder));

@@ -2,6 +2,8 @@
 // Nothing says how long a record is, so all must be walked; but nothing inside one is kept.
 #include "binary/probe_format.h"
 
+#include "base/sort.h"
+
 bool binary_probe_checksum(const struct binary *binary, uint64_t guid, uint64_t *checksum)
 {
     const struct descriptor_map_entry *entry =
@@ -128,6 +130,8 @@ static int compare_records(const void *left, const void *right)
                                       : COMPARE(a->offset, b->offset);
 }
 
+DEFINE_SORT(sort_records, struct record_start, compare_records)
+
 void assign_probe_records(struct binary *binary)
 {
     struct probe_index *index = &binary->probes;
@@ -141,7 +145,7 @@ void assign_probe_records(struct binary *binary)
         }
     }
     index->records.count = kept;
-    VEC_SORT(&index->records, compare_records);
+    sort_records(index->records.items, index->records.count);
     for (size_t i = 0; i < kept; i++) {
         struct function_state *state =
             &binary->function_states.items[index->records.items[i].function];

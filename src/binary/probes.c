@@ -1,6 +1,8 @@
 // Decodes the probes of one function. The index has already checked the form of its records.
 #include "binary/probe_format.h"
 
+#include "base/sort.h"
+
 // A record whose inlinees are being read.
 struct open_record {
     const struct probe_record *record; // NULL if it or a caller has no descriptor.
@@ -25,6 +27,8 @@ static int compare_locations(const void *left, const void *right)
                    location_rank(*(const struct location *)right));
 }
 
+DEFINE_SORT(sort_locations, struct location, compare_locations)
+
 static uint32_t sort_distinct(struct location *locations, size_t count)
 {
     size_t in_order = 1;
@@ -32,7 +36,7 @@ static uint32_t sort_distinct(struct location *locations, size_t count)
            location_rank(locations[in_order - 1]) <= location_rank(locations[in_order]))
         in_order++;
     if (in_order < count)
-        sort_items(locations, count, sizeof *locations, compare_locations);
+        sort_locations(locations, count);
     uint32_t kept = 0;
     for (size_t i = 0; i < count; i++)
         if (!kept || !location_equal(locations[kept - 1], locations[i]))

@@ -1,6 +1,8 @@
 // The executable sections, the symbols in them, and the rules for suffixes on names.
 #include "binary/internal.h"
 
+#include "base/sort.h"
+
 static int compare_sections(const void *left, const void *right)
 {
     const struct code_section *a = left;
@@ -86,6 +88,8 @@ static int compare_symbols(const void *left, const void *right)
     return order ? order : COMPARE(a->order, b->order);
 }
 
+DEFINE_SORT(sort_symbols, struct code_symbol, compare_symbols)
+
 static int compare_vtables(const void *left, const void *right)
 {
     const struct vtable *a = left;
@@ -102,7 +106,7 @@ struct error *index_symbols(struct binary *binary, const struct elf_file *elf)
             TRY(add_symbol(binary, symbol, i));
     }
     input_release(&elf->input, elf->symbols);
-    VEC_SORT(&binary->symbols, compare_symbols);
+    sort_symbols(binary->symbols.items, binary->symbols.count);
     VEC_SORT(&binary->vtables, compare_vtables);
     return NULL;
 }

@@ -66,7 +66,9 @@ struct error *counts_add(struct counts *counts, struct count_key key, uint64_t a
     // An older entry would be a miss of the cache, and is unlikely to match.
     if (counts->entries.count - *recent - 1 < RECENT_ENTRIES &&
         !memcmp(&counts->entries.items[*recent].key, &key, sizeof key)) {
-        counts_increase(counts, &counts->entries.items[*recent].value, amount);
+        uint64_t *count = &counts->entries.items[*recent].value;
+        *count = saturating_add(*count, amount);
+        counts->saturated |= *count == UINT64_MAX;
         return NULL;
     }
     *recent = (uint32_t)counts->entries.count;
@@ -99,7 +101,7 @@ struct error *counts_merge(struct counts *into, const struct counts *from)
 {
     // Sorting whenever the entries have doubled keeps both time and memory in proportion.
     if (into->entries.count > 2 * into->sorted_count + UNSORTED_ALLOWANCE)
-        TRY(counts_sort(into));
+        TRY(counts_sort(into, 1));
     TRY_ALLOC(VEC_RESERVE(&into->entries, into->entries.count + from->entries.count));
     uint32_t *renumbered = calloc(from->contexts.count + 1, sizeof *renumbered);
     TRY_ALLOC(renumbered);

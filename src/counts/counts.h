@@ -80,12 +80,6 @@ MUST_CHECK struct error *counts_frames(const struct counts *counts, uint32_t con
 
 MUST_CHECK struct error *counts_add(struct counts *counts, struct count_key key, uint64_t amount);
 
-static inline void counts_increase(struct counts *counts, uint64_t *count, uint64_t amount)
-{
-    *count = saturating_add(*count, amount);
-    counts->saturated |= *count == UINT64_MAX;
-}
-
 // Adds all of `from`, copying its names.
 MUST_CHECK struct error *counts_merge(struct counts *into, const struct counts *from);
 
@@ -106,7 +100,7 @@ typedef VEC(struct context_counts) context_counts_list;
 
 // Leaves one entry for each key, by context, kind and address. A context comes after those that it
 // extends, and relatives are together.
-MUST_CHECK struct error *counts_sort(struct counts *counts);
+MUST_CHECK struct error *counts_sort(struct counts *counts, unsigned threads);
 
 // Sorts the entries and lists their contexts. The lists last until the next addition.
 MUST_CHECK struct error *counts_group(struct counts *counts, context_counts_list *groups);

@@ -1,47 +1,61 @@
 // Sorting counts: by context with a counting sort, and then each context's few entries.
+#include "base/parallel.h"
 #include "base/sort.h"
 #include "counts/counts.h"
+
+// Each slice reads all the entries to find its own, so more would gain little.
+enum { MAX_SLICES = 4, SHORTEST_SLICE = 1 << 14 };
 
 struct bucket {
     uint32_t own, below; // The entries of a context, and of the contexts that extend it.
 };
 
+// Neighbouring contexts, which one thread sorts.
+struct slice {
+    size_t count, kept; // Its entries, with and without the repeats.
+    struct count_entry *entries;
+    bool saturated;
+};
+
+struct sorting {
+    const struct counts *counts;
+    struct bucket *buckets;
+    uint8_t *slice_of; // By context.
+    struct count_entry *sorted;
+    struct slice slices[MAX_SLICES];
+    size_t slice_count;
+};
+
+static void place_bucket(struct sorting *s, uint32_t context, uint32_t start)
+{
+    size_t slice = start * s->slice_count / (s->counts->entries.count + 1);
+    uint32_t own = s->buckets[context].own;
+    s->slice_of[context] = (uint8_t)slice;
+    s->slices[slice].count += own;
+    s->buckets[context] = (struct bucket){start, start + own};
+}
+
 // Sets `own` to where each context's entries start, in depth-first order of the tree of contexts.
 // A parent is numbered before its children, so two sweeps do it.
-static void place_buckets(const struct counts *counts, struct bucket *buckets)
+static void place_buckets(struct sorting *s)
 {
+    const struct counts *counts = s->counts;
+    struct bucket *buckets = s->buckets;
     for (size_t i = 0; i < counts->entries.count; i++)
         buckets[counts->entries.items[i].key.context].own++;
     for (uint32_t context = (uint32_t)counts->contexts.count; context; context--)
         buckets[counts_link(counts, context).parent].below +=
             buckets[context].own + buckets[context].below;
     // From here on, `below` is where a context's next child goes.
-    buckets[EMPTY_CONTEXT] = (struct bucket){0, buckets[EMPTY_CONTEXT].own};
+    place_bucket(s, EMPTY_CONTEXT, 0);
     for (uint32_t context = 1; context <= counts->contexts.count; context++) {
         struct bucket *parent = &buckets[counts_link(counts, context).parent];
-        struct bucket sizes = buckets[context];
-        buckets[context] = (struct bucket){parent->below, parent->below + sizes.own};
-        parent->below += sizes.own + sizes.below;
+        uint32_t start = parent->below;
+        parent->below += buckets[context].own + buckets[context].below;
+        place_bucket(s, context, start);
     }
-}
-
-static struct error *sort_by_context(struct counts *counts)
-{
-    struct counts sorted = {0};
-    struct bucket *buckets = calloc(counts->contexts.count + 1, sizeof *buckets);
-    bool allocated = buckets && VEC_RESERVE(&sorted.entries, counts->entries.count);
-    if (allocated) {
-        place_buckets(counts, buckets);
-        for (size_t i = 0; i < counts->entries.count; i++) {
-            const struct count_entry *entry = &counts->entries.items[i];
-            sorted.entries.items[buckets[entry->key.context].own++] = *entry;
-        }
-        sorted.entries.count = counts->entries.count;
-        VEC_FREE(&counts->entries);
-        counts->entries = sorted.entries;
-    }
-    free(buckets);
-    return allocated ? NULL : error_no_memory();
+    for (size_t i = 0, start = 0; i < s->slice_count; start += s->slices[i++].count)
+        s->slices[i].entries = s->sorted + start;
 }
 
 static inline int compare_entries(const void *left, const void *right)
@@ -54,43 +68,81 @@ static inline int compare_entries(const void *left, const void *right)
 
 DEFINE_SORT(sort_entries, struct count_entry, compare_entries)
 
-// The entries from `start` on that have its context.
-static struct count_list same_context(const struct counts *counts, size_t start)
+// How many of the entries, from the first on, have its context.
+static size_t same_context(const struct count_entry *entries, size_t count)
 {
-    struct count_list list = {counts->entries.items + start, 1};
-    while (start + list.count < counts->entries.count &&
-           list.items[list.count].key.context == list.items->key.context)
-        list.count++;
-    return list;
+    size_t same = 1;
+    while (same < count && entries[same].key.context == entries->key.context)
+        same++;
+    return same;
 }
 
-struct error *counts_sort(struct counts *counts)
+static void sum_repeats(struct slice *slice)
+{
+    struct count_entry *entries = slice->entries;
+    size_t kept = 0;
+    for (size_t at = 0; at < slice->count;) {
+        size_t end = at + same_context(entries + at, slice->count - at);
+        sort_entries(entries + at, end - at);
+        for (entries[kept++] = entries[at++]; at < end; at++) {
+            struct count_entry *last = &entries[kept - 1];
+            if (compare_entries(last, &entries[at]))
+                entries[kept++] = entries[at];
+            else if ((last->value = saturating_add(last->value, entries[at].value)) == UINT64_MAX)
+                slice->saturated = true;
+        }
+    }
+    slice->kept = kept;
+}
+
+static struct error *sort_slice(void *context, unsigned worker, size_t index)
+{
+    (void)worker;
+    struct sorting *s = context;
+    const struct count_entry *entry = s->counts->entries.items;
+    for (const struct count_entry *end = entry + s->counts->entries.count; entry < end; entry++)
+        if (s->slice_of[entry->key.context] == index)
+            s->sorted[s->buckets[entry->key.context].own++] = *entry;
+    sum_repeats(&s->slices[index]);
+    return NULL;
+}
+
+static struct error *sort_in_slices(struct sorting *s, struct counts *counts)
+{
+    TRY_ALLOC(s->buckets = calloc(counts->contexts.count + 1, sizeof *s->buckets));
+    TRY_ALLOC(s->slice_of = malloc(counts->contexts.count + 1));
+    TRY_ALLOC(s->sorted = malloc(counts->entries.count * sizeof *s->sorted));
+    place_buckets(s);
+    TRY(parallel_for(MAX_SLICES, s->slice_count, sort_slice, s));
+    size_t kept = 0;
+    for (const struct slice *slice = s->slices; slice < s->slices + s->slice_count; slice++) {
+        memmove(s->sorted + kept, slice->entries, slice->kept * sizeof *s->sorted);
+        kept += slice->kept;
+        counts->saturated |= slice->saturated;
+    }
+    free(counts->entries.items);
+    // Gives the memory of the repeats back.
+    struct count_entry *shrunk = realloc(s->sorted, kept * sizeof *shrunk);
+    counts->entries.items = shrunk ? shrunk : s->sorted;
+    counts->entries.count = counts->entries.capacity = counts->sorted_count = kept;
+    s->sorted = NULL;
+    return NULL;
+}
+
+struct error *counts_sort(struct counts *counts, unsigned threads)
 {
     if (counts->entries.count == counts->sorted_count)
         return NULL;
     if (counts->entries.count > UINT32_MAX)
         return error_new(ERROR_UNSUPPORTED, "there are over 2^32 distinct counts; shorten the "
                                             "contexts with --csprof-max-context-depth");
-    TRY(sort_by_context(counts));
-    struct count_entry *entries = counts->entries.items;
-    size_t kept = 0;
-    for (size_t at = 0; at < counts->entries.count;) {
-        size_t end = at + same_context(counts, at).count;
-        sort_entries(entries + at, end - at);
-        for (entries[kept++] = entries[at++]; at < end; at++) {
-            if (compare_entries(&entries[kept - 1], &entries[at]))
-                entries[kept++] = entries[at];
-            else
-                counts_increase(counts, &entries[kept - 1].value, entries[at].value);
-        }
-    }
-    counts->entries.count = counts->sorted_count = kept;
-    // Gives the memory of the repeats back.
-    if ((entries = realloc(entries, kept * sizeof *entries))) {
-        counts->entries.items = entries;
-        counts->entries.capacity = kept;
-    }
-    return NULL;
+    size_t slices = MIN(MIN(threads, MAX_SLICES), counts->entries.count / SHORTEST_SLICE);
+    struct sorting sorting = {counts, .slice_count = MAX(slices, 1)};
+    struct error *error = sort_in_slices(&sorting, counts);
+    free(sorting.buckets);
+    free(sorting.slice_of);
+    free(sorting.sorted);
+    return error;
 }
 
 static struct count_list take_kind(struct count_list *rest, enum count_kind kind)
@@ -105,9 +157,10 @@ static struct count_list take_kind(struct count_list *rest, enum count_kind kind
 
 struct error *counts_group(struct counts *counts, context_counts_list *groups)
 {
-    TRY(counts_sort(counts));
+    TRY(counts_sort(counts, 1));
     for (size_t at = 0; at < counts->entries.count;) {
-        struct count_list rest = same_context(counts, at);
+        const struct count_entry *first = counts->entries.items + at;
+        struct count_list rest = {first, same_context(first, counts->entries.count - at)};
         struct context_counts group = {.context = rest.items->key.context};
         at += rest.count;
         group.ranges = take_kind(&rest, COUNT_RANGE);

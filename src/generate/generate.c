@@ -89,7 +89,7 @@ static struct error *run(struct job *job)
 {
     struct generator *common = &job->common;
     unsigned threads = common->options->threads;
-    TRY(counts_sort(job->counts));
+    TRY(counts_sort(job->counts, threads));
     TRY(parallel_for(threads, 2, prepare, job));
     TRY(touched_decode(&job->touched, common->binary, !common->profile->probe_based, threads));
 

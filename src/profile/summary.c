@@ -1,6 +1,7 @@
 #include "profile/summary.h"
 
 #include "base/map.h"
+#include "base/sort.h"
 #include "profile/merge.h"
 
 enum { TOP_CUTOFF = 100000 };
@@ -92,10 +93,12 @@ static int compare_descending(const void *left, const void *right)
     return COMPARE(b->key, a->key);
 }
 
+DEFINE_SORT(sort_descending, struct frequency_map_entry, compare_descending)
+
 // The sums have 128 bits, so the entries are right even when the sum that is reported saturates.
 static void fill_entries(struct summary *summary, struct frequency_map *frequencies)
 {
-    VEC_SORT(frequencies, compare_descending);
+    sort_descending(frequencies->items, frequencies->count);
     __uint128_t sum = 0, taken = 0;
     for (size_t i = 0; i < frequencies->count; i++)
         sum += (__uint128_t)frequencies->items[i].key * frequencies->items[i].value;

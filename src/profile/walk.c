@@ -2,9 +2,8 @@
 // the last node of `path`.
 #include "profile/walk.h"
 
+#include "base/sort.h"
 #include "profile/prefetch.h"
-
-enum { MAX_INSERTION_SORT = 16 };
 
 static int compare_steps(const void *left, const void *right)
 {
@@ -14,20 +13,7 @@ static int compare_steps(const void *left, const void *right)
     return name_compare(a->context->function, b->context->function);
 }
 
-static void sort_steps(struct walk_step *steps, size_t count)
-{
-    if (count > MAX_INSERTION_SORT) {
-        sort_items(steps, count, sizeof *steps, compare_steps);
-        return;
-    }
-    for (size_t i = 1; i < count; i++) {
-        struct walk_step step = steps[i];
-        size_t at = i;
-        for (; at && compare_steps(&step, &steps[at - 1]) < 0; at--)
-            steps[at] = steps[at - 1];
-        steps[at] = step;
-    }
-}
+DEFINE_SORT(sort_steps, struct walk_step, compare_steps)
 
 void list_children(const struct context *parent, enum walk_order order, struct walk_step *steps)
 {
