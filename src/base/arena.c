@@ -1,12 +1,13 @@
 #include "base/arena.h"
 
 #include "base/numbers.h"
+#include "base/pages.h"
 
 #include <sanitizer/asan_interface.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALIGNMENT = 8, SMALLEST_BLOCK = 4 << 10, LARGEST_BLOCK = 1 << 20 };
+enum { ALIGNMENT = 8, SMALLEST_BLOCK = 4 << 10, LARGEST_BLOCK = 8 << 20 };
 
 // Under AddressSanitizer a poisoned gap follows each allocation, so that overruns are seen.
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
@@ -25,6 +26,7 @@ static char *add_block(struct arena *arena, size_t size)
     struct arena_block *block = calloc(1, sizeof *block + size);
     if (!block)
         return NULL;
+    prefer_huge_pages(block->bytes, size);
     block->next = arena->blocks;
     arena->blocks = block;
     arena->allocated += size;

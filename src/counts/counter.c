@@ -1,5 +1,6 @@
 #include "counts/counter.h"
 
+#include "base/pages.h"
 #include "base/parallel.h"
 
 // The part of memory in which one sample met one binary.
@@ -9,7 +10,7 @@ struct contact {
 };
 
 struct worker {
-    _Alignas(64) VEC(struct unwinder *) unwinders; // By target, and made when first needed.
+    _Alignas(CACHE_LINE) VEC(struct unwinder *) unwinders; // By target, and made when first needed.
     VEC(struct contact) contacts;
     uint64_t samples, entries, samples_without_branches;
 };

@@ -1,4 +1,5 @@
 // Sorting counts: by context with a counting sort, and then each context's few entries.
+#include "base/pages.h"
 #include "base/parallel.h"
 #include "base/sort.h"
 #include "counts/counts.h"
@@ -112,6 +113,7 @@ static struct error *sort_in_slices(struct sorting *s, struct counts *counts)
     TRY_ALLOC(s->buckets = calloc(counts->contexts.count + 1, sizeof *s->buckets));
     TRY_ALLOC(s->slice_of = malloc(counts->contexts.count + 1));
     TRY_ALLOC(s->sorted = malloc(counts->entries.count * sizeof *s->sorted));
+    prefer_huge_pages(s->sorted, counts->entries.count * sizeof *s->sorted);
     place_buckets(s);
     TRY(parallel_for(MAX_SLICES, s->slice_count, sort_slice, s));
     size_t kept = 0;
@@ -122,7 +124,7 @@ static struct error *sort_in_slices(struct sorting *s, struct counts *counts)
     }
     free(counts->entries.items);
     // Gives the memory of the repeats back.
-    struct count_entry *shrunk = realloc(s->sorted, kept * sizeof *shrunk);
+    struct count_entry *shrunk = realloc(s->sorted, MAX(kept, 1) * sizeof *shrunk);
     counts->entries.items = shrunk ? shrunk : s->sorted;
     counts->entries.count = counts->entries.capacity = counts->sorted_count = kept;
     s->sorted = NULL;

@@ -1,12 +1,16 @@
 #include "counts/steps.h"
 
-enum { FIRST_SLOT_COUNT = 256, SPARSE_SLOT_COUNT = 1 << 16, CACHE_LINE = 64 };
+#include "base/pages.h"
+
+enum { FIRST_SLOT_COUNT = 256, SPARSE_SLOT_COUNT = 1 << 16 };
 
 static bool allocate(struct steps *steps, size_t slot_count)
 {
     size_t size = slot_count * sizeof(struct step);
-    *steps = (struct steps){aligned_alloc(CACHE_LINE, size), slot_count - 1, 0,
-                            (unsigned)__builtin_clzll(slot_count - 1)};
+    *steps =
+        (struct steps){aligned_alloc(size < HUGE_PAGE_SIZE ? CACHE_LINE : HUGE_PAGE_SIZE, size),
+                       slot_count - 1, 0, (unsigned)__builtin_clzll(slot_count - 1)};
+    prefer_huge_pages(steps->slots, size);
     if (steps->slots)
         steps_clear(steps);
     return steps->slots;

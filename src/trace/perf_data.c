@@ -308,11 +308,16 @@ static struct error *frame(void *context, struct stream *stream, struct block *b
     return copy.ends_stream ? release(p, UINT64_MAX, UINT64_MAX) : NULL;
 }
 
+enum { PREFETCHED_BYTES = 4096 };
+
 static struct error *decode(void *context, unsigned worker, const struct chunk *chunk)
 {
     const struct perf_data *p = context;
     struct lane *lane = &p->reader->lanes[worker];
-    for (size_t at = 0; chunk->size - at >= RECORD_HEADER_SIZE;) {
+    for (size_t at = 0, fetched = 0; chunk->size - at >= RECORD_HEADER_SIZE;) {
+        // While it waited, the chunk has left the cache, or was in another core's.
+        for (; fetched < MIN(at + PREFETCHED_BYTES, chunk->size); fetched += CACHE_LINE)
+            __builtin_prefetch(chunk->data + fetched);
         struct record record = record_at(chunk->data + at);
         // The framer saw sound records, but a chunk that is read again may have changed since.
         if (record.size < RECORD_HEADER_SIZE || record.size > chunk->size - at)

@@ -4,13 +4,10 @@
 
 struct error *reader_add_lanes(struct reader *reader)
 {
-    reader->lanes = calloc(reader->options.threads, sizeof *reader->lanes);
+    reader->lanes = aligned_alloc(CACHE_LINE, reader->options.threads * sizeof *reader->lanes);
     TRY_ALLOC(reader->lanes);
-    for (unsigned i = 0; i < reader->options.threads; i++) {
-        reader->lanes[i].reader = reader;
-        reader->lanes[i].worker = i;
-        reader->lanes[i].first_damage = UINT64_MAX;
-    }
+    for (unsigned i = 0; i < reader->options.threads; i++)
+        reader->lanes[i] = (struct lane){.reader = reader, .worker = i, .first_damage = UINT64_MAX};
     return NULL;
 }
 

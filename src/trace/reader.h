@@ -2,6 +2,7 @@
 // account of all samples. Each worker has a lane of its own, and the lanes are added up at the end.
 #pragma once
 
+#include "base/pages.h"
 #include "trace/history.h"
 #include "trace/source.h"
 
@@ -38,7 +39,7 @@ struct tally {
 };
 
 struct lane {
-    struct reader *reader;
+    _Alignas(CACHE_LINE) struct reader *reader; // Else threads would write to one line.
     unsigned worker;
     bool begun;
     size_t batched; // The next sample is built in batch[batched].
