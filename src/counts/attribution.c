@@ -20,6 +20,7 @@ static struct error *append_inliners(const struct attribution *attribution, fram
 
 static struct error *append_call(struct attribution *attribution, place call)
 {
+    struct expansion *expanded = &attribution->expanded;
     struct frame frame = {.address = attribution->code.start + call};
     if (attribution->pieces) {
         struct piece_list source;
@@ -27,33 +28,47 @@ static struct error *append_call(struct attribution *attribution, place call)
         const struct source_span *span = source.items->span;
         if (!span) {
             // llvm-profgen gives up the whole context, and with it the counts of its ranges.
-            attribution->caller_lacks_position = !attribution->rules->repair_stacks;
-            attribution->callers.count = 0;
+            expanded->lacks_position = !attribution->rules->repair_stacks;
+            expanded->first = expanded->end;
             return NULL;
         }
         TRY(append_inliners(attribution, &attribution->callers, span->scope));
         frame = (struct frame){span->scope->function, .at = base_location(attribution, span->at)};
     }
     TRY_ALLOC(VEC_PUSH(&attribution->callers, frame));
+    expanded->end = (uint32_t)attribution->callers.count;
     return NULL;
 }
 
-// The compiler cannot see through external code, so a context starts after the last such frame.
+// Goes down to the part that `stack` shares with the expanded one, and lists the rest of it.
+static struct error *unwind_to_shared(struct attribution *attribution, stack_id stack)
+{
+    for (;;) {
+        stack = stack < FIRST_STACK ? EMPTY_STACK : stack;
+        while (attribution->expanded.stack > stack)
+            attribution->expanded = attribution->below.items[--attribution->below.count];
+        if (attribution->expanded.stack == stack)
+            return NULL;
+        TRY_ALLOC(VEC_PUSH(&attribution->unexpanded, stack));
+        stack = stacks_link(attribution->stacks, stack).rest;
+    }
+}
+
 static struct error *expand_callers(struct attribution *attribution, stack_id stack)
 {
-    if (stack == attribution->expanded)
-        return NULL;
-    attribution->expanded = stack;
-    attribution->calls.count = attribution->callers.count = 0;
-    attribution->caller_lacks_position = false;
-    while (stack >= FIRST_STACK && !stacks_top_is(attribution->stacks, stack, EXTERNAL)) {
-        struct stack_link link = stacks_link(attribution->stacks, stack);
-        if (link.top != NOWHERE)
-            TRY_ALLOC(VEC_PUSH(&attribution->calls, link.top));
-        stack = link.rest;
+    struct expansion *expanded = &attribution->expanded;
+    TRY(unwind_to_shared(attribution, stack));
+    attribution->callers.count = expanded->end;
+    while (attribution->unexpanded.count) {
+        TRY_ALLOC(VEC_PUSH(&attribution->below, *expanded));
+        expanded->stack = attribution->unexpanded.items[--attribution->unexpanded.count];
+        place top = stacks_link(attribution->stacks, expanded->stack).top;
+        // The compiler cannot see through external code, so a context starts after such a frame.
+        if (top == EXTERNAL)
+            *expanded = (struct expansion){expanded->stack, expanded->end, expanded->end, false};
+        else if (top != NOWHERE)
+            TRY(append_call(attribution, top));
     }
-    for (size_t i = attribution->calls.count; i--;)
-        TRY(append_call(attribution, attribution->calls.items[i]));
     return NULL;
 }
 
@@ -71,10 +86,14 @@ static struct error *find_context(struct attribution *attribution, stack_id stac
 {
     *context = EMPTY_CONTEXT;
     TRY(expand_callers(attribution, stack));
-    if (attribution->caller_lacks_position)
+    struct expansion expanded = attribution->expanded;
+    if (expanded.lacks_position)
         return NULL;
     frame_list *frames = &attribution->frames;
-    TRY(frames_copy(frames, &attribution->callers));
+    frame_list callers = {.count = expanded.end - expanded.first};
+    if (callers.count)
+        callers.items = attribution->callers.items + expanded.first;
+    TRY(frames_copy(frames, &callers));
     if (scope) {
         TRY(append_inliners(attribution, frames, scope));
         frames_shorten(frames, attribution->rules->limits);
@@ -85,16 +104,38 @@ static struct error *find_context(struct attribution *attribution, stack_id stac
     return counts_context(attribution->counts, frames, context);
 }
 
+// A call that is not yet on the stack is no part of any recursion, and so just extends the context
+// of the stack under it.
+static struct error *find_address_context(struct attribution *attribution, stack_id stack,
+                                          struct address_context *out)
+{
+    *out = (struct address_context){.context = EMPTY_CONTEXT, .known = true};
+    if (stack < FIRST_STACK || stacks_top_is(attribution->stacks, stack, EXTERNAL))
+        return NULL;
+    struct stack_link link = stacks_link(attribution->stacks, stack);
+    const struct address_context *under = &attribution->address_contexts.items[link.rest];
+    bool is_new = false;
+    uint64_t hash = hash_mix(0, link.top);
+    for (size_t i = 0; i < COUNT_OF(out->calls); i++, hash /= 64) {
+        uint64_t before = under->known || link.rest < FIRST_STACK ? under->calls[i] : UINT64_MAX;
+        out->calls[i] = before | UINT64_C(1) << hash % 64;
+        is_new |= out->calls[i] != before;
+    }
+    if (!is_new || link.top == NOWHERE || address_limits(attribution->rules).callers >= 0)
+        return find_context(attribution, stack, NULL, &out->context);
+    struct frame call = {.address = attribution->code.start + link.top};
+    return counts_extend_context(attribution->counts, under->context, call, &out->context);
+}
+
 struct error *attribution_context(struct attribution *attribution, stack_id stack,
                                   uint32_t *context)
 {
     if (stack >= attribution->address_contexts.count)
         TRY_ALLOC(VEC_RESIZE(&attribution->address_contexts, stacks_count(attribution->stacks)));
-    uint32_t *known = &attribution->address_contexts.items[stack];
-    *context = *known - 1;
-    if (!*known)
-        TRY(find_context(attribution, stack, NULL, context));
-    *known = *context + 1;
+    struct address_context *found = &attribution->address_contexts.items[stack];
+    if (!found->known)
+        TRY(find_address_context(attribution, stack, found));
+    *context = found->context;
     return NULL;
 }
 
@@ -148,7 +189,8 @@ void attribution_deinit(struct attribution *attribution)
     activation_map_deinit(&attribution->source_contexts);
     VEC_FREE(&attribution->address_contexts);
     VEC_FREE(&attribution->callers);
-    VEC_FREE(&attribution->calls);
+    VEC_FREE(&attribution->below);
+    VEC_FREE(&attribution->unexpanded);
     VEC_FREE(&attribution->frames);
 }
 

@@ -15,6 +15,19 @@ struct activation {
 
 DEFINE_MAP(activation_map, struct activation, uint32_t)
 
+// The callers of a stack, as a part of a list of frames.
+struct expansion {
+    stack_id stack;
+    uint32_t first, end;
+    bool lacks_position;
+};
+
+struct address_context {
+    uint64_t calls[2]; // A Bloom filter of the stack's calls.
+    uint32_t context;
+    bool known;
+};
+
 // Fill in the first five, and zero the rest. It is fastest if calls come grouped by stack.
 struct attribution {
     struct code code;
@@ -24,12 +37,11 @@ struct attribution {
     struct counts *counts;       // Its names are borrowed from the binary.
 
     struct activation_map source_contexts;
-    VEC(uint32_t) address_contexts; // By stack: the context plus one, or 0 until it is known.
-    // The callers of the stack that was expanded last.
-    stack_id expanded;
-    frame_list callers;
-    bool caller_lacks_position;
-    VEC(place) calls;
+    VEC(struct address_context) address_contexts; // By stack.
+    struct expansion expanded;                    // Of the stack that was asked for last.
+    VEC(struct expansion) below; // Of the stacks under that, which the next one mostly shares.
+    frame_list callers;          // Their frames.
+    VEC(stack_id) unexpanded;
     frame_list frames;
 };
 

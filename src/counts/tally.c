@@ -39,7 +39,7 @@ static struct error *tally_step(const struct step *step, struct move_cache *move
     if (move->has_range && move->range_fate == RANGE_USED) {
         TRY(attribute(attribution, step->state.stack, COUNT_RANGE,
                       (struct edge){move->branch.to, step->state.resumed}, step->count));
-        note(&account->doubts[DOUBT_UNDESCRIBED_CALLER], attribution->caller_lacks_position,
+        note(&account->doubts[DOUBT_UNDESCRIBED_CALLER], attribution->expanded.lacks_position,
              step->count);
     }
     if (move->branch.to == EXTERNAL)
