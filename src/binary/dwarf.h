@@ -71,6 +71,8 @@ struct dwarf_abbreviations {
     struct dwarf_layout layout;
     VEC(struct dwarf_abbreviation) by_code;
     VEC(struct dwarf_attribute) attributes;
+    // By an entry's first byte: its size if that is fixed and it is no function with code, else 0.
+    uint8_t plain_sizes[UINT8_MAX + 1];
 };
 
 // Files and units (dwarf_units.c)

@@ -127,6 +127,22 @@ static int compare_codes(const void *left, const void *right)
                               : COMPARE(a->first_attribute, b->first_attribute);
 }
 
+static bool describes_code(const struct dwarf_abbreviation *abbreviation)
+{
+    return abbreviation->tag == DW_TAG_subprogram && abbreviation->has_addresses;
+}
+
+static void note_plain_sizes(struct dwarf_abbreviations *table)
+{
+    table->plain_sizes[0] = 1; // The end of a list of children.
+    for (size_t i = 0; i < table->by_code.count && table->by_code.items[i].code <= INT8_MAX; i++) {
+        const struct dwarf_abbreviation *entry = &table->by_code.items[i];
+        bool is_plain = entry->fixed_count == entry->attribute_count &&
+                        entry->fixed_size < UINT8_MAX && !describes_code(entry);
+        table->plain_sizes[entry->code] = is_plain ? (uint8_t)(1 + entry->fixed_size) : 0;
+    }
+}
+
 struct error *dwarf_read_abbreviations(const struct dwarf_file *file,
                                        struct dwarf_abbreviations *table)
 {
@@ -143,6 +159,7 @@ struct error *dwarf_read_abbreviations(const struct dwarf_file *file,
     }
     if (!sorted)
         VEC_SORT(&table->by_code, compare_codes);
+    note_plain_sizes(table);
     return c.overrun ? dwarf_damaged(file, DEBUG_ABBREV, c.pos, "an abbreviation does not end")
                      : NULL;
 }
@@ -268,20 +285,24 @@ const struct dwarf_abbreviation *dwarf_entry_at(const struct dwarf_unit *unit, u
 __attribute__((flatten)) bool dwarf_next_function(const struct dwarf_unit *unit, struct cursor *c,
                                                   struct dwarf_entry *entry, uint64_t *offset)
 {
-    const struct dwarf_abbreviations table = *unit->abbreviations;
+    const struct dwarf_abbreviations *table = unit->abbreviations;
     struct cursor at = *c;
     while (cursor_left(&at)) {
+        if (table->plain_sizes[at.data[at.pos]]) {
+            cursor_skip(&at, table->plain_sizes[at.data[at.pos]]);
+            continue;
+        }
         uint64_t start = at.pos;
-        const struct dwarf_abbreviation *abbreviation = next_entry(&table, &at);
+        const struct dwarf_abbreviation *abbreviation = next_entry(table, &at);
         if (!abbreviation)
             continue;
-        if (abbreviation->tag == DW_TAG_subprogram && abbreviation->has_addresses) {
+        if (describes_code(abbreviation)) {
             *c = at;
             *offset = start;
             dwarf_read_entry(unit, c, abbreviation, entry);
             return !c->overrun;
         }
-        skip_entry(&table, &at, abbreviation);
+        skip_entry(table, &at, abbreviation);
     }
     *c = at;
     return false;
