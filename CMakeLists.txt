@@ -7,7 +7,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 # Release is what `make` builds. Its layers call each other in hot loops, hence the link-time
 # optimization. Checked is for the sanitizers: it keeps assertions, and is quick to compile.
-set(CMAKE_C_FLAGS_RELEASE "-O2 -g -DNDEBUG")
+set(CMAKE_C_FLAGS_RELEASE "-O3 -g -DNDEBUG")
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 set(CMAKE_C_FLAGS_CHECKED "-O1 -g")
 set(CMAKE_C_STANDARD 17)

@@ -152,7 +152,9 @@ def list_unreadable(left_out: list[tuple[str, str]], file: Path) -> None:
         print(f"csprof: warning: left out {line}", end="", file=sys.stderr)
 
 
-def run(spark: SparkContext, arguments: argparse.Namespace, counter: Counter, scratch: Path) -> None:
+def run(
+    spark: SparkContext, arguments: argparse.Namespace, counter: Counter, scratch: Path
+) -> None:
     files = Files(spark)
     if files.exists(arguments.output):
         raise CsprofError(f"{arguments.output}: exists already; name a new directory")

@@ -1,5 +1,5 @@
-// Typed, stable sorting, for hot paths where qsort() is mostly overhead. It is quickest on what they
-// mostly have: short arrays, and long ones that are nearly in order.
+// Typed, stable sorting, for hot paths where qsort() is mostly overhead. It is quickest on what
+// they mostly have: short arrays, and long ones that are nearly in order.
 #pragma once
 
 #include "base/numbers.h"
