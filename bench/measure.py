@@ -96,7 +96,7 @@ class Session:
         self.targets += 1
         if not met:
             self.missed.append(complaint)
-        return f"{ratio:6.{3 if ratio < 1 else 2}f}" + (" " if met else "!")
+        return f"{ratio:6.{3 if ratio < 2 else 2}f}" + (" " if met else "!")
 
 
 def percent_similar(base: Path | str, test: Path | str) -> float:

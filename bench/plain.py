@@ -13,8 +13,8 @@ FOLDER = SCRATCH / "plain"
 LEAST_SIMILARITY = 85
 LEAST_SPEEDUP = 1.01
 LONG_ROUNDS = {"duk": "600", "cxx": "1500"}  # A few seconds.
-TIMED_ROUNDS = {"duk": "100", "cxx": "200"}
-TIMED_RUNS = 9
+TIMED_ROUNDS = {"duk": "15", "cxx": "50"}  # Short, so that some runs meet no other load.
+TIMED_RUNS = 60
 INPUTS = {
     "duk": [
         str(SOURCES / "duk_main.c"),

@@ -23,7 +23,9 @@ from measure import CSPROF, FULL_CONTEXTS, ROOT, SCRATCH, Command, Session, perc
 from workloads import CPUS, SOURCES, announce
 
 FOLDER = SCRATCH / "recorder"
-RUNS = 5
+OVERHEAD_PAIRS = 21
+# Other machines' load comes and goes, so a speed is the best of many short runs.
+SETS, RUNS_IN_A_SET, RUN_SECONDS = 5, 16, 0.1
 PROBES = "-fpseudo-probe-for-profiling"
 BUILDS = {
     "ordinary": [PROBES],
@@ -140,15 +142,18 @@ def spread(ratios: list[float]) -> str:
 
 def overhead(session: Session, programs: list[Program]) -> None:
     prepare(programs, ["ordinary"], [])
-    print(f"\nTime with recording over time without: median and range of {RUNS} pairs of runs")
+    print(
+        f"\nTime with recording over time without: median and quartiles of {OVERHEAD_PAIRS} pairs"
+    )
     output = FOLDER / "overhead.data"
     for program in programs:
         command: Command = [binary(program, "ordinary"), *job(program, 2)]
         ratios = [
-            elapsed(recording_command(output, command)) / elapsed(command) for _ in range(RUNS)
+            elapsed(recording_command(output, command)) / elapsed(command)
+            for _ in range(OVERHEAD_PAIRS)
         ]
         score = session.at_most(f"{program.name} overhead", statistics.median(ratios), 1.05)
-        print(f"{program.name:8} {score} {spread(ratios)}", flush=True)
+        print(f"{program.name:8} {score} {spread(statistics.quantiles(ratios))}", flush=True)
 
 
 def overlap(program: Program, build: str, *flags: str) -> float:
@@ -187,20 +192,26 @@ def rebuild(program: Program, kind: str) -> Path:
     return compile_with(program, kind, [PROBES, f"-fprofile-sample-use={used}"])
 
 
+def best_times(commands: list[Command]) -> list[float]:
+    """The commands take turns, so that a change in the machine's speed hits all."""
+    turns = [[elapsed(command) for command in commands] for _ in range(RUNS_IN_A_SET)]
+    return [min(times) for times in zip(*turns, strict=True)]
+
+
 def speedup(session: Session, programs: list[Program]) -> None:
     kinds = ["recorded", "exact", "instrumented"]
     prepare(programs, ["ordinary", "counting"], ["ordinary"])
     announce("rebuilding")
     pairs = [(program, kind) for program in programs for kind in kinds]
     rebuilt = dict(zip(pairs, in_parallel(lambda pair: rebuild(*pair), pairs), strict=True))
-    print(f"\nSpeed-up over -O2 on unseen input: median and range of {RUNS} runs")
+    print(f"\nSpeed-up over -O2 on unseen input: median and range of {SETS} sets of runs")
     print(f"{'':8}", *(f"{kind:23}" for kind in kinds), "share of instrumentation's gain")
     for program in programs:
-        arguments = job(program, 0.6, unseen=True)
+        arguments = job(program, RUN_SECONDS, unseen=True)
         builds = [binary(program, "ordinary"), *(rebuilt[program, kind] for kind in kinds)]
         if len({run([build, *arguments]) for build in builds}) > 1:
             session.wrong.append(f"the builds of {program.name} print different results")
-        times = [[elapsed([build, *arguments]) for build in builds] for _ in range(RUNS)]
+        times = [best_times([[build, *arguments] for build in builds]) for _ in range(SETS)]
         ratios = [[row[0] / row[column] for row in times] for column in (1, 2, 3)]
         ours, _, best = medians = [statistics.median(column) for column in ratios]
         share = "none: it gains under 2%"

@@ -27,7 +27,8 @@ TREE_DEPTH = 3
 TASKS_PER_CORE = 4
 MAX_LISTED = 20
 TRIAL_SAMPLE = "trial 1/1 0.0: 1 trial: 0\n"  # As perf script prints one. It is in no binary.
-ALREADY_CHOSEN = ["--pid=", "--comm=", "--event="]  # The tasks applied these.
+# csprof warns that filters do not apply to counts, but here the tasks did apply them.
+FILTER_WARNING = re.compile(r"^csprof: warning: --pid, --comm and --event .*\n", re.MULTILINE)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -181,8 +182,9 @@ def run(
     (scratch / "counts").write_bytes(used.counts)
     files.publish(scratch / "counts", arguments.output)
     account = counter.run(
-        "gen", *ALREADY_CHOSEN, *arguments.gen_flags, scratch / "counts", "-o", scratch / "profile"
+        "gen", *arguments.gen_flags, scratch / "counts", "-o", scratch / "profile"
     )
+    account = FILTER_WARNING.sub("", account)
     files.publish(scratch / "profile", arguments.output)
     print(account.replace(str(scratch), arguments.output), end="", file=sys.stderr)
     print(f"  {len(used.uris)} of {len(uris)} recordings used", file=sys.stderr)

@@ -19,6 +19,7 @@ enum { BRANCH_TIME = 4, STRING_BYTES_PER_TIME = 8, BURST_TIME = 24000 };
 
 enum {
     MIN_SAMPLE_BRANCHES = 28,
+    MAX_UNWIND_RETRIES = 3, // Whole loops may lack call-frame information, and each try is dear.
     MAX_SAMPLE_WORDS = 1 + RING_MAX_FRAMES + 2 * RING_MAX_BRANCHES,
 };
 
@@ -26,6 +27,7 @@ struct burst {
     struct workspace *w;
     uint64_t first_pc;
     int64_t time_left;
+    unsigned unwind_retries;
     size_t sample_count, branch_count;
     struct {
         uint64_t from, to;
@@ -97,7 +99,7 @@ static const struct block *take_branch(struct burst *b, const struct exit *exit)
         return NULL;
     // Code with no call-frame information, such as lld's PLT stubs, hides its callers only until
     // the burst leaves it.
-    if (leaves_function && !b->w->stack.depth)
+    if (leaves_function && !b->w->stack.depth && b->unwind_retries++ < MAX_UNWIND_RETRIES)
         stack_unwind(&b->w->stack, &b->w->objects, target);
     b->branches[b->branch_count].from = exit->address;
     b->branches[b->branch_count++].to = target;

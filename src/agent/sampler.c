@@ -12,7 +12,7 @@
 enum {
     MAX_WORKSPACES = 64,
     MAX_PERIODS = 3,     // Enough for a kernel that ticks 100 times a second.
-    COST_PER_MILLE = 28, // The share of the program's time that bursts may take.
+    COST_PER_MILLE = 20, // The share of the program's time that bursts may take.
 };
 
 static struct ring *ring;

@@ -136,9 +136,9 @@ static void end_thread(void *argument)
 
 static void after_fork(void)
 {
+    // A child has no timers, and the number may go to one of the program's.
     if (current)
-        current->timer =
-            -1; // A child has no timers, and the number may go to one of the program's.
+        current->timer = -1;
     if (!sampler_wants_ticks())
         return;
     sampler_after_fork();

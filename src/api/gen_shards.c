@@ -133,11 +133,6 @@ static struct error *join(struct gen_job *job, const struct counts_file *file)
     return of_another_binary(origin, &own);
 }
 
-static bool is_set(const char *text)
-{
-    return text && *text;
-}
-
 struct error *gen_join_counts(struct gen_job *job, const char *path)
 {
     struct counts_file file;
@@ -148,7 +143,7 @@ struct error *gen_join_counts(struct gen_job *job, const char *path)
         return error_prefix(error, "%s: ", path);
     // Shards may each have chosen their own processes, so this is no mismatch.
     const struct trace_options *trace = &job->options.trace;
-    if (is_set(trace->pid) || is_set(trace->comm) || is_set(trace->event))
+    if (trace->pid || trace->comm || trace->event)
         warnings_add(job->warnings,
                      "--pid, --comm and --event do not apply to counts files, which are taken "
                      "whole; give them to the csprof count that reads the recordings");

@@ -41,7 +41,7 @@ enum { INSERTION_RUN = 32 };
             return;                                                                           \
         void *spare = malloc(count / 2 * sizeof(type));                                       \
         if (!spare)                                                                           \
-            sort_items(items, count, sizeof(type), compare);                                  \
+            name##_run(items, count);                                                         \
         for (size_t run = INSERTION_RUN; spare && run < count; run *= 2)                      \
             for (size_t at = 0; at + run < count; at += 2 * run)                              \
                 name##_merge(items + at, run, MIN(count - at - run, run), spare);             \

@@ -135,11 +135,11 @@ static bool describes_code(const struct dwarf_abbreviation *abbreviation)
 static void note_plain_sizes(struct dwarf_abbreviations *table)
 {
     table->plain_sizes[0] = 1; // The end of a list of children.
-    for (size_t i = 0; i < table->by_code.count && table->by_code.items[i].code <= INT8_MAX; i++) {
-        const struct dwarf_abbreviation *entry = &table->by_code.items[i];
-        bool is_plain = entry->fixed_count == entry->attribute_count &&
-                        entry->fixed_size < UINT8_MAX && !describes_code(entry);
-        table->plain_sizes[entry->code] = is_plain ? (uint8_t)(1 + entry->fixed_size) : 0;
+    for (size_t code = 1; code <= MIN(table->by_code.count, INT8_MAX); code++) {
+        const struct dwarf_abbreviation *entry = &table->by_code.items[code - 1];
+        if (entry->code == code && entry->fixed_count == entry->attribute_count &&
+            entry->fixed_size < UINT8_MAX && !describes_code(entry))
+            table->plain_sizes[code] = (uint8_t)(1 + entry->fixed_size);
     }
 }
 

@@ -40,11 +40,11 @@ static struct error *append_call(struct attribution *attribution, place call)
     return NULL;
 }
 
-// Goes down to the part that `stack` shares with the expanded one, and lists the rest of it.
+// Goes down to the part that `stack` shares with the expanded one, and lists the rest of it. The
+// compiler cannot see through external code, so a context starts after the last such frame.
 static struct error *unwind_to_shared(struct attribution *attribution, stack_id stack)
 {
-    for (;;) {
-        stack = stack < FIRST_STACK ? EMPTY_STACK : stack;
+    while (stack >= FIRST_STACK && !stacks_top_is(attribution->stacks, stack, EXTERNAL)) {
         while (attribution->expanded.stack > stack)
             attribution->expanded = attribution->below.items[--attribution->below.count];
         if (attribution->expanded.stack == stack)
@@ -52,6 +52,9 @@ static struct error *unwind_to_shared(struct attribution *attribution, stack_id 
         TRY_ALLOC(VEC_PUSH(&attribution->unexpanded, stack));
         stack = stacks_link(attribution->stacks, stack).rest;
     }
+    attribution->expanded = (struct expansion){.stack = EMPTY_STACK};
+    attribution->below.count = 0;
+    return NULL;
 }
 
 static struct error *expand_callers(struct attribution *attribution, stack_id stack)
@@ -63,10 +66,7 @@ static struct error *expand_callers(struct attribution *attribution, stack_id st
         TRY_ALLOC(VEC_PUSH(&attribution->below, *expanded));
         expanded->stack = attribution->unexpanded.items[--attribution->unexpanded.count];
         place top = stacks_link(attribution->stacks, expanded->stack).top;
-        // The compiler cannot see through external code, so a context starts after such a frame.
-        if (top == EXTERNAL)
-            *expanded = (struct expansion){expanded->stack, expanded->end, expanded->end, false};
-        else if (top != NOWHERE)
+        if (top != NOWHERE)
             TRY(append_call(attribution, top));
     }
     return NULL;

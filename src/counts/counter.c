@@ -83,7 +83,7 @@ static struct error *unwind(struct counter *counter, struct worker *worker,
                             const struct sample *sample, struct contact contact)
 {
     if (contact.target >= worker->unwinders.count)
-        TRY_ALLOC(VEC_RESIZE(&worker->unwinders, contact.target + 1));
+        TRY_ALLOC(VEC_RESIZE(&worker->unwinders, (size_t)contact.target + 1));
     struct unwinder **unwinder = &worker->unwinders.items[contact.target];
     struct binary_counts *sum = counter->targets[contact.target];
     if (!*unwinder)

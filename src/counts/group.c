@@ -124,7 +124,7 @@ static struct error *sort_in_slices(struct sorting *s, struct counts *counts)
     }
     free(counts->entries.items);
     // Gives the memory of the repeats back.
-    struct count_entry *shrunk = realloc(s->sorted, MAX(kept, 1) * sizeof *shrunk);
+    struct count_entry *shrunk = kept ? realloc(s->sorted, kept * sizeof *shrunk) : NULL;
     counts->entries.items = shrunk ? shrunk : s->sorted;
     counts->entries.count = counts->entries.capacity = counts->sorted_count = kept;
     s->sorted = NULL;
