@@ -90,7 +90,10 @@ def write_recordings(folder, program):
         names.append(name)
     write_huge(folder / "huge.data", program)
     shutil.copy(build("tiny.c", *PROBES).trace(stacks=False).data, folder / "other-program.data")
-    names.append("other-program.data")
+    # With no sample in the binary, its lack of stacks stops mattering once it has been counted.
+    names.append(folder.parent / "other-program.counts")
+    binary = f"--binary={program.binary}"
+    csprof("count", binary, *FLAGS, folder / "other-program.data", "-o", names[-1])
 
     shutil.copy(program.trace(stacks=False, limit=50).data, folder / "no-stacks.data")
     other = build("calls.c", *PROBES, "-O1", "-Wl,--build-id")
