@@ -194,7 +194,7 @@ int main(void)
     sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, NULL);
     repeat(1, 0);
     repeat(1, 0x100);
-    uint64_t until = nanoseconds(CLOCK_THREAD_CPUTIME_ID) + 800000000;
+    uint64_t until = nanoseconds(CLOCK_THREAD_CPUTIME_ID) + 2500000000;
     uint64_t start = nanoseconds(CLOCK_MONOTONIC);
     while (nanoseconds(CLOCK_THREAD_CPUTIME_ID) < until)
         repeat(2000, 0);
