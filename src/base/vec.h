@@ -12,9 +12,15 @@
         size_t count, capacity; \
     }
 
+// The static analyzer cannot tell by itself that an array with room has storage, and deep in a
+// chain of calls it would not look into a function that said so.
+#define VEC_HAS_ROOM(vec, total)                                         \
+    ((vec)->capacity && !(vec)->items ? (__builtin_unreachable(), false) \
+                                      : (total) <= (vec)->capacity)
+
 // Makes room for `total` items in all.
-#define VEC_RESERVE(vec, total)                              \
-    (vec_has_room((vec)->items, (vec)->capacity, (total)) || \
+#define VEC_RESERVE(vec, total)  \
+    (VEC_HAS_ROOM(vec, total) || \
      vec_grow((void *)&(vec)->items, &(vec)->capacity, (total), sizeof *(vec)->items))
 
 // The item is variadic so that it may be a compound literal.
@@ -33,14 +39,6 @@
 
 #define VEC_FREE(vec) \
     (free((void *)(vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
-
-// The static analyzer cannot tell by itself that an array with room has storage.
-static inline bool vec_has_room(const void *items, size_t capacity, size_t total)
-{
-    if (capacity && !items)
-        __builtin_unreachable();
-    return total <= capacity;
-}
 
 bool vec_grow(void *items_pointer, size_t *capacity, size_t total, size_t item_size);
 void vec_set_count(void *items, size_t *count, size_t total, size_t item_size);

@@ -83,7 +83,7 @@ struct error *elf_load_section(const struct elf_file *elf, struct elf_section *s
 {
     *out = section->stored;
     if (elf_needs_copy(section)) {
-        if (!section->copy.items) // A damaged file can give one section two roles.
+        if (!section->copy.capacity) // A damaged file can give one section two roles.
             TRY(append(elf, section, &section->copy));
         *out = (struct bytes){section->copy.items, section->copy.count};
     }

@@ -16,8 +16,10 @@ AVX2 static inline __m256 places_of(struct view view, __m256i addresses)
 {
     // The comparison is signed, so both sides have their top bit flipped.
     const uint64_t top_bit = UINT64_C(1) << 63;
-    __m256i offsets = _mm256_sub_epi64(addresses, _mm256_set1_epi64x(view.start ^ top_bit));
-    __m256i inside = _mm256_cmpgt_epi64(_mm256_set1_epi64x(view.size ^ top_bit), offsets);
+    __m256i offsets =
+        _mm256_sub_epi64(addresses, _mm256_set1_epi64x((int64_t)(view.start ^ top_bit)));
+    __m256i inside =
+        _mm256_cmpgt_epi64(_mm256_set1_epi64x((int64_t)(view.size ^ top_bit)), offsets);
     __m256i places = _mm256_add_epi64(offsets, _mm256_set1_epi64x(view.first));
     return _mm256_castsi256_ps(_mm256_blendv_epi8(_mm256_set1_epi64x(EXTERNAL), places, inside));
 }

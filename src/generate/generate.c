@@ -93,9 +93,9 @@ static struct error *run(struct job *job)
     TRY(parallel_for(threads, 2, prepare, job));
     TRY(touched_decode(&job->touched, common->binary, !common->profile->probe_based, threads));
 
-    TRY_ALLOC(VEC_RESIZE(&job->generators, threads));
     job->run_length = MAX(job->groups.count / threads / RUNS_PER_THREAD, SHORTEST_RUN);
     size_t runs = MAX(howmany(job->groups.count, job->run_length), 1);
+    TRY_ALLOC(VEC_RESIZE(&job->generators, threads));
     TRY(parallel_for(threads, 1 + runs, make_part, job));
     for (unsigned i = 0; i < threads; i++)
         if (job->generators.items[i].profile)
