@@ -1,5 +1,6 @@
 """Timing a command, and keeping the score against the targets."""
 
+import math
 import re
 import shlex
 import statistics
@@ -52,6 +53,19 @@ def measure(command: Command, runs: int) -> Cost:
         times.append(time.perf_counter() - start)
         peaks.append(int(peak_file.read_text()) / 1024)
     return Cost(statistics.median(times), max(peaks))
+
+
+def best_times(commands: Sequence[Command], runs: int) -> tuple[list[float], bool]:
+    """Each command's least time, and whether all runs printed the same.
+
+    The commands take turns, so that a change in the machine's speed hits all.
+    """
+    best, outputs = [math.inf] * len(commands), set()
+    for index, command in [*enumerate(commands)] * runs:
+        start = time.perf_counter()
+        outputs.add(run(command))
+        best[index] = min(best[index], time.perf_counter() - start)
+    return best, len(outputs) == 1
 
 
 def time_to_read(file: Path) -> float:

@@ -1,11 +1,10 @@
 """Profiles from plain samples, and profiles for GCC: how true they are, and what they gain."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import CSPROF, SCRATCH, Session, percent_similar, run
+from measure import CSPROF, SCRATCH, Session, best_times, percent_similar, run
 from workloads import CPUS, SOURCES, compiler_flags, job, workload
 
 NAMES = ["duk.line", "duk.probe", "cxx.line", "cxx.probe"]
@@ -86,18 +85,8 @@ class Rebuild:
         run([CSPROF, "record", "-o", data, "--", *command(before, self.program, rounds)])
         run([CSPROF, "gen", "--binary", before, data, "--format=gcc", "-o", self.path("prof")])
 
-    def best_times(self, session: Session) -> tuple[float, float]:
-        """The two take turns, so that a change in the machine's speed hits both."""
-        times: dict[str, list[float]] = {"before": [], "after": []}
-        outputs = set()
-        for kind in [*times] * TIMED_RUNS:
-            words = command(self.path(kind), self.program, TIMED_ROUNDS[self.program])
-            start = time.perf_counter()
-            outputs.add(run(words))
-            times[kind].append(time.perf_counter() - start)
-        if len(outputs) > 1:
-            session.wrong.append(f"{self.path('after')} prints other results than before")
-        return min(times["before"]), min(times["after"])
+    def timed_command(self, kind: str) -> list[str]:
+        return command(self.path(kind), self.program, TIMED_ROUNDS[self.program])
 
 
 def compile_all(rebuilds: list[Rebuild], kind: str) -> None:
@@ -114,7 +103,10 @@ def show_speedups(session: Session) -> None:
     compile_all(rebuilds, "after")
     for rebuild in rebuilds:
         name = f"{rebuild.program}.{rebuild.build}"
-        before, after = rebuild.best_times(session)
+        commands = [rebuild.timed_command(kind) for kind in ("before", "after")]
+        (before, after), agree = best_times(commands, TIMED_RUNS)
+        if not agree:
+            session.wrong.append(f"{rebuild.path('after')} prints other results than before")
         speedup = session.at_least(f"{name}, speedup by its profile", before / after, LEAST_SPEEDUP)
         print(f"{name:11}{before:7.3f} s {after:7.3f} s  speedup {speedup}")
 

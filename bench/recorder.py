@@ -19,7 +19,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from measure import CSPROF, FULL_CONTEXTS, ROOT, SCRATCH, Command, Session, percent_similar, run
+from measure import (
+    CSPROF,
+    FULL_CONTEXTS,
+    ROOT,
+    SCRATCH,
+    Command,
+    Session,
+    best_times,
+    percent_similar,
+    run,
+)
 from workloads import CPUS, SOURCES, announce
 
 FOLDER = SCRATCH / "recorder"
@@ -192,12 +202,6 @@ def rebuild(program: Program, kind: str) -> Path:
     return compile_with(program, kind, [PROBES, f"-fprofile-sample-use={used}"])
 
 
-def best_times(commands: list[Command]) -> list[float]:
-    """The commands take turns, so that a change in the machine's speed hits all."""
-    turns = [[elapsed(command) for command in commands] for _ in range(RUNS_IN_A_SET)]
-    return [min(times) for times in zip(*turns, strict=True)]
-
-
 def speedup(session: Session, programs: list[Program]) -> None:
     kinds = ["recorded", "exact", "instrumented"]
     prepare(programs, ["ordinary", "counting"], ["ordinary"])
@@ -209,10 +213,11 @@ def speedup(session: Session, programs: list[Program]) -> None:
     for program in programs:
         arguments = job(program, RUN_SECONDS, unseen=True)
         builds = [binary(program, "ordinary"), *(rebuilt[program, kind] for kind in kinds)]
-        if len({run([build, *arguments]) for build in builds}) > 1:
+        commands: list[Command] = [[build, *arguments] for build in builds]
+        sets = [best_times(commands, RUNS_IN_A_SET) for _ in range(SETS)]
+        if not all(agree for _, agree in sets):
             session.wrong.append(f"the builds of {program.name} print different results")
-        times = [best_times([[build, *arguments] for build in builds]) for _ in range(SETS)]
-        ratios = [[row[0] / row[column] for row in times] for column in (1, 2, 3)]
+        ratios = [[row[0] / row[column] for row, _ in sets] for column in (1, 2, 3)]
         ours, _, best = medians = [statistics.median(column) for column in ratios]
         share = "none: it gains under 2%"
         if best >= 1.02:
