@@ -1,4 +1,4 @@
-// Typed, stable sorting, for hot paths where qsort() is mostly overhead. It is quickest on what
+// Typed sorting, for hot paths where qsort() is mostly overhead. It is quickest on what
 // they mostly have: short arrays, and long ones that are nearly in order.
 #pragma once
 
@@ -9,7 +9,8 @@
 
 enum { INSERTION_RUN = 32 };
 
-// Defines `name`(items, count), for a comparison function as qsort() takes.
+// Defines `name`(items, count), for a comparison function as qsort() takes. It is stable unless
+// memory runs out.
 #define DEFINE_SORT(name, type, compare)                                                      \
     static void name##_run(type items[], size_t count)                                        \
     {                                                                                         \
@@ -41,7 +42,7 @@ enum { INSERTION_RUN = 32 };
             return;                                                                           \
         void *spare = malloc(count / 2 * sizeof(type));                                       \
         if (!spare)                                                                           \
-            name##_run(items, count);                                                         \
+            sort_items(items, count, sizeof(type), compare);                                  \
         for (size_t run = INSERTION_RUN; spare && run < count; run *= 2)                      \
             for (size_t at = 0; at + run < count; at += 2 * run)                              \
                 name##_merge(items + at, run, MIN(count - at - run, run), spare);             \
