@@ -31,12 +31,7 @@ DEFINE_SORT(sort_locations, struct location, compare_locations)
 
 static uint32_t sort_distinct(struct location *locations, size_t count)
 {
-    size_t in_order = 1;
-    while (in_order < count &&
-           location_rank(locations[in_order - 1]) <= location_rank(locations[in_order]))
-        in_order++;
-    if (in_order < count)
-        sort_locations(locations, count);
+    sort_locations(locations, count);
     uint32_t kept = 0;
     for (size_t i = 0; i < count; i++)
         if (!kept || !location_equal(locations[kept - 1], locations[i]))
