@@ -1,7 +1,7 @@
 // Opens a binary and decodes all of it.
 #include "fuzz.h"
 
-#include "binary/listing.h"
+#include "view/disassembly.h"
 
 static void find_source(struct binary *binary, uint64_t address)
 {

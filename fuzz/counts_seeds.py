@@ -12,5 +12,5 @@ UNSYMBOLIZED = [
 def seeds(folder: Path) -> list[Path]:
     for number, text in enumerate(UNSYMBOLIZED):
         (folder / f"{number}.txt").write_text(text)
-    kept = Path(__file__).resolve().parents[1] / "tests" / "counts"
+    kept = Path(__file__).resolve().parents[1] / "tests" / "data" / "counts"
     return [*sorted(folder.iterdir()), *sorted(kept.glob("*.counts"))]

@@ -1,7 +1,7 @@
 // Reads a profile of any format. What was read must be showable, and writable in each format that
 // can hold it, as a file that reads back.
-#include "api/show.h"
 #include "fuzz.h"
+#include "view/show.h"
 
 static char written[64];
 

@@ -22,5 +22,5 @@ def seeds(folder: Path) -> list[Path]:
     lines = folder / "lines.txt"
     profdata("merge", lines, "--binary", "-o", folder / "binary")
     run("llvm-profdata-14", "merge", "--sample", lines, "--compbinary", "-o", folder / "compact")
-    kept = Path(__file__).resolve().parents[1] / "tests" / "profiles"
+    kept = Path(__file__).resolve().parents[1] / "tests" / "data" / "profiles"
     return [*sorted(folder.iterdir()), *sorted(kept.iterdir())]

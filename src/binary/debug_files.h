@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "binary/binary.h"
-#include "binary/dwarf.h"
+#include "dwarf/dwarf.h"
 
 // A file that DWARF refers to, with the DWARF in it.
 struct linked_file {

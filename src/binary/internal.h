@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/search.h"
 #include "binary/binary.h"
 #include "binary/debug_files.h"
 #include "binary/decoder.h"
-#include "binary/search.h"
 #include "cfi/cfi.h"
 
 struct code_section {

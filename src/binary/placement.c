@@ -1,6 +1,6 @@
 // From where a binary lies in a running system to its link-time addresses.
 #include "binary/internal.h"
-#include "binary/module.h"
+#include "elf/module.h"
 
 enum { SMALLEST_PAGE = 4096 };
 

@@ -1,6 +1,6 @@
 // The command lines of AutoFDO's create_gcov and create_llvm_prof, which are turned into gen's.
 #include "cli/drop_in.h"
-#include "cli/flags.h"
+#include "cli/flags/flags.h"
 #include "format/gcc.h"
 
 #include <inttypes.h>

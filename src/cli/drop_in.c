@@ -2,8 +2,8 @@
 
 #include "base/buffer.h"
 #include "base/input.h"
-#include "cli/flags.h"
-#include "cli/words.h"
+#include "cli/flags/flags.h"
+#include "cli/flags/words.h"
 #include "format/format.h"
 
 #include <stdio.h>

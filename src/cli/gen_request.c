@@ -1,7 +1,7 @@
 #include "cli/gen_request.h"
 
-#include "cli/gen_summary.h"
 #include "cli/progress.h"
+#include "view/gen_summary.h"
 
 #include <inttypes.h>
 #include <stdio.h>

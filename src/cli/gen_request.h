@@ -1,8 +1,8 @@
 // What `gen` and `count` share: the flags that shape counts, and running the job.
 #pragma once
 
-#include "api/gen.h"
 #include "cli/command.h"
+#include "jobs/gen/gen.h"
 
 // The options, and the flags that are not simply a field of them.
 struct gen_request {

@@ -1,6 +1,6 @@
 #include "base/output.h"
 #include "cli/command.h"
-#include "cli/inspect_print.h"
+#include "view/inspection.h"
 
 static struct inspect_options options;
 static bool as_json;

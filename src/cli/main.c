@@ -1,11 +1,11 @@
 // Picks the command, runs it, and turns its outcome into messages and an exit status.
 #include "cli/command.h"
-#include "cli/completion.h"
 #include "cli/drop_in.h"
-#include "cli/flags.h"
-#include "cli/help.h"
-#include "cli/manual.h"
-#include "cli/suggest.h"
+#include "cli/flags/completion.h"
+#include "cli/flags/flags.h"
+#include "cli/flags/help.h"
+#include "cli/flags/manual.h"
+#include "cli/flags/suggest.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "api/merge.h"
+#include "jobs/merge/merge.h"
 #include "cli/read_flags.h"
 #include "cli/threshold_flags.h"
 #include "cli/unused_flags.h"

@@ -1,4 +1,4 @@
-#include "api/overlap.h"
+#include "view/overlap.h"
 #include "cli/read_flags.h"
 #include "cli/threshold_flags.h"
 #include "cli/unused_flags.h"

@@ -1,4 +1,4 @@
-#include "api/report.h"
+#include "jobs/report.h"
 #include "cli/command.h"
 
 static struct report_options options = {.output = "report.html"};

@@ -1,4 +1,4 @@
-#include "api/show.h"
+#include "view/show.h"
 #include "cli/read_flags.h"
 #include "cli/unused_flags.h"
 

@@ -1,7 +1,7 @@
 #include "estimate/graph.h"
 
 #include "base/parallel.h"
-#include "binary/search.h"
+#include "base/search.h"
 
 // Indexes must fit 32 bits, and the equations have several cells for each instruction at worst.
 enum { MAX_STEPS = 1 << 27 };

@@ -1,6 +1,6 @@
 // The public functions that read and write files.
-#include "api/gen.h"
 #include "base/parallel.h"
+#include "jobs/gen/gen.h"
 #include "public/call.h"
 
 static struct gen_options gen_options_of(const struct call *call)

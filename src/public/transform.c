@@ -1,5 +1,5 @@
 // The public functions that make a profile from others, which they leave as they are.
-#include "api/merge_sum.h"
+#include "jobs/merge/sum.h"
 #include "profile/layout.h"
 #include "public/call.h"
 

@@ -1,7 +1,7 @@
 // Frames the text of `perf script`. It is in time order, so a position in it is a moment, and a
 // chunk is released as soon as its own PERF_RECORD_ lines are noted. Only the first chunks may
 // wait, until a line with branches has shown what the samples look like.
-#include "trace/file_kind.h"
+#include "base/file_kind.h"
 #include "trace/formats.h"
 #include "trace/script_record.h"
 #include "trace/script_sample.h"

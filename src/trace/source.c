@@ -1,8 +1,8 @@
 #include "trace/source.h"
 
 #include "base/buffer.h"
+#include "base/file_kind.h"
 #include "base/numbers.h"
-#include "trace/file_kind.h"
 
 #include <errno.h>
 #include <fcntl.h>

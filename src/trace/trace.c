@@ -1,7 +1,7 @@
 #include "trace/trace.h"
 
+#include "base/file_kind.h"
 #include "base/parallel.h"
-#include "trace/file_kind.h"
 #include "trace/file_list.h"
 #include "trace/filter.h"
 #include "trace/formats.h"

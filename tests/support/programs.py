@@ -6,7 +6,7 @@ from pathlib import Path
 from .cache import cached
 from .commands import ROOT, run
 
-PROGRAMS = ROOT / "tests" / "programs"
+PROGRAMS = ROOT / "tests" / "data" / "programs"
 LBRSIM = ROOT / "tools" / "lbrsim"
 
 FRAMES = ("-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer")

@@ -7,7 +7,7 @@ from pathlib import Path
 from .commands import ROOT, csprof
 from .programs import build
 
-SOURCES = ROOT / "tests" / "recorder"
+SOURCES = ROOT / "tests" / "data" / "recorder"
 FLAGS = ("-D_GNU_SOURCE", "-lm", "-Wl,-z,now")
 
 

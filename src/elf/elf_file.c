@@ -1,0 +1,225 @@
+#include "elf/elf_file.h"
+
+#include "base/numbers.h"
+#include "elf/module.h"
+
+#include <inttypes.h>
+
+struct error *elf_damaged(const struct elf_file *elf, const char *section, uint64_t offset,
+                          const char *problem)
+{
+    return error_new(ERROR_BAD_DATA,
+                     "%s: %s+0x%" PRIx64 ": %s; the file is damaged, so copy or build it again",
+                     elf->path, section, offset, problem);
+}
+
+struct bytes terminated_strings(struct bytes table)
+{
+    while (table.size && table.data[table.size - 1])
+        table.size--;
+    return table;
+}
+
+static bool starts_with(struct bytes bytes, const char *magic)
+{
+    return bytes.size >= strlen(magic) && !memcmp(bytes.data, magic, strlen(magic));
+}
+
+static const char *describe_other_file(struct bytes bytes)
+{
+    static const char *const kinds[][2] = {
+        {"MZ", "a Windows (PE/COFF) binary, and only ELF is supported"},
+        {"\x64\x86", "a Windows (COFF) object file, and only ELF is supported"},
+        {"\xcf\xfa\xed\xfe", "a macOS (Mach-O) binary, and only ELF is supported"},
+        {"PERFILE2", "a perf recording"},
+        {"#!", "a script"},
+        {"!<arch>", "a static library"},
+        {"BC\xc0\xde", "LLVM bitcode"},
+        {"\x1f\x8b", "compressed with gzip, so unpack it"},
+        {"\xfd\x37zXZ", "compressed with xz, so unpack it"},
+        {"\x28\xb5\x2f\xfd", "compressed with zstd, so unpack it"},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (starts_with(bytes, kinds[i][0]))
+            return kinds[i][1];
+    if (!bytes.size)
+        return "empty";
+    return memchr(bytes.data, 0, MIN(bytes.size, 1024)) ? "not an ELF binary"
+                                                        : "text, not an ELF binary";
+}
+
+static struct error *read_header(struct elf_file *elf)
+{
+    struct bytes file = elf->input.bytes;
+    if (!starts_with(file, ELFMAG))
+        return error_new(ERROR_BAD_DATA,
+                         "%s: the file is %s; give the ELF executable or library that was recorded",
+                         elf->path, describe_other_file(file));
+    if (file.size < sizeof elf->header)
+        return elf_damaged(elf, "file", file.size, "the ELF header ends early");
+    memcpy(&elf->header, file.data, sizeof elf->header);
+    if (elf->header.e_ident[EI_CLASS] != ELFCLASS64 || elf->header.e_ident[EI_DATA] != ELFDATA2LSB)
+        return error_new(ERROR_UNSUPPORTED,
+                         "%s: a 32-bit or big-endian binary; build it for x86-64 or AArch64",
+                         elf->path);
+    return NULL;
+}
+
+// False if the file does not hold all of the `count` items at `offset`.
+static bool file_part(const struct elf_file *elf, uint64_t offset, uint64_t count, size_t item_size,
+                      struct bytes *out)
+{
+    struct cursor c = cursor_at(elf->input.bytes, offset);
+    *out = cursor_bytes(&c, saturating_multiply(count, item_size));
+    return !c.overrun;
+}
+
+static struct error *read_segments(struct elf_file *elf)
+{
+    struct bytes table;
+    if (!file_part(elf, elf->header.e_phoff, elf->header.e_phnum, sizeof(Elf64_Phdr), &table))
+        return elf_damaged(elf, "file", elf->header.e_phoff, "the program headers end early");
+    TRY_ALLOC(VEC_RESIZE(&elf->segments, elf->header.e_phnum));
+    if (table.size)
+        memcpy(elf->segments.items, table.data, table.size);
+    return NULL;
+}
+
+static struct error *read_sections(struct elf_file *elf)
+{
+    uint64_t offset = elf->header.e_shoff;
+    if (!offset)
+        return NULL;
+    // Numbers too large for the ELF header are in the first section header.
+    Elf64_Shdr first = {0};
+    struct bytes table;
+    bool whole = file_part(elf, offset, 1, sizeof first, &table);
+    if (table.data)
+        memcpy(&first, table.data, sizeof first);
+    uint64_t count = elf->header.e_shnum ? elf->header.e_shnum : first.sh_size;
+    size_t names_at = elf->header.e_shstrndx == SHN_XINDEX ? first.sh_link : elf->header.e_shstrndx;
+    if (!whole || !file_part(elf, offset, count, sizeof first, &table) || names_at >= count)
+        return elf_damaged(elf, "file", offset, "the section headers end early");
+
+    TRY_ALLOC(VEC_RESIZE(&elf->sections, count));
+    for (size_t i = 0; i < count; i++) {
+        Elf64_Shdr *header = &elf->sections.items[i].header;
+        memcpy(header, table.data + i * sizeof first, sizeof first);
+        if (header->sh_type != SHT_NULL && header->sh_type != SHT_NOBITS &&
+            !file_part(elf, header->sh_offset, header->sh_size, 1, &elf->sections.items[i].stored))
+            return elf_damaged(elf, "file", offset + i * sizeof first,
+                               "a section lies past the end of the file");
+    }
+    struct bytes names = terminated_strings(elf->sections.items[names_at].stored);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = string_at(names, elf->sections.items[i].header.sh_name);
+        elf->sections.items[i].name = name ? name : "";
+    }
+    return NULL;
+}
+
+// note = name_size:u32 content_size:u32 type:u32 name padding content padding
+static void find_build_id(struct elf_file *elf, struct bytes notes, uint64_t alignment)
+{
+    alignment = alignment == 8 ? 8 : 4;
+    struct cursor c = cursor_at(notes, 0);
+    while (cursor_left(&c) && !elf->build_id.size) {
+        uint32_t name_size = cursor_u32(&c);
+        uint32_t content_size = cursor_u32(&c);
+        uint32_t type = cursor_u32(&c);
+        struct bytes name = cursor_bytes(&c, name_size);
+        cursor_skip(&c, -c.pos % alignment);
+        struct bytes content = cursor_bytes(&c, content_size);
+        if (type == NT_GNU_BUILD_ID && name.size == 4 && !memcmp(name.data, "GNU", 4))
+            elf->build_id = content;
+        cursor_skip(&c, -c.pos % alignment);
+    }
+}
+
+static void note_section(struct elf_file *elf, const struct elf_section *section)
+{
+    const Elf64_Shdr *header = &section->header;
+    if (header->sh_type == SHT_NOTE)
+        find_build_id(elf, section->stored, header->sh_addralign);
+    if (header->sh_type == SHT_SYMTAB && header->sh_link < elf->sections.count) {
+        elf->symbols = section->stored;
+        elf->symbol_names = terminated_strings(elf->sections.items[header->sh_link].stored);
+    }
+    if (header->sh_type == SHT_RELA && elf->header.e_type == ET_REL &&
+        header->sh_info < elf->sections.count)
+        elf->sections.items[header->sh_info].relocations = section;
+}
+
+static struct error *read_tables(struct elf_file *elf)
+{
+    TRY(read_header(elf));
+    TRY(read_segments(elf));
+    TRY(read_sections(elf));
+    if (elf->header.e_type == ET_REL)
+        module_lay_out(elf);
+    for (size_t i = 0; i < elf->sections.count; i++)
+        note_section(elf, &elf->sections.items[i]);
+    for (size_t i = 0; i < elf->segments.count; i++) {
+        const Elf64_Phdr *segment = &elf->segments.items[i];
+        struct bytes notes;
+        if (segment->p_type == PT_NOTE &&
+            file_part(elf, segment->p_offset, segment->p_filesz, 1, &notes))
+            find_build_id(elf, notes, segment->p_align);
+    }
+    return NULL;
+}
+
+struct error *elf_open(struct elf_file *elf, const char *path)
+{
+    *elf = (struct elf_file){.path = strdup(path)};
+    TRY_ALLOC(elf->path);
+    struct error *error = input_open(&elf->input, path);
+    if (!error)
+        error = read_tables(elf);
+    if (error)
+        elf_close(elf);
+    return error;
+}
+
+void elf_close(struct elf_file *elf)
+{
+    for (size_t i = 0; i < elf->sections.count; i++) {
+        VEC_FREE(&elf->sections.items[i].copy);
+        VEC_FREE(&elf->sections.items[i].joined);
+    }
+    VEC_FREE(&elf->sections);
+    VEC_FREE(&elf->segments);
+    input_close(&elf->input);
+    free(elf->path);
+    *elf = (struct elf_file){0};
+}
+
+struct elf_section *elf_next_section(const struct elf_file *elf, const char *name,
+                                     const struct elf_section *after)
+{
+    for (size_t i = after ? (size_t)(after - elf->sections.items) + 1 : 0; i < elf->sections.count;
+         i++) {
+        struct elf_section *section = &elf->sections.items[i];
+        bool old_form = !strncmp(section->name, ".z", 2) && !strcmp(section->name + 2, name + 1);
+        if (section->stored.size && (old_form || !strcmp(section->name, name)))
+            return section;
+    }
+    return NULL;
+}
+
+struct elf_symbol elf_symbol(const struct elf_file *elf, size_t index)
+{
+    Elf64_Sym raw;
+    memcpy(&raw, elf->symbols.data + index * sizeof raw, sizeof raw);
+    const char *name = string_at(elf->symbol_names, raw.st_name);
+    struct elf_symbol symbol = {name ? name : "", raw.st_value, raw.st_size, NULL,
+                                ELF64_ST_TYPE(raw.st_info)};
+    if (raw.st_shndx != SHN_UNDEF && raw.st_shndx < MIN(SHN_LORESERVE, elf->sections.count)) {
+        symbol.section = &elf->sections.items[raw.st_shndx];
+        if (elf->header.e_type == ET_REL)
+            symbol.address += symbol.section->header.sh_addr;
+        if (symbol.type == STT_SECTION)
+            symbol.name = symbol.section->name;
+    }
+    return symbol;
+}

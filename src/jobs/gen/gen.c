@@ -1,0 +1,152 @@
+#include "jobs/gen/job.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+static bool has_several_outputs(const struct gen_options *options)
+{
+    return options->binary_count > 1 || options->all_binaries;
+}
+
+static struct error *check_options(const struct gen_options *options)
+{
+    if (options->source != SOURCE_RECORDINGS &&
+        (options->input_count > 1 || has_several_outputs(options)))
+        return error_new(ERROR_USAGE, "--unsymbolized-profile and --llvm-sample-profile take one "
+                                      "binary, and no other input");
+    if (options->source == SOURCE_PROFILE && options->product != PRODUCT_PROFILE)
+        return error_new(ERROR_USAGE, "a finished profile has no addresses; leave out "
+                                      "--skip-symbolization or --llvm-sample-profile");
+    if (has_several_outputs(options) && !strcmp(options->output, "-"))
+        return error_new(ERROR_USAGE, "each binary gets its own profile; name a directory with -o");
+    if (has_several_outputs(options) &&
+        (options->binary.debug_path || options->binary.package_path || options->data_accesses))
+        return error_new(ERROR_USAGE, "--debug-binary, --dwp and --data-access-perftrace are for "
+                                      "one binary; run once for each");
+    if (options->stats && options->source != SOURCE_RECORDINGS)
+        return error_new(
+            ERROR_USAGE,
+            "only recordings and counts files have samples to account for; leave out --stats");
+    if (options->rules.limits.longest_repeat < NO_LIMIT)
+        return error_new(ERROR_USAGE, "--compress-recursion takes -1 for no limit, or 0 or more");
+    return NULL;
+}
+
+static void hand_down_options(struct gen_options *options, struct warnings *warnings)
+{
+    options->binary.threads = options->trace.threads = options->generate.threads =
+        options->refine.threads = options->threads;
+    options->binary.warnings = options->trace.warnings = warnings;
+    options->generate.precise = options->refine.precise = options->precise;
+    options->rules.repair_stacks = options->precise;
+    options->generate.limits = options->rules.limits;
+    options->generate.ignore_inlining = options->source == SOURCE_UNSYMBOLIZED && !options->precise;
+    if (options->write.format == FORMAT_GCC) // GCC knows neither contexts nor probes.
+        options->generate.for_gcc = options->rules.ignore_stacks = options->binary.ignore_probes =
+            true;
+}
+
+// DIRECTORY/NAME.prof, with a number after NAME if an earlier binary has that name too.
+static struct error *name_output(const struct gen_job *job, struct binary_report *report)
+{
+    const char *directory = job->options.output, *name = basename(report->path);
+    if (!has_several_outputs(&job->options)) {
+        TRY_ALLOC(report->output = strdup(job->options.output));
+        return NULL;
+    }
+    if (mkdir(directory, 0777) && errno != EEXIST)
+        return error_from_errno(directory, "make the directory for the profiles");
+    unsigned namesakes = 0;
+    for (const struct binary_report *other = job->report->binaries.items; other < report; other++)
+        namesakes += other->output && !strcmp(basename(other->path), name);
+    const char *suffix = job->options.product == PRODUCT_COUNTS ? "counts" : "prof";
+    char *output;
+    TRY_ALLOC((namesakes ? asprintf(&output, "%s/%s.%u.%s", directory, name, namesakes + 1, suffix)
+                         : asprintf(&output, "%s/%s.%s", directory, name, suffix)) >= 0);
+    report->output = output;
+    return NULL;
+}
+
+static struct error *finish_target(struct gen_job *job, struct target *target,
+                                   struct binary_report *report)
+{
+    if (job->options.source == SOURCE_RECORDINGS)
+        TRY(gen_diagnose(job, target));
+    TRY(name_output(job, report));
+    struct error *error = gen_produce(job, target, report);
+    if (error) {
+        free(report->output);
+        report->output = NULL;
+    }
+    return error;
+}
+
+// Named binaries come first, as given; those discovered follow by path.
+static int compare_discovered(const void *left, const void *right)
+{
+    return strcmp((*(struct target *const *)left)->path, (*(struct target *const *)right)->path);
+}
+
+// One binary that gives no profile does not keep the others from theirs.
+static struct error *finish_targets(struct gen_job *job)
+{
+    struct target **targets = job->targets.all.items;
+    size_t count = job->targets.all.count, named = job->options.binary_count, written = 0;
+    if (count > named)
+        sort_items((void *)(targets + named), count - named, sizeof *targets, compare_discovered);
+    struct error *failure = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!targets[i]->named && !targets[i]->sum.account.samples[SAMPLE_USED])
+            continue;
+        struct binary_report report = {strdup(targets[i]->path),
+                                       .account = targets[i]->sum.account};
+        if (!report.path || !VEC_PUSH(&job->report->binaries, report)) {
+            free(report.path);
+            return first_error(failure, error_no_memory());
+        }
+        struct error *error = finish_target(job, targets[i], &VEC_LAST(&job->report->binaries));
+        written += !error;
+        if (error && (failure || (!targets[i]->named && error->kind == ERROR_BAD_DATA))) {
+            warnings_add(job->warnings, "%s", error->message);
+            error_free(error);
+        } else if (error) {
+            failure = error;
+        }
+    }
+    return failure || written ? failure : gen_diagnose_nothing_found(job);
+}
+
+static struct error *run_passes(struct gen_job *job)
+{
+    const struct gen_options *options = &job->options;
+    TRY_ALLOC(job->targets.counter = counter_create(&options->rules, options->threads));
+    for (size_t i = 0; i < options->binary_count; i++)
+        TRY(targets_open(&job->targets, options->binaries[i]));
+    gen_report_phase(job->report, "open binaries");
+    if (options->source == SOURCE_RECORDINGS)
+        TRY(gen_count_inputs(job));
+    struct error *error = finish_targets(job);
+    // The account says most when there is no profile.
+    if (options->stats && job->report->has_account)
+        error = first_error(error, gen_report_write_stats(job->report, options->stats));
+    return error;
+}
+
+struct error *gen_run(const struct gen_options *options, struct warnings *warnings,
+                      struct gen_report *report)
+{
+    TRY(check_options(options));
+    TRY(gen_check_outputs(options));
+    gen_report_phase(report, NULL);
+    struct gen_job job = {.options = *options, .warnings = warnings, .report = report};
+    hand_down_options(&job.options, warnings);
+    job.targets.options =
+        (struct target_options){job.options.binary, options->all_binaries, options->kernel};
+    struct error *error = run_passes(&job);
+    counter_destroy(job.targets.counter);
+    targets_deinit(&job.targets);
+    names_deinit(&job.file_names);
+    VEC_FREE(&job.files);
+    return error;
+}

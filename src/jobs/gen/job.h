@@ -1,0 +1,47 @@
+// The state that the passes of the main job share.
+#pragma once
+
+#include "jobs/gen/gen.h"
+#include "jobs/gen/targets.h"
+
+struct file_samples {
+    const struct name *path;
+    uint64_t samples;
+};
+
+struct gen_job {
+    struct gen_options options; // With the shared settings handed down.
+    struct warnings *warnings;
+    struct gen_report *report;
+    struct targets targets;
+    // Of all recordings.
+    uint64_t samples;
+    struct account unread; // What the reader dropped or never got.
+    struct names file_names;
+    VEC(struct file_samples) files; // By the id of the name.
+};
+
+// Reads every recording and counts file into the targets' counts.
+MUST_CHECK struct error *gen_count_inputs(struct gen_job *job);
+
+bool is_counts_file(const char *path);
+MUST_CHECK struct error *gen_join_counts(struct gen_job *job, const char *path);
+MUST_CHECK struct error *gen_write_counts(struct gen_job *job, struct target *target,
+                                          const char *path);
+
+// Adds the vtable counts of the options' dump of data accesses.
+MUST_CHECK struct error *gen_count_vtables(struct gen_job *job, struct binary *binary,
+                                           struct profile *profile);
+
+// Refuses an output that would replace a recording or a binary.
+MUST_CHECK struct error *gen_check_outputs(const struct gen_options *options);
+
+// Says why a target's counts can give no profile; NULL if they can.
+MUST_CHECK struct error *gen_diagnose(struct gen_job *job, const struct target *target);
+
+// Says that no binary at all was found that could be profiled.
+MUST_CHECK struct error *gen_diagnose_nothing_found(struct gen_job *job);
+
+// Makes one target's product, and writes it where `report` says.
+MUST_CHECK struct error *gen_produce(struct gen_job *job, struct target *target,
+                                     struct binary_report *report);

@@ -1,0 +1,12 @@
+// Branch entries as places in one binary's code.
+#pragma once
+
+#include "trace/trace.h"
+#include "unwind/loaded_code.h"
+
+struct edge {
+    place from, to; // EXTERNAL if outside the code; they need not be at instructions.
+};
+
+// An entry that the hardware left blank comes from NOWHERE.
+void edges_of(struct view view, const struct branch *branches, size_t count, struct edge *edges);

@@ -1,0 +1,112 @@
+#include "unwind/sampled_stack.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum { KNOWN_STACKS = 1 << 14 };
+
+bool stack_reader_init(struct stack_reader *reader, struct code code, struct stacks *stacks)
+{
+    *reader = (struct stack_reader){.code = code, .stacks = stacks};
+    reader->leaves = calloc(binary_info(code.binary)->code_end - code.start + 1, 1);
+    reader->known = calloc(KNOWN_STACKS, sizeof *reader->known);
+    return reader->leaves && reader->known;
+}
+
+static struct error *push_return_address(struct code code, struct stacks *stacks, place returns_to,
+                                         struct sampled_stack *stack)
+{
+    if (code_instruction(code, returns_to) == EXTERNAL) {
+        // A run of external frames counts as one, and as none at the bottom of the stack.
+        if (stack->calls == EMPTY_STACK || stacks_top_is(stacks, stack->calls, EXTERNAL))
+            return NULL;
+        return stacks_push(stacks, &stack->calls, EXTERNAL);
+    }
+    place call = code_call_before(code, returns_to);
+    if (call != NOWHERE)
+        return stacks_push(stacks, &stack->calls, call);
+    *stack = (struct sampled_stack){EMPTY_STACK, .cut = true};
+    return NULL;
+}
+
+static inline struct error *walk_frame(struct stack_reader *reader, place returns_to,
+                                       struct sampled_stack *stack)
+{
+    struct stack_link key = {stack->calls, returns_to};
+    struct return_map_entry *known = return_map_find(&reader->returns, key);
+    if (!known) {
+        struct sampled_stack result = {.calls = stack->calls};
+        TRY(push_return_address(reader->code, reader->stacks, returns_to, &result));
+        TRY_ALLOC(known = return_map_put(&reader->returns, key));
+        known->value = result;
+    }
+    stack->calls = known->value.calls;
+    stack->cut |= known->value.cut;
+    return NULL;
+}
+
+static struct error *walk_frames(struct stack_reader *reader, const struct sample *sample,
+                                 struct view view, struct sampled_stack *out)
+{
+    size_t callers = sample->frame_count - 1, depth = 0;
+    TRY_ALLOC(VEC_RESERVE(&reader->recent, callers));
+    struct walked_frame *recent = reader->recent.items;
+    const uint64_t *outermost = sample->frames + callers;
+    bool is_signed = binary_info(reader->code.binary)->architecture == ARCHITECTURE_AARCH64;
+
+    // Samples in a row mostly share their outer frames.
+    size_t comparable = MIN(callers, reader->recent.count);
+    while (depth < comparable &&
+           recent[depth].returns_to == view_return_place(view, *(outermost - depth), is_signed))
+        depth++;
+    struct sampled_stack stack = depth ? recent[depth - 1].result : (struct sampled_stack){0};
+    reader->recent.count = 0;
+    for (; depth < callers; depth++) {
+        place returns_to = view_return_place(view, *(outermost - depth), is_signed);
+        TRY(walk_frame(reader, returns_to, &stack));
+        recent[depth] = (struct walked_frame){returns_to, stack};
+    }
+    reader->recent.count = callers;
+    *out = stack;
+    return NULL;
+}
+
+struct stack_digest stack_reader_digest(const struct stack_reader *reader,
+                                        const struct sample *sample, struct view view)
+{
+    XXH128_hash_t hash =
+        XXH3_128bits(sample->frames + 1, (sample->frame_count - 1) * sizeof *sample->frames);
+    uint64_t placement = hash_mix(view.start, view.size << 32 | view.first);
+    struct stack_digest digest = {hash.low64 ^ placement, hash.high64 ^ view.start};
+    __builtin_prefetch(&reader->known[digest.low % KNOWN_STACKS]);
+    return digest;
+}
+
+struct error *stack_reader_callers(struct stack_reader *reader, const struct sample *sample,
+                                   struct view view, struct stack_digest digest,
+                                   struct sampled_stack *out)
+{
+    struct known_stack *known = &reader->known[digest.low % KNOWN_STACKS];
+    if (known->digest.low != digest.low || known->digest.high != digest.high) {
+        TRY(walk_frames(reader, sample, view, &known->stack));
+        known->digest = digest;
+    }
+    *out = known->stack;
+    return NULL;
+}
+
+void stack_reader_forget(struct stack_reader *reader)
+{
+    if (reader->returns.count)
+        memset(reader->known, 0, KNOWN_STACKS * sizeof *reader->known);
+    return_map_clear(&reader->returns);
+    reader->recent.count = 0;
+}
+
+void stack_reader_deinit(struct stack_reader *reader)
+{
+    free(reader->leaves);
+    free(reader->known);
+    return_map_deinit(&reader->returns);
+    VEC_FREE(&reader->recent);
+}

@@ -1,0 +1,72 @@
+// From a sample's return addresses to the stack of calls that unwinding starts with.
+#pragma once
+
+#include "trace/trace.h"
+#include "unwind/loaded_code.h"
+#include "unwind/stacks.h"
+
+struct sampled_stack {
+    stack_id calls;
+    bool cut; // A return address followed no call, so it and all outside it were left out.
+};
+
+enum leaf { LEAF_UNKNOWN, LEAF_EXTERNAL, LEAF_IN_PROLOG, LEAF_IN_BODY };
+
+struct walked_frame {
+    place returns_to;
+    struct sampled_stack result; // Of this frame and those outside it.
+};
+
+// 128 bits of hash stand for a sample's return addresses and its view.
+struct stack_digest {
+    uint64_t low, high;
+};
+
+struct known_stack {
+    struct stack_digest digest;
+    struct sampled_stack stack;
+};
+
+DEFINE_MAP(return_map, struct stack_link, struct sampled_stack)
+
+// What earlier samples taught. Its tables are direct, so that each answer is one load; only the
+// pages that are used take memory.
+struct stack_reader {
+    struct code code;
+    struct stacks *stacks;
+    uint8_t *leaves;           // An enum leaf for each place.
+    struct known_stack *known; // By digest; the newest in a slot wins.
+    struct return_map returns; // By the stack outside a frame, and the place that it returns to.
+    VEC(struct walked_frame) recent; // The frames walked last, outermost first.
+};
+
+// False if memory ran out. Either way it needs stack_reader_deinit().
+bool stack_reader_init(struct stack_reader *reader, struct code code, struct stacks *stacks);
+
+// `at` is a place that a view gave.
+static inline enum leaf stack_reader_leaf(struct stack_reader *reader, place at)
+{
+    if (at == EXTERNAL)
+        return LEAF_EXTERNAL;
+    if (reader->leaves[at] == LEAF_UNKNOWN)
+        reader->leaves[at] = code_instruction(reader->code, at) == EXTERNAL ? LEAF_EXTERNAL
+                             : code_in_prolog_or_epilog(reader->code, at)   ? LEAF_IN_PROLOG
+                                                                            : LEAF_IN_BODY;
+    return reader->leaves[at];
+}
+
+// The first half of reading a sample's stack, which must have a frame. It starts a load from
+// memory, so other work should come before the second.
+struct stack_digest stack_reader_digest(const struct stack_reader *reader,
+                                        const struct sample *sample, struct view view);
+
+// The leaf is left out of the result.
+MUST_CHECK struct error *stack_reader_callers(struct stack_reader *reader,
+                                              const struct sample *sample, struct view view,
+                                              struct stack_digest digest,
+                                              struct sampled_stack *out);
+
+// To be called when the stacks are numbered afresh.
+void stack_reader_forget(struct stack_reader *reader);
+
+void stack_reader_deinit(struct stack_reader *reader);
