@@ -39,7 +39,7 @@ static void decode_everything(struct binary *binary)
     for (size_t i = 0; i < count; i++)
         decode_function(binary, &functions[i]);
     binary_frame_pointer_use(binary);
-    binary_report_doubts(binary);
+    binary_warn_of_doubts(binary);
     error_free(binary_check_usable(binary));
 
     struct output out;

@@ -13,12 +13,12 @@ static uint16_t *find_slot(struct blocks *blocks, uint64_t address)
     return &blocks->slots[slot];
 }
 
-struct block *blocks_find(struct blocks *blocks, uint64_t address)
+struct translated_block *blocks_find(struct blocks *blocks, uint64_t address)
 {
     return &blocks->items[*find_slot(blocks, address)];
 }
 
-static bool is_current(const struct block *block, struct machine *machine)
+static bool is_current(const struct translated_block *block, struct machine *machine)
 {
     const uint8_t *then = machine->code + block->source;
     const uint8_t *now = memory_locate_code(machine->memory, block->address, block->source_size);
@@ -40,8 +40,8 @@ static void make_room(struct blocks *blocks, struct machine *machine)
             (uint32_t)(machine_routine(machine, machine_routines_end) - machine->code);
 }
 
-static struct block *add_block(struct blocks *blocks, struct machine *machine, uint64_t address,
-                               uint64_t limit)
+static struct translated_block *add_block(struct blocks *blocks, struct machine *machine,
+                                          uint64_t address, uint64_t limit)
 {
     size_t size = MIN(limit - address, BLOCK_MAX_SOURCE);
     const uint8_t *source = memory_locate_code(machine->memory, address, size);
@@ -51,26 +51,26 @@ static struct block *add_block(struct blocks *blocks, struct machine *machine, u
     uint16_t *slot = find_slot(blocks, address);
     if (!*slot)
         *slot = (uint16_t)++blocks->count;
-    struct block *block = &blocks->items[*slot];
+    struct translated_block *block = &blocks->items[*slot];
 
     struct emitter e = {machine, machine->code + blocks->code_size};
     machine_save_vectors(machine);
     struct translation made = translate(&e, source, size, address);
     machine_restore_vectors(machine);
-    *block = (struct block){.address = address,
-                            .code = blocks->code_size,
-                            .source = (uint32_t)(e.at - machine->code),
-                            .source_size = made.source_size,
-                            .returns_at_once = made.returns_at_once};
+    *block = (struct translated_block){.address = address,
+                                       .code = blocks->code_size,
+                                       .source = (uint32_t)(e.at - machine->code),
+                                       .source_size = made.source_size,
+                                       .returns_at_once = made.returns_at_once};
     emit_bytes(&e, source, made.source_size);
     blocks->code_size = (uint32_t)(e.at - machine->code);
     return block;
 }
 
-struct block *blocks_prepare(struct blocks *blocks, struct machine *machine, uint64_t address,
-                             uint64_t limit)
+struct translated_block *blocks_prepare(struct blocks *blocks, struct machine *machine,
+                                        uint64_t address, uint64_t limit)
 {
-    struct block *block = blocks_find(blocks, address);
+    struct translated_block *block = blocks_find(blocks, address);
     if (!block->source_size || !is_current(block, machine))
         block = add_block(blocks, machine, address, limit);
     if (block)

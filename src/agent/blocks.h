@@ -6,7 +6,7 @@
 
 enum { BLOCK_SLOTS = 1 << 16, MAX_BLOCKS = BLOCK_SLOTS / 2 };
 
-struct block {
+struct translated_block {
     uint64_t address;
     uint32_t code, source; // Offsets in the machine's code: ours, and a copy of the program's.
     uint32_t checked_in;   // The number of a burst.
@@ -21,14 +21,14 @@ struct blocks {
     // Each burst starts with cold caches, so the index is small, and blocks that ran together lie
     // together. Block 0 stands for none.
     uint16_t slots[BLOCK_SLOTS];
-    struct block items[MAX_BLOCKS];
+    struct translated_block items[MAX_BLOCKS];
 };
 
 // The block at `address`, or an empty one. Only one that is checked in the current burst may be
 // run.
-struct block *blocks_find(struct blocks *blocks, uint64_t address);
+struct translated_block *blocks_find(struct blocks *blocks, uint64_t address);
 
 // Checks or translates the block at `address`, in code that ends at `limit`. It may discard all
 // others to make room. NULL if the code cannot be read.
-struct block *blocks_prepare(struct blocks *blocks, struct machine *machine, uint64_t address,
-                             uint64_t limit);
+struct translated_block *blocks_prepare(struct blocks *blocks, struct machine *machine,
+                                        uint64_t address, uint64_t limit);

@@ -42,10 +42,10 @@ void workspace_init(struct workspace *workspace)
 }
 
 // Code that no file holds is known to be executable only on the page where the thread is.
-static const struct block *block_at(struct burst *b, uint64_t address)
+static const struct translated_block *block_at(struct burst *b, uint64_t address)
 {
     struct workspace *w = b->w;
-    const struct block *block = blocks_find(&w->blocks, address);
+    const struct translated_block *block = blocks_find(&w->blocks, address);
     if (block->checked_in == w->blocks.burst)
         return block;
     const struct segment *segment = objects_find(&w->objects, address);
@@ -81,14 +81,14 @@ static bool cut_sample(struct burst *b)
 // Profile generators distrust a stack that was taken as a function starts or returns, and drop the
 // sample. A jump from an empty frame may be a tail call.
 static bool is_good_place_to_cut(const struct burst *b, enum exit_kind kind,
-                                 const struct block *target)
+                                 const struct translated_block *target)
 {
     return kind != EXIT_CALL && !target->returns_at_once &&
            !(kind == EXIT_JUMP && stack_frame_is_empty(&b->w->stack));
 }
 
 // Returns the block at the branch's target, or NULL if the burst is over.
-static const struct block *take_branch(struct burst *b, const struct exit *exit)
+static const struct translated_block *take_branch(struct burst *b, const struct exit *exit)
 {
     struct machine *machine = &b->w->machine;
     enum exit_kind kind = exit->kind; // A new translation may overwrite the exit.
@@ -104,7 +104,7 @@ static const struct block *take_branch(struct burst *b, const struct exit *exit)
     b->branches[b->branch_count].from = exit->address;
     b->branches[b->branch_count++].to = target;
     b->time_left -= BRANCH_TIME;
-    const struct block *block = block_at(b, target);
+    const struct translated_block *block = block_at(b, target);
     if (!block)
         return NULL;
     bool due = b->branch_count >= MIN_SAMPLE_BRANCHES || (b->time_left <= 0 && b->branch_count > 1);
@@ -113,7 +113,8 @@ static const struct block *take_branch(struct burst *b, const struct exit *exit)
     return cut_sample(b) && b->time_left > 0 ? block : NULL;
 }
 
-static const struct block *run_block(struct burst *b, const struct block *block)
+static const struct translated_block *run_block(struct burst *b,
+                                                const struct translated_block *block)
 {
     struct machine *machine = &b->w->machine;
     const struct exit *exit = machine_run(machine, machine->code + block->code);
@@ -143,7 +144,7 @@ size_t burst_run(struct workspace *workspace, const mcontext_t *thread, unsigned
     workspace->blocks.burst++;
 
     stack_unwind(&workspace->stack, &workspace->objects, b.first_pc);
-    for (const struct block *block = block_at(&b, b.first_pc); block;)
+    for (const struct translated_block *block = block_at(&b, b.first_pc); block;)
         block = run_block(&b, block);
     if (b.branch_count > 1)
         cut_sample(&b);

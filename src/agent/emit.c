@@ -59,30 +59,30 @@ static void emit_field(struct emitter *e, uint8_t opcode, uint8_t number, const 
     emit_distance(e, field);
 }
 
-void emit_move_field(struct emitter *e, enum move move, uint8_t number, const void *field)
+void emit_move_field(struct emitter *e, enum register_move move, uint8_t number, const void *field)
 {
     EMIT(e, rex_w(number, 0, 0));
     emit_field(e, (uint8_t)move, number, field);
 }
 
-void emit_move_through(struct emitter *e, enum move move, uint8_t number, uint8_t pointer)
+void emit_move_through(struct emitter *e, enum register_move move, uint8_t number, uint8_t pointer)
 {
     EMIT(e, rex_w(number, 0, pointer), (uint8_t)move, modrm(0, number, pointer));
 }
 
-void emit_move_ymm(struct emitter *e, enum move move, uint8_t number, const void *field)
+void emit_move_ymm(struct emitter *e, enum register_move move, uint8_t number, const void *field)
 {
     EMIT(e, 0xc5, number & 8 ? 0x7e : 0xfe); // vmovdqu
     emit_field(e, move == MOVE_LOAD ? 0x6f : 0x7f, number, field);
 }
 
-void emit_move_zmm(struct emitter *e, enum move move, uint8_t number, const void *field)
+void emit_move_zmm(struct emitter *e, enum register_move move, uint8_t number, const void *field)
 {
     EMIT(e, 0x62, (uint8_t)(0xf1 ^ (number & 8) << 4 ^ (number & 16)), 0xfe, 0x48); // vmovdqu64
     emit_field(e, move == MOVE_LOAD ? 0x6f : 0x7f, number, field);
 }
 
-void emit_move_mask(struct emitter *e, enum move move, uint8_t number, const void *field)
+void emit_move_mask(struct emitter *e, enum register_move move, uint8_t number, const void *field)
 {
     EMIT(e, 0xc5, 0xf8); // kmovw
     emit_field(e, move == MOVE_LOAD ? 0x90 : 0x91, number, field);

@@ -127,7 +127,7 @@ static bool holds_only_data(ZydisRegister name)
     }
 }
 
-static void note_operand(struct decoded *d, const ZydisDecodedOperand *operand)
+static void note_operand(struct full_instruction *d, const ZydisDecodedOperand *operand)
 {
     if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
         uint8_t number = register_number(operand->reg.value);
@@ -144,7 +144,8 @@ static void note_operand(struct decoded *d, const ZydisDecodedOperand *operand)
     }
 }
 
-bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address, struct decoded *out)
+bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
+                        struct full_instruction *out)
 {
     ZydisDecoderContext context;
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, &context, bytes, size, &out->info)) ||
@@ -161,7 +162,7 @@ bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address, str
     return true;
 }
 
-bool instruction_is_available(const struct decoded *d)
+bool instruction_is_available(const struct full_instruction *d)
 {
     bool needs_evex = d->info.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX ||
                       d->info.meta.category == ZYDIS_CATEGORY_KMASK;
@@ -171,7 +172,7 @@ bool instruction_is_available(const struct decoded *d)
 }
 
 // The oldest instruction sets mix arithmetic with everything else.
-static bool is_basic_arithmetic(const struct decoded *d)
+static bool is_basic_arithmetic(const struct full_instruction *d)
 {
     switch (d->info.meta.category) {
     case ZYDIS_CATEGORY_BINARY:
@@ -193,7 +194,7 @@ static bool is_basic_arithmetic(const struct decoded *d)
     }
 }
 
-static bool has_plain_access(const struct decoded *d)
+static bool has_plain_access(const struct full_instruction *d)
 {
     switch (d->info.mnemonic) {
     case ZYDIS_MNEMONIC_BT:
@@ -211,7 +212,7 @@ static bool has_plain_access(const struct decoded *d)
     }
 }
 
-bool instruction_only_computes(const struct decoded *d)
+bool instruction_only_computes(const struct full_instruction *d)
 {
     ZydisISAExt extension = d->info.meta.isa_ext;
     bool basic = extension == ZYDIS_ISA_EXT_BASE || extension == ZYDIS_ISA_EXT_LONGMODE;
@@ -220,14 +221,14 @@ bool instruction_only_computes(const struct decoded *d)
            (!basic || is_basic_arithmetic(d)) && (!d->memory || has_plain_access(d));
 }
 
-bool instruction_is_hint(const struct decoded *d)
+bool instruction_is_hint(const struct full_instruction *d)
 {
     ZydisInstructionCategory category = d->info.meta.category;
     return category == ZYDIS_CATEGORY_NOP || category == ZYDIS_CATEGORY_WIDENOP ||
            category == ZYDIS_CATEGORY_PREFETCH || d->info.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
 }
 
-unsigned instruction_time(const struct decoded *d)
+unsigned instruction_time(const struct full_instruction *d)
 {
     enum { SLOW = 6, GATHER = 16 };
     const char *name = ZydisMnemonicGetString(d->info.mnemonic);
@@ -238,7 +239,7 @@ unsigned instruction_time(const struct decoded *d)
     return 1;
 }
 
-unsigned instruction_alignment(const struct decoded *d)
+unsigned instruction_alignment(const struct full_instruction *d)
 {
     unsigned size = d->memory->size / 8;
     switch (d->info.mnemonic) {

@@ -32,14 +32,14 @@ struct tick {
     unsigned periods;
 };
 
-void sampler_report(enum ring_problem problem)
+void sampler_note_problem(enum ring_problem problem)
 {
     ring->problems |= 1U << problem;
 }
 
 void sampler_give_up(enum ring_problem problem)
 {
-    sampler_report(problem);
+    sampler_note_problem(problem);
     given_up = true;
 }
 
@@ -174,7 +174,7 @@ bool sampler_tick(const mcontext_t *thread, unsigned periods)
         return ring->window == RING_BEFORE;
     ring->sampled_ns += (uint64_t)periods * RING_PERIOD_NS;
     if (machine_sse_traps(thread->fpregs->mxcsr) || machine_x87_traps(thread->fpregs->cwd)) {
-        sampler_report(RING_FLOAT_TRAPS);
+        sampler_note_problem(RING_FLOAT_TRAPS);
         return true;
     }
     periods = MIN(periods, MAX_PERIODS);

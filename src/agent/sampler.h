@@ -14,7 +14,7 @@ bool sampler_wants_ticks(void);
 
 void sampler_after_fork(void);
 
-void sampler_report(enum ring_problem problem);
+void sampler_note_problem(enum ring_problem problem);
 
 // From now on, a tick in this process makes no system call.
 void sampler_give_up(enum ring_problem problem);

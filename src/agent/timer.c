@@ -65,7 +65,7 @@ struct thread *thread_create(void)
     long stack = SYSTEM_CALL(mmap, 0, SIGNAL_STACK_SIZE, PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1);
     if (stack < 0) {
-        sampler_report(RING_NO_TIMER);
+        sampler_note_problem(RING_NO_TIMER);
         return NULL;
     }
     SYSTEM_CALL(mprotect, stack, PAGE, PROT_NONE);
@@ -113,7 +113,7 @@ static void start_timer(struct thread *thread)
     thread->timer = -1;
     if (SYSTEM_CALL(timer_create, CLOCK_THREAD_CPUTIME_ID, (long)&event, (long)&thread->timer) ||
         SYSTEM_CALL(timer_settime, thread->timer, 0, (long)&times))
-        sampler_report(RING_NO_TIMER);
+        sampler_note_problem(RING_NO_TIMER);
 }
 
 void thread_start(struct thread *thread)

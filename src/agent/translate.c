@@ -19,7 +19,7 @@ enum { MAX_INSTRUCTIONS = 24 };
 
 struct translator {
     struct emitter *e;
-    struct decoded d;
+    struct full_instruction d;
     struct exit exit; // What an exit at this instruction says, apart from its kind.
 };
 
@@ -29,7 +29,8 @@ static struct operand constant(uint64_t value)
 }
 
 // False for the few operands that `struct operand` cannot express.
-static bool describe(const struct decoded *d, const ZydisDecodedOperand *from, struct operand *out)
+static bool describe(const struct full_instruction *d, const ZydisDecodedOperand *from,
+                     struct operand *out)
 {
     uint64_t next = d->address + d->info.length;
     *out = constant(0);
@@ -102,7 +103,7 @@ static bool has_high_base(const ZydisDecodedInstruction *info)
 
 // The instruction with (%scratch) as its memory operand. Only the ModRM byte needs to change, as
 // `scratch` comes from the eight registers that the prefix already selects.
-static size_t redirect(const struct decoded *d, uint8_t scratch, uint8_t *out)
+static size_t redirect(const struct full_instruction *d, uint8_t scratch, uint8_t *out)
 {
     enum { FS = 0x64, SHORT_ADDRESS = 0x67, LOCK = 0xf0, NO_EFFECT = 0x3e, REG_FIELD = 0x38 };
     const ZydisDecodedInstruction *info = &d->info;
@@ -122,7 +123,7 @@ static size_t redirect(const struct decoded *d, uint8_t scratch, uint8_t *out)
 static bool translate_access(struct translator *t)
 {
     enum { PLAIN_BASES = 0xff & ~(1 << RSP | 1 << RBP) }; // Those two have special encodings.
-    const struct decoded *d = &t->d;
+    const struct full_instruction *d = &t->d;
     uint32_t unused = (has_high_base(&d->info) ? PLAIN_BASES << 8 : PLAIN_BASES) & ~d->registers;
     struct operand operand;
     if (!unused || !describe(d, d->memory, &operand))
@@ -142,7 +143,7 @@ static bool translate_access(struct translator *t)
 
 static bool translate_computation(struct translator *t)
 {
-    const struct decoded *d = &t->d;
+    const struct full_instruction *d = &t->d;
     if (!instruction_only_computes(d))
         return false;
     if (d->info.mnemonic == ZYDIS_MNEMONIC_LEA && !(d->info.attributes & ZYDIS_ATTRIB_IS_RELATIVE))
@@ -213,7 +214,7 @@ static uint8_t vector_number(ZydisRegister name)
 // data, mask, memory, or the reverse for a scatter; with VEX they are data, memory, mask.
 static bool translate_gather(struct translator *t)
 {
-    const struct decoded *d = &t->d;
+    const struct full_instruction *d = &t->d;
     bool evex = d->info.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX;
     bool scatter = d->memory == &d->operands[0];
     if (!instruction_is_available(d) || !describe(d, d->memory, &t->exit.operand))
@@ -229,7 +230,7 @@ static bool translate_gather(struct translator *t)
     t->exit.mask_of_bits = evex;
 
     struct machine *machine = t->e->machine;
-    void (*move_vector)(struct emitter *, enum move, uint8_t, const void *) =
+    void (*move_vector)(struct emitter *, enum register_move, uint8_t, const void *) =
         evex ? emit_move_zmm : emit_move_ymm;
     move_vector(t->e, MOVE_STORE, vector_number(data->reg.value), machine->gather.data);
     move_vector(t->e, MOVE_STORE, vector_number(d->memory->mem.index), machine->gather.indices);

@@ -82,7 +82,7 @@ struct frame_pointer_use binary_frame_pointer_use(struct binary *binary);
 const char *binary_vtable_at(const struct binary *binary, uint64_t address);
 
 // Adds a warning for each kind of trouble met in the functions decoded so far. Call it once, last.
-void binary_report_doubts(const struct binary *binary);
+void binary_warn_of_doubts(const struct binary *binary);
 
 // Instructions
 

@@ -6,7 +6,7 @@
 #define DEBUG_ROOT "/usr/lib/debug"
 
 // The search for one file, which ends at the first candidate that proves to be the right one.
-struct search {
+struct debug_search {
     struct bytes build_id; // Or the checksum in a dwz file's .debug_sup.
     bool has_crc;
     uint32_t crc;
@@ -40,32 +40,32 @@ static struct cursor read_section(const struct elf_file *elf, const char *name)
     return cursor_at(section ? section->stored : (struct bytes){0}, 0);
 }
 
-struct link {
+struct debug_link {
     const char *path; // NULL if there is no link.
     struct bytes id;
 };
 
 // .debug_sup = version:u16 is_supplement:u8 path:string checksum_size:uleb checksum
-static struct link read_debug_sup(const struct elf_file *elf)
+static struct debug_link read_debug_sup(const struct elf_file *elf)
 {
     struct cursor c = read_section(elf, ".debug_sup");
     cursor_skip(&c, 3);
-    struct link link = {.path = (const char *)cursor_string(&c).data};
+    struct debug_link link = {.path = (const char *)cursor_string(&c).data};
     link.id = cursor_bytes(&c, cursor_uleb128(&c));
     return link;
 }
 
 // .gnu_debugaltlink = path:string build_id
-static struct link read_supplement_link(const struct elf_file *elf)
+static struct debug_link read_supplement_link(const struct elf_file *elf)
 {
     struct cursor c = read_section(elf, ".gnu_debugaltlink");
-    struct link link = {.path = (const char *)cursor_string(&c).data};
+    struct debug_link link = {.path = (const char *)cursor_string(&c).data};
     link.id = cursor_bytes(&c, cursor_left(&c));
     return link.path ? link : read_debug_sup(elf);
 }
 
 // What is wrong with a candidate, or NULL.
-static const char *objection(const struct search *search, const struct elf_file *elf)
+static const char *objection(const struct debug_search *search, const struct elf_file *elf)
 {
     if (!elf_find_section(elf, ".debug_info") && !elf_find_section(elf, ".debug_str") &&
         !elf->symbols.size)
@@ -80,7 +80,7 @@ static const char *objection(const struct search *search, const struct elf_file 
     return matches ? NULL : "from another build";
 }
 
-static void try_path(struct search *search, const char *path)
+static void try_path(struct debug_search *search, const char *path)
 {
     if (search->found->path)
         return;
@@ -98,7 +98,7 @@ static void try_path(struct search *search, const char *path)
         buffer_printf(search->tried, " (%s)", problem);
 }
 
-static void try_build_id(struct search *search)
+static void try_build_id(struct debug_search *search)
 {
     if (!search->build_id.size)
         return;
@@ -111,7 +111,7 @@ static void try_build_id(struct search *search)
 }
 
 // GDB's places: beside the binary, in .debug there, and under the same folder in the debug root.
-static void try_link(struct search *search, const char *real_path, const char *name)
+static void try_link(struct debug_search *search, const char *real_path, const char *name)
 {
     static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {DEBUG_ROOT, ""}};
     int folder_length = (int)(basename(real_path) - real_path);
@@ -124,7 +124,7 @@ static void try_link(struct search *search, const char *real_path, const char *n
     }
 }
 
-static struct error *finish(struct search *search)
+static struct error *finish(struct debug_search *search)
 {
     bool failed = search->path.failed || search->tried->failed;
     buffer_deinit(&search->path);
@@ -138,10 +138,10 @@ static struct error *find_debug_file(struct debug_files *files, const struct elf
     struct cursor c = read_section(binary, ".gnu_debuglink");
     const char *name = (const char *)cursor_string(&c).data;
     cursor_skip(&c, -c.pos % 4);
-    struct search search = {.build_id = binary->build_id,
-                            .crc = cursor_u32(&c),
-                            .found = &files->separate,
-                            .tried = &files->searched};
+    struct debug_search search = {.build_id = binary->build_id,
+                                  .crc = cursor_u32(&c),
+                                  .found = &files->separate,
+                                  .tried = &files->searched};
     search.has_crc = !c.overrun;
     try_build_id(&search);
     char *real_path = name ? realpath(binary->path, NULL) : NULL;
@@ -175,12 +175,13 @@ static struct error *open_supplement(struct debug_files *files,
                                      const struct binary_options *options)
 {
     const struct elf_file *elf = files->dwarf.elf;
-    struct link link = read_supplement_link(elf);
+    struct debug_link link = read_supplement_link(elf);
     // Stripping leaves the link behind.
     if (!link.path || !link.path[0] || !elf_find_section(elf, ".debug_info"))
         return NULL;
     struct buffer tried = {0};
-    struct search search = {.build_id = link.id, .found = &files->supplement.elf, .tried = &tried};
+    struct debug_search search = {
+        .build_id = link.id, .found = &files->supplement.elf, .tried = &tried};
     char *real_path = realpath(elf->path, NULL);
     const char *origin = real_path ? real_path : elf->path;
     try_path(&search, path_beside(&search.path, origin, link.path));

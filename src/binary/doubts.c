@@ -2,49 +2,49 @@
 // written afterwards, one for each cause, so that they do not depend on who found what first.
 #include "binary/internal.h"
 
-void tally_warn(const struct binary *binary, const struct tally *tally, const char *what,
-                const char *consequence)
+void findings_warn(const struct binary *binary, const struct findings *findings, const char *what,
+                   const char *consequence)
 {
-    if (tally->count)
+    if (findings->count)
         warnings_add(binary->options.warnings, "%s: %s: %zu, such as %s; %s", binary->elf.path,
-                     what, tally->count, tally->example, consequence);
+                     what, findings->count, findings->example, consequence);
 }
 
-static void report_unknown_instructions(const struct binary *binary)
+static void warn_of_unknown_instructions(const struct binary *binary)
 {
-    struct tally tally = {0};
+    struct findings findings = {0};
     for (size_t i = 0; i < binary->symbols.count; i++)
         if (binary->symbols.items[i].has_unknown_instruction)
-            tally_add(&tally, binary->symbols.items[i].name);
-    tally_warn(binary, &tally, "functions with instructions that cannot be decoded",
-               "their counts may be wrong. Build the binary that you record without APX "
-               "(-mno-apxf)");
+            findings_add(&findings, binary->symbols.items[i].name);
+    findings_warn(binary, &findings, "functions with instructions that cannot be decoded",
+                  "their counts may be wrong. Build the binary that you record without APX "
+                  "(-mno-apxf)");
 }
 
-static void report_nameless_frames(const struct binary *binary)
+static void warn_of_nameless_frames(const struct binary *binary)
 {
-    struct tally tally = {0};
+    struct findings findings = {0};
     for (size_t i = 0; i < binary->ranges.count; i++)
         if (binary->ranges.items[i].has_nameless_frame)
-            tally_add(&tally, binary->ranges.items[i].range.function->name->text);
-    tally_warn(binary, &tally, "functions with an inlined call that has no name",
-               "its code counts at the place of the call. Check that the debug information is "
-               "whole, or build with -gdwarf64 if it is over 4 GiB");
+            findings_add(&findings, binary->ranges.items[i].range.function->name->text);
+    findings_warn(binary, &findings, "functions with an inlined call that has no name",
+                  "its code counts at the place of the call. Check that the debug information is "
+                  "whole, or build with -gdwarf64 if it is over 4 GiB");
 }
 
-static void report_missing_descriptors(const struct binary *binary)
+static void warn_of_missing_descriptors(const struct binary *binary)
 {
-    struct tally tally = {0};
+    struct findings findings = {0};
     for (size_t i = 0; i < binary->function_states.count; i++) {
         size_t count = binary->function_states.items[i].probes_without_descriptor;
         if (count) {
-            tally_add(&tally, binary->functions.items[i].name->text);
-            tally.count += count - 1;
+            findings_add(&findings, binary->functions.items[i].name->text);
+            findings.count += count - 1;
         }
     }
-    tally_warn(binary, &tally, "probes of functions that have no descriptor",
-               "they get no counts. Build every file with -fpseudo-probe-for-profiling and "
-               "without partial inlining");
+    findings_warn(binary, &findings, "probes of functions that have no descriptor",
+                  "they get no counts. Build every file with -fpseudo-probe-for-profiling and "
+                  "without partial inlining");
 }
 
 // Each unit has initializers of these names, and they are left out of profiles.
@@ -54,37 +54,38 @@ static bool is_initializer(const char *name)
            !strncmp(name, "__tls_init", strlen("__tls_init"));
 }
 
-static void report_conflicting_descriptors(const struct binary *binary)
+static void warn_of_conflicting_descriptors(const struct binary *binary)
 {
-    struct tally tally = {0};
+    struct findings findings = {0};
     for (size_t i = 0; i < binary->probes.descriptors.count; i++) {
         const struct descriptor_state *state = &binary->probes.descriptors.items[i].value;
         const struct name *name = state->name;
         if (state->has_rival && name && !is_initializer(name->text))
-            tally_add(&tally, name->text);
+            findings_add(&findings, name->text);
     }
-    tally_warn(binary, &tally, "probe descriptors that conflict with another of the same name",
-               "the first checksum is used, and the compiler ignores the profile for the other "
-               "functions. Build with -funique-internal-linkage-names, and give each function one "
-               "definition");
+    findings_warn(
+        binary, &findings, "probe descriptors that conflict with another of the same name",
+        "the first checksum is used, and the compiler ignores the profile for the other "
+        "functions. Build with -funique-internal-linkage-names, and give each function one "
+        "definition");
 }
 
-static void report_folded_functions(const struct binary *binary)
+static void warn_of_folded_functions(const struct binary *binary)
 {
-    struct tally tally = {0};
-    error_free(tally_folded_functions(binary, &tally)); // Short of memory, it covers fewer.
-    tally_warn(binary, &tally, "sampled functions that the linker folded with identical ones",
-               "one of each set gets the samples of all. Link the binary that you record with "
-               "-Wl,--icf=none");
+    struct findings findings = {0};
+    error_free(find_folded_functions(binary, &findings)); // Short of memory, it covers fewer.
+    findings_warn(binary, &findings, "sampled functions that the linker folded with identical ones",
+                  "one of each set gets the samples of all. Link the binary that you record with "
+                  "-Wl,--icf=none");
 }
 
-void binary_report_doubts(const struct binary *binary)
+void binary_warn_of_doubts(const struct binary *binary)
 {
-    report_folded_functions(binary);
-    report_unknown_instructions(binary);
-    report_nameless_frames(binary);
-    report_missing_descriptors(binary);
-    report_conflicting_descriptors(binary);
+    warn_of_folded_functions(binary);
+    warn_of_unknown_instructions(binary);
+    warn_of_nameless_frames(binary);
+    warn_of_missing_descriptors(binary);
+    warn_of_conflicting_descriptors(binary);
 }
 
 struct error *binary_check_usable(const struct binary *binary)

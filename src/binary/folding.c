@@ -75,7 +75,7 @@ static void match_unplaced(const struct unplaced_entry *unplaced, const namesake
     }
 }
 
-struct error *tally_folded_functions(const struct binary *binary, struct tally *tally)
+struct error *find_folded_functions(const struct binary *binary, struct findings *findings)
 {
     namesakes all = {0};
     struct error *error = list_namesakes(binary, &all);
@@ -84,7 +84,7 @@ struct error *tally_folded_functions(const struct binary *binary, struct tally *
         match_unplaced(&binary->unplaced.items[i], &all);
     for (size_t i = 0; i < all.count; i++)
         if (all.items[i].was_folded)
-            tally_add(tally, all.items[i].name);
+            findings_add(findings, all.items[i].name);
     VEC_FREE(&all);
     return error;
 }

@@ -6,7 +6,7 @@
 #include "base/sort.h"
 
 // A claim whose name is known.
-struct part {
+struct named_claim {
     struct address_range range;
     const struct name *name;
     struct dwarf_unit *unit;
@@ -14,9 +14,9 @@ struct part {
     size_t order;
 };
 
-struct builder {
+struct function_builder {
     struct binary *binary;
-    VEC(struct part) parts;
+    VEC(struct named_claim) parts;
     VEC(uint32_t) function_of_name; // By the name's id: the function's id plus one.
     VEC(uint32_t) claim_counts;     // By function, lost claims included.
 };
@@ -53,12 +53,13 @@ struct error *collect_claims(const struct binary *binary, struct dwarf_unit *uni
     return error;
 }
 
-static struct error *add_part(struct builder *builder, const struct claim *claim, size_t length)
+static struct error *add_part(struct function_builder *builder, const struct claim *claim,
+                              size_t length)
 {
     const struct name *name = names_intern(&builder->binary->names, claim->name, length);
-    TRY_ALLOC(name &&
-              VEC_PUSH(&builder->parts, (struct part){claim->range, name, claim->unit,
-                                                      claim->entry_offset, builder->parts.count}));
+    TRY_ALLOC(name && VEC_PUSH(&builder->parts,
+                               (struct named_claim){claim->range, name, claim->unit,
+                                                    claim->entry_offset, builder->parts.count}));
     return NULL;
 }
 
@@ -69,11 +70,11 @@ static bool add_unplaced(struct binary *binary, struct address_range range,
                                                                dwarf_entries_of(unit), offset});
 }
 
-static struct error *add_dwarf_parts(struct builder *builder, const claims *by_unit,
+static struct error *add_dwarf_parts(struct function_builder *builder, const claims *by_unit,
                                      size_t unit_count)
 {
     struct binary *binary = builder->binary;
-    struct tally unnamed = {0};
+    struct findings unnamed = {0};
     for (size_t unit = 0; unit < unit_count; unit++) {
         for (size_t i = 0; i < by_unit[unit].count; i++) {
             struct claim claim = by_unit[unit].items[i];
@@ -87,25 +88,25 @@ static struct error *add_dwarf_parts(struct builder *builder, const claims *by_u
             if (!symbol || symbol->address != claim.range.start || !symbol->is_function)
                 continue;
             claim.name = symbol->name;
-            tally_add(&unnamed, claim.name);
+            findings_add(&unnamed, claim.name);
             TRY(add_part(builder, &claim, source_name_length(claim.name)));
         }
     }
-    tally_warn(binary, &unnamed, "functions with no readable name in the debug information",
-               "they are named from the symbol table. If .debug_str is over 4 GiB, build with "
-               "-gdwarf64 or -gsplit-dwarf");
+    findings_warn(binary, &unnamed, "functions with no readable name in the debug information",
+                  "they are named from the symbol table. If .debug_str is over 4 GiB, build with "
+                  "-gdwarf64 or -gsplit-dwarf");
     return NULL;
 }
 
 static int compare_parts(const void *left, const void *right)
 {
-    const struct part *a = left;
-    const struct part *b = right;
+    const struct named_claim *a = left;
+    const struct named_claim *b = right;
     return a->range.start != b->range.start ? COMPARE(a->range.start, b->range.start)
                                             : COMPARE(a->order, b->order);
 }
 
-DEFINE_SORT(sort_parts, struct part, compare_parts)
+DEFINE_SORT(sort_parts, struct named_claim, compare_parts)
 
 static bool is_sized_function(const struct code_symbol *symbol)
 {
@@ -113,7 +114,7 @@ static bool is_sized_function(const struct code_symbol *symbol)
 }
 
 // The parts are sorted, before and after.
-static struct error *add_symbol_parts(struct builder *builder)
+static struct error *add_symbol_parts(struct function_builder *builder)
 {
     const struct binary *binary = builder->binary;
     size_t dwarf_count = builder->parts.count;
@@ -145,7 +146,7 @@ static struct error *add_symbol_parts(struct builder *builder)
 }
 
 // Room for the functions is reserved, so that pointers to them last.
-static struct function *function_named(struct builder *builder, const struct name *name)
+static struct function *function_named(struct function_builder *builder, const struct name *name)
 {
     struct binary *binary = builder->binary;
     uint32_t *number = &builder->function_of_name.items[name->id];
@@ -159,7 +160,7 @@ static struct function *function_named(struct builder *builder, const struct nam
 
 // A later claim on the start of a range.
 static struct error *add_rival(struct binary *binary, struct range_state *state,
-                               const struct part *part)
+                               const struct named_claim *part)
 {
     if (state->range.function->name == part->name)
         state->range.descriptions++;
@@ -171,7 +172,7 @@ static struct error *add_rival(struct binary *binary, struct range_state *state,
     return NULL;
 }
 
-static struct error *make_ranges(struct builder *builder)
+static struct error *make_ranges(struct function_builder *builder)
 {
     struct binary *binary = builder->binary;
     size_t name_count = binary->names.by_id.count;
@@ -179,7 +180,7 @@ static struct error *make_ranges(struct builder *builder)
               VEC_RESIZE(&builder->claim_counts, name_count) &&
               VEC_RESERVE(&binary->functions, name_count));
     for (size_t i = 0; i < builder->parts.count; i++) {
-        const struct part *part = &builder->parts.items[i];
+        const struct named_claim *part = &builder->parts.items[i];
         builder->claim_counts.items[part->name->id]++;
         if (binary->ranges.count && VEC_LAST(&binary->ranges).range.start == part->range.start) {
             TRY(add_rival(binary, &VEC_LAST(&binary->ranges), part));
@@ -240,7 +241,7 @@ bool function_is_named(const struct function *function, const char *text, size_t
 }
 
 // A range is an entry if it is all of its function, or if a symbol in it has the function's name.
-static void match_symbols(struct builder *builder)
+static void match_symbols(struct function_builder *builder)
 {
     struct binary *binary = builder->binary;
     for (size_t i = 0; i < binary->symbols.count; i++) {
@@ -256,7 +257,8 @@ static void match_symbols(struct builder *builder)
     }
 }
 
-static struct error *build(struct builder *builder, const claims *by_unit, size_t unit_count)
+static struct error *build(struct function_builder *builder, const claims *by_unit,
+                           size_t unit_count)
 {
     struct binary *binary = builder->binary;
     TRY(add_dwarf_parts(builder, by_unit, unit_count));
@@ -272,7 +274,7 @@ static struct error *build(struct builder *builder, const claims *by_unit, size_
 
 struct error *index_functions(struct binary *binary, const claims *by_unit, size_t unit_count)
 {
-    struct builder builder = {.binary = binary};
+    struct function_builder builder = {.binary = binary};
     struct error *error = build(&builder, by_unit, unit_count);
     VEC_FREE(&builder.parts);
     VEC_FREE(&builder.function_of_name);

@@ -178,19 +178,20 @@ void assign_probe_records(struct binary *binary);
 // Warnings (doubts.c, folding.c)
 
 // How often something was found, and the first function that it was found in.
-struct tally {
+struct findings {
     size_t count;
     const char *example;
 };
 
-static inline void tally_add(struct tally *tally, const char *example)
+static inline void findings_add(struct findings *findings, const char *example)
 {
-    if (!tally->count++)
-        tally->example = example;
+    if (!findings->count++)
+        findings->example = example;
 }
 
 // "PATH: WHAT: COUNT, such as EXAMPLE; CONSEQUENCE", unless the count is 0.
-void tally_warn(const struct binary *binary, const struct tally *tally, const char *what,
-                const char *consequence);
+void findings_warn(const struct binary *binary, const struct findings *findings, const char *what,
+                   const char *consequence);
 
-MUST_CHECK struct error *tally_folded_functions(const struct binary *binary, struct tally *tally);
+MUST_CHECK struct error *find_folded_functions(const struct binary *binary,
+                                               struct findings *findings);

@@ -9,7 +9,7 @@ struct open_record {
     uint64_t inlinees_left;
 };
 
-struct reader {
+struct probe_reader {
     struct binary *binary;
     struct cursor cursor;
     uint64_t running_address;
@@ -40,8 +40,8 @@ static uint32_t sort_distinct(struct location *locations, size_t count)
 }
 
 // `record` is NULL if the probes are to be passed over.
-__attribute__((flatten)) static void read_probes(struct reader *reader, struct probe_record *record,
-                                                 uint64_t count)
+__attribute__((flatten)) static void read_probes(struct probe_reader *reader,
+                                                 struct probe_record *record, uint64_t count)
 {
     struct cursor c = reader->cursor;
     size_t kept = 0;
@@ -83,7 +83,7 @@ static struct error *describe(struct binary *binary, struct descriptor_state *st
 }
 
 // Reads a record up to its inlinees, as the next inlinee of the innermost open one if there is any.
-static struct error *open_record(struct reader *reader)
+static struct error *open_record(struct probe_reader *reader)
 {
     struct scope scope = {0};
     bool usable = true;
@@ -109,7 +109,8 @@ static struct error *open_record(struct reader *reader)
     return NULL;
 }
 
-static struct error *read_top_level_record(struct reader *reader, const struct record_start *start)
+static struct error *read_top_level_record(struct probe_reader *reader,
+                                           const struct record_start *start)
 {
     reader->cursor = cursor_at(reader->binary->probes.records_section, start->offset);
     reader->running_address = start->running_address;
@@ -167,7 +168,7 @@ static void sort_into(struct probe *from, struct probe *result, size_t count)
 }
 
 // Of threads that race here, the first to finish supplies the probes that all use.
-static struct error *read_function(struct reader *reader, struct function_state *state)
+static struct error *read_function(struct probe_reader *reader, struct function_state *state)
 {
     struct binary *binary = reader->binary;
     for (size_t i = 0; i < state->record_count; i++)
@@ -188,7 +189,7 @@ struct error *binary_probes(struct binary *binary, const struct function *functi
 {
     struct function_state *state = &binary->function_states.items[function->id];
     if (!state->probes) {
-        struct reader reader = {.binary = binary};
+        struct probe_reader reader = {.binary = binary};
         struct error *error = read_function(&reader, state);
         VEC_FREE(&reader.open_records);
         VEC_FREE(&reader.probes);

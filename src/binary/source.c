@@ -14,7 +14,7 @@ enum { LINE_OFFSET_MASK = 0xffff };
 #define NO_FRAME UINT32_MAX
 
 // The function itself, or a call inlined in it.
-struct frame {
+struct inline_frame {
     const struct name *name; // NULL if it or a caller has none: its code counts at `call_site`.
     uint32_t caller;         // The nearest one with a name.
     uint32_t first_line;
@@ -31,7 +31,7 @@ struct dwarf_scope {
 };
 
 // A stretch that belongs to one frame, unless a later stretch starts within it.
-struct stretch {
+struct frame_stretch {
     uint64_t start, end;
     uint32_t frame;
 };
@@ -41,26 +41,26 @@ struct callee {
     uint32_t first_line;
 };
 
-struct origin {
+struct origin_reference {
     uint64_t form, value;
 };
 
-DEFINE_MAP(callee_map, struct origin, struct callee)
+DEFINE_MAP(callee_map, struct origin_reference, struct callee)
 
-struct reader {
+struct span_reader {
     struct binary *binary;
     struct range_state *state;
     const struct dwarf_unit *unit;
-    VEC(struct frame) frames;
-    VEC(uint32_t) open_frames;     // That of each entry whose children are being read.
-    VEC(struct stretch) stretches; // By start.
+    VEC(struct inline_frame) frames;
+    VEC(uint32_t) open_frames;           // That of each entry whose children are being read.
+    VEC(struct frame_stretch) stretches; // By start.
     struct callee_map callees;
     address_ranges ranges;
     line_rows rows;
     VEC(struct source_span) spans;
 };
 
-static bool put_stretch(struct reader *reader, struct stretch stretch)
+static bool put_stretch(struct span_reader *reader, struct frame_stretch stretch)
 {
     size_t count = reader->stretches.count;
     size_t at = COUNT_UP_TO(reader->stretches.items, count, start, stretch.start);
@@ -70,19 +70,19 @@ static bool put_stretch(struct reader *reader, struct stretch stretch)
     }
     if (!VEC_PUSH(&reader->stretches, stretch))
         return false;
-    struct stretch *items = reader->stretches.items;
+    struct frame_stretch *items = reader->stretches.items;
     memmove(items + at + 1, items + at, (count - at) * sizeof *items);
     items[at] = stretch;
     return true;
 }
 
 // Lays `top` over the stretch that holds its start, which goes on after it.
-static bool lay_over(struct reader *reader, struct stretch top)
+static bool lay_over(struct span_reader *reader, struct frame_stretch top)
 {
     size_t before = COUNT_UP_TO(reader->stretches.items, reader->stretches.count, start, top.start);
     if (before) {
-        struct stretch *under = &reader->stretches.items[before - 1];
-        struct stretch rest = {top.end, under->end, under->frame};
+        struct frame_stretch *under = &reader->stretches.items[before - 1];
+        struct frame_stretch rest = {top.end, under->end, under->frame};
         under->end = MIN(under->end, top.start);
         if (rest.start < rest.end && !put_stretch(reader, rest))
             return false;
@@ -90,8 +90,8 @@ static bool lay_over(struct reader *reader, struct stretch top)
     return put_stretch(reader, top);
 }
 
-static struct error *add_frame(struct reader *reader, const struct dwarf_entry *entry,
-                               struct frame frame)
+static struct error *add_frame(struct span_reader *reader, const struct dwarf_entry *entry,
+                               struct inline_frame frame)
 {
     uint32_t index = (uint32_t)reader->frames.count;
     TRY_ALLOC(VEC_PUSH(&reader->frames, frame));
@@ -99,15 +99,15 @@ static struct error *add_frame(struct reader *reader, const struct dwarf_entry *
     const struct function_range *whole = &reader->state->range;
     for (size_t i = 0; i < reader->ranges.count; i++) {
         struct address_range range = reader->ranges.items[i];
-        struct stretch stretch = {MAX(range.start, whole->start), MIN(range.end, whole->end),
-                                  index};
+        struct frame_stretch stretch = {MAX(range.start, whole->start), MIN(range.end, whole->end),
+                                        index};
         if (stretch.start < stretch.end)
             TRY_ALLOC(lay_over(reader, stretch));
     }
     return NULL;
 }
 
-static struct error *read_callee(struct reader *reader, const struct dwarf_entry *entry,
+static struct error *read_callee(struct span_reader *reader, const struct dwarf_entry *entry,
                                  struct callee *out)
 {
     struct dwarf_declaration declaration = dwarf_declaration(reader->unit, entry);
@@ -120,12 +120,12 @@ static struct error *read_callee(struct reader *reader, const struct dwarf_entry
 }
 
 // A function tends to inline the same few callees many times.
-static struct error *find_callee(struct reader *reader, const struct dwarf_entry *entry,
+static struct error *find_callee(struct span_reader *reader, const struct dwarf_entry *entry,
                                  struct callee *out)
 {
     if (!entry->forms[FIELD_ORIGIN] || entry->forms[FIELD_DECL_LINE])
         return read_callee(reader, entry, out);
-    struct origin origin = {entry->forms[FIELD_ORIGIN], entry->values[FIELD_ORIGIN]};
+    struct origin_reference origin = {entry->forms[FIELD_ORIGIN], entry->values[FIELD_ORIGIN]};
     struct callee_map_entry *known = callee_map_put(&reader->callees, origin);
     TRY_ALLOC(known);
     if (!known->value.name)
@@ -134,16 +134,17 @@ static struct error *find_callee(struct reader *reader, const struct dwarf_entry
     return NULL;
 }
 
-static struct location locate(const struct frame *frame, uint64_t line, uint64_t discriminator)
+static struct location locate(const struct inline_frame *frame, uint64_t line,
+                              uint64_t discriminator)
 {
     return (struct location){(uint32_t)(line - frame->first_line) & LINE_OFFSET_MASK,
                              (uint32_t)discriminator};
 }
 
-static struct error *add_inlined_call(struct reader *reader, const struct dwarf_entry *entry,
+static struct error *add_inlined_call(struct span_reader *reader, const struct dwarf_entry *entry,
                                       uint64_t entry_offset, uint32_t caller)
 {
-    struct frame outer = reader->frames.items[caller];
+    struct inline_frame outer = reader->frames.items[caller];
     if (!outer.name)
         return add_frame(reader, entry, outer);
     struct callee callee;
@@ -153,15 +154,15 @@ static struct error *add_inlined_call(struct reader *reader, const struct dwarf_
     struct location call_site = locate(&outer, dwarf_number(entry, FIELD_CALL_LINE),
                                        dwarf_number(entry, FIELD_DISCRIMINATOR));
     return add_frame(reader, entry,
-                     (struct frame){.name = callee.name,
-                                    .caller = caller,
-                                    .first_line = callee.first_line,
-                                    .call_site = call_site,
-                                    .entry_offset = entry_offset});
+                     (struct inline_frame){.name = callee.name,
+                                           .caller = caller,
+                                           .first_line = callee.first_line,
+                                           .call_site = call_site,
+                                           .entry_offset = entry_offset});
 }
 
 // Reads one entry below the function's.
-static struct error *read_child(struct reader *reader, struct cursor *c)
+static struct error *read_child(struct span_reader *reader, struct cursor *c)
 {
     uint64_t offset = c->pos;
     const struct dwarf_abbreviation *abbreviation = dwarf_next_entry(reader->unit, c);
@@ -185,7 +186,7 @@ static struct error *read_child(struct reader *reader, struct cursor *c)
     return NULL;
 }
 
-static struct error *read_frames(struct reader *reader)
+static struct error *read_frames(struct span_reader *reader)
 {
     struct cursor c;
     struct dwarf_entry entry;
@@ -195,10 +196,10 @@ static struct error *read_frames(struct reader *reader)
     TRY(read_callee(reader, &entry, &self));
     const struct name *name = self.name ? self.name : reader->state->range.function->name;
     TRY(add_frame(reader, &entry,
-                  (struct frame){.name = name,
-                                 .caller = NO_FRAME,
-                                 .first_line = self.first_line,
-                                 .entry_offset = reader->state->entry_offset}));
+                  (struct inline_frame){.name = name,
+                                        .caller = NO_FRAME,
+                                        .first_line = self.first_line,
+                                        .entry_offset = reader->state->entry_offset}));
     if (abbreviation->has_children)
         TRY_ALLOC(VEC_PUSH(&reader->open_frames, 0));
     while (reader->open_frames.count && cursor_left(&c))
@@ -207,9 +208,9 @@ static struct error *read_frames(struct reader *reader)
 }
 
 // A function in many pieces has few of its frames in any one, so only those become scopes.
-static struct error *make_scopes(struct reader *reader)
+static struct error *make_scopes(struct span_reader *reader)
 {
-    struct frame *frames = reader->frames.items;
+    struct inline_frame *frames = reader->frames.items;
     size_t used = 0;
     for (size_t i = 0; i < reader->stretches.count; i++) {
         uint32_t at = reader->stretches.items[i].frame;
@@ -221,7 +222,7 @@ static struct error *make_scopes(struct reader *reader)
     struct dwarf_scope *next = binary_alloc(reader->binary, used, sizeof *next);
     TRY_ALLOC(next);
     for (size_t i = 0; i < reader->frames.count; i++) {
-        struct frame *frame = &frames[i];
+        struct inline_frame *frame = &frames[i];
         if (!frame->is_used)
             continue;
         const struct scope *caller = i ? frames[frame->caller].scope : NULL;
@@ -233,7 +234,7 @@ static struct error *make_scopes(struct reader *reader)
     return NULL;
 }
 
-static bool add_span(struct reader *reader, struct source_span span)
+static bool add_span(struct span_reader *reader, struct source_span span)
 {
     if (reader->spans.count && VEC_LAST(&reader->spans).scope == span.scope &&
         location_equal(VEC_LAST(&reader->spans).at, span.at))
@@ -241,13 +242,13 @@ static bool add_span(struct reader *reader, struct source_span span)
     return VEC_PUSH(&reader->spans, span);
 }
 
-static struct error *cut_into_spans(struct reader *reader)
+static struct error *cut_into_spans(struct span_reader *reader)
 {
     const struct function_range *whole = &reader->state->range;
-    const struct stretch *stretch = reader->stretches.items;
+    const struct frame_stretch *stretch = reader->stretches.items;
     const struct line_row *row = reader->rows.items;
     for (uint64_t at = whole->start; at < whole->end;) {
-        const struct frame *frame = &reader->frames.items[stretch->frame];
+        const struct inline_frame *frame = &reader->frames.items[stretch->frame];
         struct source_span span = {.start = at};
         if (at < stretch->end && frame->name)
             span = (struct source_span){at, frame->scope,
@@ -266,7 +267,7 @@ static struct error *cut_into_spans(struct reader *reader)
     return NULL;
 }
 
-static struct error *read_spans(struct reader *reader)
+static struct error *read_spans(struct span_reader *reader)
 {
     struct dwarf_unit *unit = reader->state->unit;
     const struct function_range *whole = &reader->state->range;
@@ -283,7 +284,7 @@ static struct error *read_spans(struct reader *reader)
 }
 
 // Of threads that race here, the first to finish supplies the spans that all use.
-static struct error *publish(struct reader *reader)
+static struct error *publish(struct span_reader *reader)
 {
     struct source_spans *spans = binary_alloc(reader->binary, 1, sizeof *spans);
     struct source_span *items = binary_alloc(reader->binary, reader->spans.count, sizeof *items);
@@ -297,7 +298,7 @@ static struct error *publish(struct reader *reader)
 
 static struct error *decode_range(struct binary *binary, struct range_state *state)
 {
-    struct reader reader = {.binary = binary, .state = state};
+    struct span_reader reader = {.binary = binary, .state = state};
     struct error *error = read_spans(&reader);
     if (!error)
         error = publish(&reader);

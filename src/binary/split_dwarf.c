@@ -118,7 +118,7 @@ static struct error *find_split_file(void *context, unsigned worker, size_t inde
     return error;
 }
 
-static void report_missing(struct linker *linker)
+static void warn_of_missing(struct linker *linker)
 {
     struct debug_files *files = linker->files;
     const struct dwarf_unit *first = NULL;
@@ -152,7 +152,7 @@ static struct error *link_all(struct linker *linker)
     TRY(use_package(linker));
     TRY_ALLOC(VEC_RESIZE(&linker->files->split_files, count));
     TRY(parallel_for(linker->options->threads, count, find_split_file, linker));
-    report_missing(linker);
+    warn_of_missing(linker);
     return NULL;
 }
 

@@ -46,7 +46,7 @@ enum {
 enum { MAX_DEPTH = 16, MAX_STEPS = 256 };
 
 // Every failure counts as an overrun of `c`.
-struct machine {
+struct expression_machine {
     const struct cfi_table *table;
     const struct cfi_frame *frame;
     const struct cfi_memory *memory;
@@ -55,13 +55,13 @@ struct machine {
     size_t depth;
 };
 
-static uint64_t fail(struct machine *m)
+static uint64_t fail(struct expression_machine *m)
 {
     m->c.overrun = true;
     return 0;
 }
 
-static void push(struct machine *m, uint64_t value)
+static void push(struct expression_machine *m, uint64_t value)
 {
     if (m->depth < MAX_DEPTH)
         m->stack[m->depth++] = value;
@@ -69,29 +69,29 @@ static void push(struct machine *m, uint64_t value)
         fail(m);
 }
 
-static uint64_t pop(struct machine *m)
+static uint64_t pop(struct expression_machine *m)
 {
     return m->depth ? m->stack[--m->depth] : fail(m);
 }
 
-static uint64_t peek(struct machine *m, size_t below)
+static uint64_t peek(struct expression_machine *m, size_t below)
 {
     return below < m->depth ? m->stack[m->depth - 1 - below] : fail(m);
 }
 
-static uint64_t load(struct machine *m, uint64_t address)
+static uint64_t load(struct expression_machine *m, uint64_t address)
 {
     uint64_t word;
     return !m->c.overrun && m->memory->read(m->memory->context, address, &word) ? word : fail(m);
 }
 
-static uint64_t register_plus_offset(struct machine *m, uint64_t number)
+static uint64_t register_plus_offset(struct expression_machine *m, uint64_t number)
 {
     uint64_t value, offset = (uint64_t)cursor_sleb128(&m->c);
     return cfi_register(m->table, m->frame, number, &value) ? value + offset : fail(m);
 }
 
-static uint64_t binary_operation(struct machine *m, uint8_t op)
+static uint64_t binary_operation(struct expression_machine *m, uint8_t op)
 {
     uint64_t b = pop(m), a = pop(m);
     switch (op) {
@@ -129,7 +129,7 @@ static uint64_t binary_operation(struct machine *m, uint8_t op)
 }
 
 // The value that `op` pushes.
-static uint64_t compute(struct machine *m, uint8_t op)
+static uint64_t compute(struct expression_machine *m, uint8_t op)
 {
     if (op >= OP_LIT0 && op <= OP_LIT31)
         return op - OP_LIT0;
@@ -164,7 +164,7 @@ static uint64_t compute(struct machine *m, uint8_t op)
     }
 }
 
-static void execute(struct machine *m)
+static void execute(struct expression_machine *m)
 {
     uint8_t op = cursor_u8(&m->c);
     if (op == OP_SKIP || op == OP_BRA) {
@@ -186,7 +186,7 @@ bool cfi_evaluate(const struct cfi_table *table, uint32_t offset, const struct c
                   const struct cfi_memory *memory, const uint64_t *cfa, uint64_t *out)
 {
     struct cursor block = cursor_at(table->frames.bytes, offset);
-    struct machine m = {.table = table, .frame = frame, .memory = memory};
+    struct expression_machine m = {.table = table, .frame = frame, .memory = memory};
     m.c = cursor_at(cursor_bytes(&block, cursor_uleb128(&block)), 0);
     if (cfa)
         push(&m, *cfa);

@@ -4,14 +4,14 @@
 // Linux gives a process 48 bits of addresses unless it asks for more; the signature is above them.
 static const uint64_t UNSIGNED_ADDRESS = ((uint64_t)1 << 48) - 1;
 
-struct step {
+struct frame_step {
     const struct cfi_table *table;
     const struct cfi_memory *memory;
     const struct cfi_frame *frame;
     const uint64_t *cfa; // NULL while the CFA itself is computed.
 };
 
-static bool apply(const struct step *s, struct cfi_rule rule, unsigned number, uint64_t *out)
+static bool apply(const struct frame_step *s, struct cfi_rule rule, unsigned number, uint64_t *out)
 {
     uint64_t value = s->cfa ? *s->cfa : 0;
     switch (rule.kind) {
@@ -39,7 +39,7 @@ bool cfi_step(const struct cfi_table *table, const struct cfi_row *row,
               const struct cfi_memory *memory, struct cfi_frame *frame)
 {
     uint64_t cfa;
-    struct step s = {table, memory, frame, NULL};
+    struct frame_step s = {table, memory, frame, NULL};
     if (!apply(&s, row->cfa, 0, &cfa))
         return false;
     s.cfa = &cfa;

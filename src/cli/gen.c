@@ -1,4 +1,5 @@
 #include "cli/gen_request.h"
+#include "view/gen_listing.h"
 
 static struct {
     bool skip_symbolization, use_offset, list_instructions, contextless_summary;

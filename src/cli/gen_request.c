@@ -71,31 +71,31 @@ static struct error *complete_options(void)
     return NULL;
 }
 
-static void print_density(const struct gen_report *report)
+static void print_density(const struct gen_outcome *outcome)
 {
-    for (size_t i = 0; i < report->binaries.count; i++)
-        if (report->binaries.items[i].profiles)
+    for (size_t i = 0; i < outcome->binaries.count; i++)
+        if (outcome->binaries.items[i].profiles)
             printf("Functions with density >= %.1f account for %.2f%% total sample counts.\n",
-                   report->binaries.items[i].density, request.options.refine.density_cutoff / 1e4);
+                   outcome->binaries.items[i].density, request.options.refine.density_cutoff / 1e4);
 }
 
 static struct error *generate(struct invocation *invocation, input_list *inputs)
 {
     TRY(gather_inputs(invocation, inputs));
     TRY(complete_options());
-    struct gen_report report = {0};
+    struct gen_outcome outcome = {0};
     static struct progress progress;
     request.options.trace.progress = progress_is_possible() ? progress_update : NULL;
     request.options.trace.progress_context = &progress;
-    struct error *error = gen_run(&request.options, &invocation->warnings, &report);
+    struct error *error = gen_run(&request.options, &invocation->warnings, &outcome);
     progress_clear(&progress);
     print_warnings(&invocation->warnings);
-    print_gen_summary(&report, request.detailed);
+    print_gen_summary(&outcome, request.detailed);
     if (request.show_density)
-        print_density(&report);
+        print_density(&outcome);
     if (request.time)
-        print_gen_phases(&report);
-    gen_report_deinit(&report);
+        print_gen_phases(&outcome);
+    gen_outcome_deinit(&outcome);
     return error;
 }
 

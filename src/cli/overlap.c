@@ -36,7 +36,7 @@ static struct error *run(struct invocation *invocation)
     options.base_path = invocation->arguments.items[0];
     options.test_path = invocation->arguments.items[1];
     options.summary_by_context = !contextless_summary;
-    return report_overlap(&options, &invocation->warnings);
+    return compare_profiles(&options, &invocation->warnings);
 }
 
 const struct command overlap_command = {

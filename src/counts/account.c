@@ -2,10 +2,12 @@
 
 #include "base/numbers.h"
 
+#include "base/numbers.h"
+
 struct account_part account_part(struct account *account, size_t index)
 {
     const struct account_part parts[ACCOUNT_PARTS] = {
-        {account->unread, TRACE_DROP_COUNT},  {account->samples, SAMPLE_FATE_COUNT},
+        {account->unread, UNREAD_FATE_COUNT}, {account->samples, SAMPLE_FATE_COUNT},
         {account->entries, ENTRY_FATE_COUNT}, {account->ranges, RANGE_FATE_COUNT},
         {account->doubts, DOUBT_COUNT},
     };

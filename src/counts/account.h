@@ -2,7 +2,11 @@
 // that there were. Counts files keep them by position, so a new one goes last in its group.
 #pragma once
 
-#include "trace/trace.h"
+#include <stddef.h>
+#include <stdint.h>
+
+// Why the reader of a recording did not hand a sample on.
+enum unread_fate { UNREAD_MALFORMED, UNREAD_OTHER_EVENT, UNREAD_OTHER_PROCESS, UNREAD_FATE_COUNT };
 
 enum sample_fate {
     SAMPLE_USED,
@@ -51,7 +55,7 @@ enum doubt {
 };
 
 struct account {
-    uint64_t unread[TRACE_DROP_COUNT]; // Samples too: those that the reader dropped.
+    uint64_t unread[UNREAD_FATE_COUNT]; // Samples too: those that the reader dropped.
     uint64_t samples[SAMPLE_FATE_COUNT];
     uint64_t entries[ENTRY_FATE_COUNT];
     uint64_t ranges[RANGE_FATE_COUNT];

@@ -7,14 +7,14 @@
 
 enum { CHECKSUM_SIZE = 8 };
 
-struct reader {
+struct counts_reader {
     const char *path;
     struct cursor in;
     struct counts *counts;
     bool has_names; // The frames of its contexts do.
 };
 
-static struct error *damaged(const struct reader *reader, const char *what)
+static struct error *damaged(const struct counts_reader *reader, const char *what)
 {
     return error_new(ERROR_BAD_DATA,
                      "%s: offset %#zx: %s; copy it again, or make it anew with "
@@ -38,7 +38,7 @@ static int32_t get_limit(struct cursor *in)
     return (int32_t)(cursor_uleb128(in) - 1);
 }
 
-static void get_origin(struct reader *reader, struct counts_origin *origin)
+static void get_origin(struct counts_reader *reader, struct counts_origin *origin)
 {
     struct cursor *in = &reader->in;
     origin->binary_name = get_string(in);
@@ -57,7 +57,7 @@ static void get_origin(struct reader *reader, struct counts_origin *origin)
     origin->rules.address_callers = get_limit(in);
 }
 
-static struct error *get_account(struct reader *reader, struct account *account)
+static struct error *get_account(struct counts_reader *reader, struct account *account)
 {
     for (size_t i = 0; i < ACCOUNT_PARTS; i++) {
         struct account_part part = account_part(account, i);
@@ -73,7 +73,7 @@ static struct error *get_account(struct reader *reader, struct account *account)
     return NULL;
 }
 
-static struct error *get_names(struct reader *reader)
+static struct error *get_names(struct counts_reader *reader)
 {
     struct names *names = &reader->counts->names;
     for (uint64_t left = cursor_uleb128(&reader->in); left; left--) {
@@ -87,7 +87,7 @@ static struct error *get_names(struct reader *reader)
     return NULL;
 }
 
-static struct error *get_contexts(struct reader *reader)
+static struct error *get_contexts(struct counts_reader *reader)
 {
     struct counts *counts = reader->counts;
     uint64_t count = cursor_uleb128(&reader->in), parent = EMPTY_CONTEXT;
@@ -107,7 +107,7 @@ static struct error *get_contexts(struct reader *reader)
     return NULL;
 }
 
-static struct error *get_entries(struct reader *reader)
+static struct error *get_entries(struct counts_reader *reader)
 {
     struct cursor *in = &reader->in;
     struct count_key key = {0};
@@ -130,7 +130,7 @@ static struct error *get_entries(struct reader *reader)
 struct error *counts_read(const char *path, struct bytes file, struct counts_origin *origin,
                           struct account *account, struct counts *counts)
 {
-    struct reader reader = {path, cursor_at(file, COUNTS_MAGIC_SIZE), counts, false};
+    struct counts_reader reader = {path, cursor_at(file, COUNTS_MAGIC_SIZE), counts, false};
     uint64_t version = cursor_uleb128(&reader.in);
     if (cursor_left(&reader.in) < CHECKSUM_SIZE)
         return damaged(&reader, "the file is cut short");

@@ -4,25 +4,25 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-struct child {
+struct child_context {
     struct context_link link;
     uint32_t context;
 };
 
 // What is known of each context, by its number in memory.
-struct listing {
+struct context_family {
     uint32_t first_child, child_count; // In `children`.
     const struct context_counts *group;
 };
 
 DEFINE_MAP(name_numbers, const struct name *, char)
 
-struct writer {
+struct counts_writer {
     struct buffer *out;
     struct counts *counts;
     context_counts_list groups;
-    VEC(struct child) children; // By parent, and then by frame.
-    VEC(struct listing) listings;
+    VEC(struct child_context) children; // By parent, and then by frame.
+    VEC(struct context_family) listings;
     VEC(uint32_t) order; // The file's order of the contexts, with the empty one first.
     struct name_numbers names;
 };
@@ -77,31 +77,32 @@ static int compare_children(const void *left, const void *right)
     return COMPARE(a->last.address, b->last.address);
 }
 
-static struct error *list_contexts(struct writer *writer)
+static struct error *list_contexts(struct counts_writer *writer)
 {
     const struct counts *counts = writer->counts;
     TRY_ALLOC(VEC_RESIZE(&writer->listings, counts->contexts.count + 1));
     for (size_t i = 0; i < writer->groups.count; i++)
         writer->listings.items[writer->groups.items[i].context].group = &writer->groups.items[i];
     for (uint32_t context = 1; context <= counts->contexts.count; context++)
-        TRY_ALLOC(
-            VEC_PUSH(&writer->children, (struct child){counts_link(counts, context), context}));
+        TRY_ALLOC(VEC_PUSH(&writer->children,
+                           (struct child_context){counts_link(counts, context), context}));
     VEC_SORT(&writer->children, compare_children);
     for (uint32_t i = 0; i < writer->children.count; i++) {
-        struct listing *parent = &writer->listings.items[writer->children.items[i].link.parent];
+        struct context_family *parent =
+            &writer->listings.items[writer->children.items[i].link.parent];
         if (!parent->child_count++)
             parent->first_child = i;
     }
     return NULL;
 }
 
-static struct error *order_contexts(struct writer *writer)
+static struct error *order_contexts(struct counts_writer *writer)
 {
     TRY_ALLOC(VEC_PUSH(&writer->order, EMPTY_CONTEXT));
     for (size_t at = 0; at < writer->order.count; at++) {
-        struct listing parent = writer->listings.items[writer->order.items[at]];
+        struct context_family parent = writer->listings.items[writer->order.items[at]];
         for (uint32_t i = 0; i < parent.child_count; i++) {
-            const struct child *child = &writer->children.items[parent.first_child + i];
+            const struct child_context *child = &writer->children.items[parent.first_child + i];
             TRY_ALLOC(VEC_PUSH(&writer->order, child->context));
             if (child->link.last.function)
                 TRY_ALLOC(name_numbers_put(&writer->names, child->link.last.function));
@@ -110,14 +111,14 @@ static struct error *order_contexts(struct writer *writer)
     return NULL;
 }
 
-static void put_frame(const struct writer *writer, struct frame frame)
+static void put_frame(const struct counts_writer *writer, struct frame frame)
 {
     const struct name_numbers_entry *name = name_numbers_find(&writer->names, frame.function);
     buffer_uleb128(writer->out, name ? (uint64_t)(name - writer->names.items) + 1 : 0);
     buffer_uleb128(writer->out, frame.address); // Or the location, whose offset is the low half.
 }
 
-static void put_contexts(const struct writer *writer)
+static void put_contexts(const struct counts_writer *writer)
 {
     struct buffer *out = writer->out;
     buffer_uleb128(out, writer->names.count);
@@ -125,7 +126,7 @@ static void put_contexts(const struct writer *writer)
         put_string(out, writer->names.items[i].key->text, writer->names.items[i].key->length);
     buffer_uleb128(out, writer->children.count);
     for (size_t parent = 0, before = 0; parent < writer->order.count; parent++) {
-        struct listing listing = writer->listings.items[writer->order.items[parent]];
+        struct context_family listing = writer->listings.items[writer->order.items[parent]];
         for (uint32_t i = 0; i < listing.child_count; i++, before = parent) {
             buffer_uleb128(out, parent - before);
             put_frame(writer, writer->children.items[listing.first_child + i].link.last);
@@ -133,7 +134,7 @@ static void put_contexts(const struct writer *writer)
     }
 }
 
-static void put_entries(const struct writer *writer)
+static void put_entries(const struct counts_writer *writer)
 {
     uint64_t before = 0;
     for (size_t i = 0; i < writer->order.count; i++) {
@@ -151,7 +152,7 @@ static void put_entries(const struct writer *writer)
     }
 }
 
-static struct error *put_file(struct writer *writer, const struct counts_origin *origin,
+static struct error *put_file(struct counts_writer *writer, const struct counts_origin *origin,
                               const struct account *account)
 {
     TRY(counts_group(writer->counts, &writer->groups));
@@ -174,7 +175,7 @@ struct error *counts_write(const char *path, const struct counts_origin *origin,
 {
     struct output out;
     TRY(output_open(&out, path));
-    struct writer writer = {.out = &out.buffer, .counts = counts};
+    struct counts_writer writer = {.out = &out.buffer, .counts = counts};
     struct error *error = output_close(&out, put_file(&writer, origin, account));
     VEC_FREE(&writer.groups);
     VEC_FREE(&writer.children);

@@ -4,7 +4,7 @@
 
 #include <ctype.h>
 
-struct parser {
+struct unsymbolized_parser {
     const char *path;
     struct text_lines lines;
     uint64_t base;
@@ -12,7 +12,7 @@ struct parser {
     struct counts *counts;
 };
 
-static struct error *expected(const struct parser *parser, const char *what)
+static struct error *expected(const struct unsymbolized_parser *parser, const char *what)
 {
     return error_new(ERROR_BAD_DATA,
                      "%s:%zu: expected %s%s; pass a whole file that --skip-symbolization wrote "
@@ -21,7 +21,8 @@ static struct error *expected(const struct parser *parser, const char *what)
                      parser->lines.line.size ? "" : ", but the file ends");
 }
 
-static bool take_address(const struct parser *parser, struct bytes *text, uint64_t *address)
+static bool take_address(const struct unsymbolized_parser *parser, struct bytes *text,
+                         uint64_t *address)
 {
     size_t digits = 0;
     uint64_t offset = 0;
@@ -34,8 +35,8 @@ static bool take_address(const struct parser *parser, struct bytes *text, uint64
     return digits;
 }
 
-static struct error *parse_frame(struct parser *parser, struct bytes text, bool is_leaf,
-                                 struct frame *frame)
+static struct error *parse_frame(struct unsymbolized_parser *parser, struct bytes text,
+                                 bool is_leaf, struct frame *frame)
 {
     if (parser->by_addresses) {
         if ((span_take(&text, "0x") || span_take(&text, "0X")) &&
@@ -63,7 +64,7 @@ static struct error *parse_frame(struct parser *parser, struct bytes text, bool 
     return NULL;
 }
 
-static struct error *parse_context(struct parser *parser, uint32_t *context)
+static struct error *parse_context(struct unsymbolized_parser *parser, uint32_t *context)
 {
     static const char separator[] = " @ ";
     struct bytes text = span_trimmed(parser->lines.line);
@@ -82,7 +83,8 @@ static struct error *parse_context(struct parser *parser, uint32_t *context)
     return NULL;
 }
 
-static struct error *parse_list(struct parser *parser, uint32_t context, enum count_kind kind)
+static struct error *parse_list(struct unsymbolized_parser *parser, uint32_t context,
+                                enum count_kind kind)
 {
     bool ranges = kind == COUNT_RANGE;
     uint64_t lines;
@@ -101,7 +103,7 @@ static struct error *parse_list(struct parser *parser, uint32_t context, enum co
     return NULL;
 }
 
-static struct error *parse_blocks(struct parser *parser)
+static struct error *parse_blocks(struct unsymbolized_parser *parser)
 {
     if (!text_lines_next(&parser->lines))
         return expected(parser, "a context or the number of ranges");
@@ -121,11 +123,11 @@ struct error *unsymbolized_read(const char *path, uint64_t base, bool by_address
 {
     struct input input;
     TRY(input_open(&input, path));
-    struct parser parser = {.path = path,
-                            .lines = text_lines_of(input.bytes),
-                            .base = base,
-                            .by_addresses = by_addresses,
-                            .counts = counts};
+    struct unsymbolized_parser parser = {.path = path,
+                                         .lines = text_lines_of(input.bytes),
+                                         .base = base,
+                                         .by_addresses = by_addresses,
+                                         .counts = counts};
     struct error *error = parse_blocks(&parser);
     input_close(&input);
     return error;

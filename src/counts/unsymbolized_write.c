@@ -3,22 +3,23 @@
 
 #include <inttypes.h>
 
-struct block {
+struct context_text {
     const char *context;
     const struct context_counts *counts;
 };
 
-struct writer {
+struct unsymbolized_writer {
     struct counts *counts;
     uint64_t base;
     context_counts_list groups;
-    VEC(struct block) blocks;
+    VEC(struct context_text) blocks;
     struct arena texts;
     struct buffer text;
     frame_list frames;
 };
 
-static struct error *spell_context(struct writer *writer, uint32_t context, const char **out)
+static struct error *spell_context(struct unsymbolized_writer *writer, uint32_t context,
+                                   const char **out)
 {
     TRY(counts_frames(writer->counts, context, &writer->frames));
     struct buffer *text = &writer->text;
@@ -44,11 +45,12 @@ static struct error *spell_context(struct writer *writer, uint32_t context, cons
 
 static int compare_blocks(const void *left, const void *right)
 {
-    return strcmp(((const struct block *)left)->context, ((const struct block *)right)->context);
+    return strcmp(((const struct context_text *)left)->context,
+                  ((const struct context_text *)right)->context);
 }
 
-static void write_list(const struct writer *writer, struct buffer *out, struct count_list list,
-                       const char *arrow)
+static void write_list(const struct unsymbolized_writer *writer, struct buffer *out,
+                       struct count_list list, const char *arrow)
 {
     const char *indent = writer->counts->shape.has_contexts ? "  " : "";
     buffer_printf(out, "%s%zu\n", indent, list.count);
@@ -58,17 +60,17 @@ static void write_list(const struct writer *writer, struct buffer *out, struct c
                       entry->value);
 }
 
-static struct error *write_blocks(struct writer *writer, struct output *out)
+static struct error *write_blocks(struct unsymbolized_writer *writer, struct output *out)
 {
     TRY(counts_group(writer->counts, &writer->groups));
     for (size_t i = 0; i < writer->groups.count; i++) {
-        struct block block = {.counts = &writer->groups.items[i]};
+        struct context_text block = {.counts = &writer->groups.items[i]};
         TRY(spell_context(writer, block.counts->context, &block.context));
         TRY_ALLOC(VEC_PUSH(&writer->blocks, block));
     }
     VEC_SORT(&writer->blocks, compare_blocks);
     for (size_t i = 0; i < writer->blocks.count; i++) {
-        struct block block = writer->blocks.items[i];
+        struct context_text block = writer->blocks.items[i];
         if (writer->counts->shape.has_contexts)
             buffer_printf(&out->buffer, "[%s]\n", block.context);
         write_list(writer, &out->buffer, block.counts->ranges, "-");
@@ -82,7 +84,7 @@ struct error *unsymbolized_write(struct counts *counts, uint64_t base, const cha
 {
     struct output out;
     TRY(output_open(&out, path));
-    struct writer writer = {.counts = counts, .base = base};
+    struct unsymbolized_writer writer = {.counts = counts, .base = base};
     struct error *error = output_close(&out, write_blocks(&writer, &out));
     VEC_FREE(&writer.groups);
     VEC_FREE(&writer.blocks);

@@ -15,8 +15,8 @@ static const double after_work[WORK_KIND_COUNT] = {
 
 static double cost_of_arriving(const struct graph *graph, uint32_t step)
 {
-    const struct step *steps = graph->steps.items;
-    const struct block *block = &graph->blocks.items[steps[step].block];
+    const struct graph_instruction *steps = graph->steps.items;
+    const struct basic_block *block = &graph->blocks.items[steps[step].block];
     if (step > block->first_step)
         return after_work[steps[step - 1].work];
     if (steps[step].is_target || !block->has_predecessor ||

@@ -8,7 +8,7 @@ enum { MAX_STEPS = 1 << 27 };
 
 struct decoded_range {
     const struct function_range *range;
-    VEC(struct step) steps;
+    VEC(struct graph_instruction) steps;
     VEC(struct jump_table) tables; // Some are other data.
     VEC(uint64_t) table_targets;
     bool jumps_indirectly;
@@ -16,14 +16,14 @@ struct decoded_range {
 
 DEFINE_MAP(function_set, const struct function *, char)
 
-struct builder {
+struct graph_builder {
     struct graph *graph;
     struct function_set chosen;
     VEC(struct decoded_range) ranges;
     size_t decoded_count;
 };
 
-static struct error *choose(struct builder *builder, uint64_t address)
+static struct error *choose(struct graph_builder *builder, uint64_t address)
 {
     const struct function_range *range = binary_range_at(builder->graph->binary, address);
     if (!range || function_set_find(&builder->chosen, range->function))
@@ -64,14 +64,15 @@ static struct error *read_tables(struct binary *binary, struct decoded_range *de
 static struct error *decode_range(void *context, unsigned worker, size_t index)
 {
     (void)worker;
-    const struct builder *builder = context;
+    const struct graph_builder *builder = context;
     struct binary *binary = builder->graph->binary;
     struct decoded_range *decoded = &builder->ranges.items[builder->decoded_count + index];
     uint64_t end = MIN(decoded->range->end, binary_info(binary)->code_end);
     for (uint64_t at = binary_instruction_from(binary, decoded->range->start);
          at < end && binary_range_at(binary, at) == decoded->range;) {
         struct work work = binary_work(binary, at);
-        struct step step = {at, .block = NONE, binary_instruction(binary, at), (uint8_t)work.kind};
+        struct graph_instruction step = {at, .block = NONE, binary_instruction(binary, at),
+                                         (uint8_t)work.kind};
         if (!binary_direct_target(binary, at, &step.target))
             step.target = 0;
         TRY_ALLOC(VEC_PUSH(&decoded->steps, step));
@@ -83,7 +84,7 @@ static struct error *decode_range(void *context, unsigned worker, size_t index)
     return decoded->jumps_indirectly ? read_tables(binary, decoded) : NULL;
 }
 
-static struct error *decode_chosen(struct builder *builder, unsigned threads)
+static struct error *decode_chosen(struct graph_builder *builder, unsigned threads)
 {
     size_t count = builder->ranges.count - builder->decoded_count;
     TRY(parallel_for(threads, count, decode_range, builder));
@@ -98,7 +99,8 @@ static int compare_ranges(const void *left, const void *right)
 }
 
 // A callee without samples is evidence too: the calls of it must have been few.
-static struct error *decode(struct builder *builder, const struct counts *hits, unsigned threads)
+static struct error *decode(struct graph_builder *builder, const struct counts *hits,
+                            unsigned threads)
 {
     for (size_t i = 0; i < hits->entries.count; i++)
         TRY(choose(builder, hits->entries.items[i].key.from));
@@ -114,27 +116,27 @@ static struct error *decode(struct builder *builder, const struct counts *hits, 
     return NULL;
 }
 
-static struct step *step_at(const struct graph *graph, uint64_t address)
+static struct graph_instruction *step_at(const struct graph *graph, uint64_t address)
 {
     size_t count = COUNT_UP_TO(graph->steps.items, graph->steps.count, address, address);
-    struct step *step = count ? &graph->steps.items[count - 1] : NULL;
+    struct graph_instruction *step = count ? &graph->steps.items[count - 1] : NULL;
     return step && step->address == address ? step : NULL;
 }
 
 uint32_t graph_block_at(const struct graph *graph, uint64_t address)
 {
-    const struct step *step = address ? step_at(graph, address) : NULL;
+    const struct graph_instruction *step = address ? step_at(graph, address) : NULL;
     return step ? step->block : NONE;
 }
 
 static void mark_target(struct graph *graph, uint64_t address)
 {
-    struct step *step = address ? step_at(graph, address) : NULL;
+    struct graph_instruction *step = address ? step_at(graph, address) : NULL;
     if (step)
         step->is_target = true;
 }
 
-static struct error *join_steps(struct builder *builder, const struct counts *hits)
+static struct error *join_steps(struct graph_builder *builder, const struct counts *hits)
 {
     struct graph *graph = builder->graph;
     for (size_t i = 0; i < builder->ranges.count; i++) {
@@ -153,14 +155,14 @@ static struct error *join_steps(struct builder *builder, const struct counts *hi
         for (size_t j = 0; j < builder->ranges.items[i].table_targets.count; j++)
             mark_target(graph, builder->ranges.items[i].table_targets.items[j]);
     for (size_t i = 0; i < hits->entries.count; i++) {
-        struct step *step = step_at(graph, hits->entries.items[i].key.from);
+        struct graph_instruction *step = step_at(graph, hits->entries.items[i].key.from);
         if (step)
             step->hits = saturating_add(step->hits, hits->entries.items[i].value);
     }
     return NULL;
 }
 
-static bool runs_on(const struct step *step)
+static bool runs_on(const struct graph_instruction *step)
 {
     enum instruction_kind kind = step->instruction.kind;
     return step->work != WORK_TRAP && (kind == INSTRUCTION_PLAIN || kind == INSTRUCTION_CALL ||
@@ -175,16 +177,16 @@ static struct error *add_routine(struct graph *graph, const struct decoded_range
                               .has_table = decoded->table_targets.count};
     bool reached = true, continues = false;
     for (uint32_t i = first_step; i < first_step + decoded->steps.count; i++) {
-        struct step *step = &graph->steps.items[i];
+        struct graph_instruction *step = &graph->steps.items[i];
         bool is_filler = step->work == WORK_NONE || step->work == WORK_TRAP;
         if (!reached && !step->is_target && is_filler && !step->hits)
             continue;
         if (!continues || step->is_target) {
             if (reached && i > first_step)
                 VEC_LAST(&graph->blocks).next = (uint32_t)graph->blocks.count;
-            TRY_ALLOC(
-                VEC_PUSH(&graph->blocks, (struct block){i, i, (uint32_t)graph->routines.count, NONE,
-                                                        NONE, NONE, .has_predecessor = reached}));
+            TRY_ALLOC(VEC_PUSH(&graph->blocks,
+                               (struct basic_block){i, i, (uint32_t)graph->routines.count, NONE,
+                                                    NONE, NONE, .has_predecessor = reached}));
         }
         VEC_LAST(&graph->blocks).last_step = i;
         step->block = (uint32_t)graph->blocks.count - 1;
@@ -196,7 +198,7 @@ static struct error *add_routine(struct graph *graph, const struct decoded_range
     return NULL;
 }
 
-static struct error *make_blocks(struct builder *builder)
+static struct error *make_blocks(struct graph_builder *builder)
 {
     struct graph *graph = builder->graph;
     uint32_t first_step = 0;
@@ -204,7 +206,7 @@ static struct error *make_blocks(struct builder *builder)
         TRY(add_routine(graph, &builder->ranges.items[i], first_step));
         first_step += (uint32_t)builder->ranges.items[i].steps.count;
     }
-    struct block *blocks = graph->blocks.items;
+    struct basic_block *blocks = graph->blocks.items;
     for (size_t i = 0; i < graph->blocks.count; i++) {
         blocks[i].target = graph_block_at(graph, graph_last_step(graph, &blocks[i])->target);
         if (blocks[i].target != NONE)
@@ -228,7 +230,7 @@ static struct error *make_blocks(struct builder *builder)
 
 struct error *graph_build(struct graph *graph, const struct counts *hits, unsigned threads)
 {
-    struct builder builder = {.graph = graph};
+    struct graph_builder builder = {.graph = graph};
     struct error *error = decode(&builder, hits, threads);
     if (!error)
         error = join_steps(&builder, hits);
@@ -251,7 +253,7 @@ void graph_deinit(struct graph *graph)
     VEC_FREE(&graph->routines);
 }
 
-uint32_t graph_entered_routine(const struct graph *graph, const struct block *block)
+uint32_t graph_entered_routine(const struct graph *graph, const struct basic_block *block)
 {
     if (block->target == NONE)
         return NONE;

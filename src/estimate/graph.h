@@ -6,7 +6,7 @@
 #include "counts/counts.h"
 #include "estimate/network.h"
 
-struct step {
+struct graph_instruction {
     uint64_t address;
     uint64_t target; // Of a direct call or jump, and else 0.
     uint64_t hits;
@@ -17,7 +17,7 @@ struct step {
 };
 
 // Instructions that run equally often. A call ends one too.
-struct block {
+struct basic_block {
     uint32_t first_step, last_step;
     uint32_t routine;
     uint32_t next;     // The block that it runs on into, or NONE.
@@ -39,8 +39,8 @@ struct routine {
 
 struct graph {
     struct binary *binary;
-    VEC(struct step) steps;
-    VEC(struct block) blocks;
+    VEC(struct graph_instruction) steps;
+    VEC(struct basic_block) blocks;
     VEC(struct routine) routines;
 };
 
@@ -52,21 +52,21 @@ void graph_deinit(struct graph *graph);
 // The block with an instruction that starts at `address`, or NONE.
 uint32_t graph_block_at(const struct graph *graph, uint64_t address);
 
-static inline const struct step *graph_last_step(const struct graph *graph,
-                                                 const struct block *block)
+static inline const struct graph_instruction *graph_last_step(const struct graph *graph,
+                                                              const struct basic_block *block)
 {
     return &graph->steps.items[block->last_step];
 }
 
-static inline bool graph_ends_in_call(const struct graph *graph, const struct block *block)
+static inline bool graph_ends_in_call(const struct graph *graph, const struct basic_block *block)
 {
     return graph_last_step(graph, block)->instruction.kind == INSTRUCTION_CALL;
 }
 
-static inline bool step_calls_indirectly(const struct step *step)
+static inline bool step_calls_indirectly(const struct graph_instruction *step)
 {
     return step->instruction.kind == INSTRUCTION_CALL && !step->target;
 }
 
 // The routine that the block enters at its start, by a direct call or from outside it; or NONE.
-uint32_t graph_entered_routine(const struct graph *graph, const struct block *block);
+uint32_t graph_entered_routine(const struct graph *graph, const struct basic_block *block);

@@ -28,7 +28,7 @@ static struct cell cell_ends(const struct linear_system *system, uint32_t cell)
 // Planning
 
 // Links are numbered from 1, so that 0 ends a list.
-struct link {
+struct neighbour_link {
     struct neighbour neighbour;
     uint32_t next;
 };
@@ -41,14 +41,14 @@ struct unknown {
 struct planner {
     struct linear_system *system;
     struct unknown *unknowns;
-    VEC(struct link) links;
+    VEC(struct neighbour_link) links;
     VEC(uint32_t) candidates;
 };
 
 static struct error *add_link(struct planner *planner, uint32_t from, struct neighbour to)
 {
     struct unknown *unknown = &planner->unknowns[from];
-    TRY_ALLOC(VEC_PUSH(&planner->links, (struct link){to, unknown->first_link}));
+    TRY_ALLOC(VEC_PUSH(&planner->links, (struct neighbour_link){to, unknown->first_link}));
     unknown->first_link = (uint32_t)planner->links.count;
     unknown->degree++;
     return NULL;

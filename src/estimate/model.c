@@ -39,7 +39,7 @@ struct routine_state {
     bool entered_unseen; // Stacks show entries that no call explains.
 };
 
-struct model {
+struct time_model {
     struct graph *graph;
     struct visits *visits;
     struct network network; // Block N is flow N, and starts at junction N.
@@ -48,7 +48,7 @@ struct model {
     uint32_t *call_flows;  // For each seen call.
 };
 
-static struct error *measure(struct model *model, uint32_t flow, uint32_t whole, double events,
+static struct error *measure(struct time_model *model, uint32_t flow, uint32_t whole, double events,
                              double rate, double doubt)
 {
     TRY_ALLOC(
@@ -59,9 +59,9 @@ static struct error *measure(struct model *model, uint32_t flow, uint32_t whole,
 
 // Instructions finish in bursts, so only the samples of several together tell anything. Each one's
 // cost is taken to be uncertain by as much as its own size.
-static struct error *measure_block(struct model *model, uint32_t index)
+static struct error *measure_block(struct time_model *model, uint32_t index)
 {
-    const struct block *block = &model->graph->blocks.items[index];
+    const struct basic_block *block = &model->graph->blocks.items[index];
     uint32_t at = block->first_step, end = block->last_step + 1;
     double block_hits = 0, block_cost = 0;
     for (uint32_t groups = (end - at + LONGEST_GROUP - 1) / LONGEST_GROUP; groups; groups--) {
@@ -80,20 +80,20 @@ static struct error *measure_block(struct model *model, uint32_t index)
     return NULL;
 }
 
-static uint32_t last_flow(const struct model *model)
+static uint32_t last_flow(const struct time_model *model)
 {
     return (uint32_t)model->network.flows.count - 1;
 }
 
-static struct error *add_flow(struct model *model, uint32_t from, uint32_t to, double guess)
+static struct error *add_flow(struct time_model *model, uint32_t from, uint32_t to, double guess)
 {
     TRY_ALLOC(VEC_PUSH(&model->network.flows, (struct flow){from, to, NONE, guess}));
     return NULL;
 }
 
 // A flow that is thought to take a share of `whole`.
-static struct error *add_branch(struct model *model, uint32_t from, uint32_t to, uint32_t whole,
-                                double share)
+static struct error *add_branch(struct time_model *model, uint32_t from, uint32_t to,
+                                uint32_t whole, double share)
 {
     TRY(add_flow(model, from, to, share * model->network.flows.items[whole].amount));
     return measure(model, last_flow(model), whole, GUESS_WEIGHT * share, GUESS_WEIGHT, 0);
@@ -101,27 +101,27 @@ static struct error *add_branch(struct model *model, uint32_t from, uint32_t to,
 
 // A flow through code that we cannot see, as if that had this cost and no samples. It starts as
 // large as the block that it serves: among many samples, it could not grow from a small start.
-static struct error *add_unseen(struct model *model, uint32_t from, uint32_t to, uint32_t block,
-                                double cost)
+static struct error *add_unseen(struct time_model *model, uint32_t from, uint32_t to,
+                                uint32_t block, double cost)
 {
     TRY(add_flow(model, from, to, model->network.flows.items[block].amount));
     return measure(model, last_flow(model), NONE, 0, cost, UNSEEN_DOUBT / cost);
 }
 
-static uint32_t new_junction(struct model *model)
+static uint32_t new_junction(struct time_model *model)
 {
     return model->network.junction_count++;
 }
 
-static uint32_t jump_junction(const struct model *model, const struct block *block)
+static uint32_t jump_junction(const struct time_model *model, const struct basic_block *block)
 {
     uint32_t entered = graph_entered_routine(model->graph, block);
     return entered == NONE ? block->target : model->routines[entered].side_door;
 }
 
-static struct error *connect_fork(struct model *model, uint32_t index)
+static struct error *connect_fork(struct time_model *model, uint32_t index)
 {
-    const struct block *block = &model->graph->blocks.items[index];
+    const struct basic_block *block = &model->graph->blocks.items[index];
     uint32_t fork = model->network.flows.items[index].to = new_junction(model);
     bool stays = block->target != NONE &&
                  model->graph->blocks.items[block->target].routine == block->routine;
@@ -131,7 +131,7 @@ static struct error *connect_fork(struct model *model, uint32_t index)
     return add_branch(model, fork, block->next, index, 1 - taken);
 }
 
-static struct error *connect_indirect_call(struct model *model, uint32_t index)
+static struct error *connect_indirect_call(struct time_model *model, uint32_t index)
 {
     uint32_t first = model->visits->first_call[index], end = model->visits->first_call[index + 1];
     if (first == end)
@@ -146,10 +146,10 @@ static struct error *connect_indirect_call(struct model *model, uint32_t index)
     return add_unseen(model, fork, NONE, index, UNLIKELY);
 }
 
-static struct error *connect_block(struct model *model, uint32_t index)
+static struct error *connect_block(struct time_model *model, uint32_t index)
 {
-    const struct block *block = &model->graph->blocks.items[index];
-    const struct step *last = graph_last_step(model->graph, block);
+    const struct basic_block *block = &model->graph->blocks.items[index];
+    const struct graph_instruction *last = graph_last_step(model->graph, block);
     struct flow *flow = &model->network.flows.items[index];
     model->taken_flows[index] = index;
     switch (last->instruction.kind) {
@@ -171,9 +171,9 @@ static struct error *connect_block(struct model *model, uint32_t index)
 
 // A block that nothing leads to is a case of a switch whose table we could not read, or else a
 // landing pad. Without a table, any target of a jump may be a case too.
-static struct error *connect_case(struct model *model, uint32_t index)
+static struct error *connect_case(struct time_model *model, uint32_t index)
 {
-    const struct block *block = &model->graph->blocks.items[index];
+    const struct basic_block *block = &model->graph->blocks.items[index];
     const struct routine *routine = &model->graph->routines.items[block->routine];
     if (block->switcher != NONE)
         return add_unseen(model, model->routines[block->switcher].switchboard, index, index,
@@ -195,7 +195,7 @@ static double entry_evidence(const struct seen_call *call)
     return (double)call->own + sqrt((double)(call->inclusive - call->own));
 }
 
-static struct error *connect_routine(struct model *model, uint32_t index)
+static struct error *connect_routine(struct time_model *model, uint32_t index)
 {
     const struct routine *routine = &model->graph->routines.items[index];
     struct routine_state *state = &model->routines[index];
@@ -215,7 +215,7 @@ static struct error *connect_routine(struct model *model, uint32_t index)
     return NULL;
 }
 
-static struct error *measure_entries(struct model *model, uint32_t flow, uint32_t callee,
+static struct error *measure_entries(struct time_model *model, uint32_t flow, uint32_t callee,
                                      double evidence)
 {
     double all = model->routines[callee].seen_entries;
@@ -225,7 +225,7 @@ static struct error *measure_entries(struct model *model, uint32_t flow, uint32_
                    SHARE_DOUBT);
 }
 
-static struct error *measure_calls(struct model *model)
+static struct error *measure_calls(struct time_model *model)
 {
     const struct graph *graph = model->graph;
     const struct visits *visits = model->visits;
@@ -236,7 +236,7 @@ static struct error *measure_calls(struct model *model)
         TRY(measure_entries(model, flow, call->key.callee, entry_evidence(call)));
     }
     for (uint32_t i = 0; i < graph->blocks.count; i++) {
-        const struct block *block = &graph->blocks.items[i];
+        const struct basic_block *block = &graph->blocks.items[i];
         uint32_t callee = graph_entered_routine(graph, block);
         if (callee != NONE && graph_ends_in_call(graph, block) &&
             visits->first_call[i] == visits->first_call[i + 1])
@@ -248,7 +248,7 @@ static struct error *measure_calls(struct model *model)
     return NULL;
 }
 
-static void survey_routines(struct model *model)
+static void survey_routines(struct time_model *model)
 {
     const struct graph *graph = model->graph;
     for (uint32_t i = 0; i < graph->routines.count; i++) {
@@ -268,7 +268,7 @@ static void survey_routines(struct model *model)
     }
 }
 
-static struct error *state_network(struct model *model)
+static struct error *state_network(struct time_model *model)
 {
     const struct graph *graph = model->graph;
     TRY_ALLOC(model->routines && model->taken_flows && model->call_flows);
@@ -287,12 +287,12 @@ static struct error *state_network(struct model *model)
     return measure_calls(model);
 }
 
-static void read_off(const struct model *model)
+static void read_off(const struct time_model *model)
 {
     struct graph *graph = model->graph;
     const struct flow *flows = model->network.flows.items;
     for (size_t i = 0; i < graph->blocks.count; i++) {
-        struct block *block = &graph->blocks.items[i];
+        struct basic_block *block = &graph->blocks.items[i];
         block->count = flows[i].amount;
         block->taken = fmin(flows[model->taken_flows[i]].amount / block->count, 1);
         graph->routines.items[block->routine].outside_calls =
@@ -305,7 +305,7 @@ static void read_off(const struct model *model)
 
 struct error *model_estimate(struct graph *graph, struct visits *visits)
 {
-    struct model model = {
+    struct time_model model = {
         graph, visits, .routines = calloc(graph->routines.count + 1, sizeof(struct routine_state)),
         .taken_flows = calloc(graph->blocks.count + 1, sizeof(uint32_t)),
         .call_flows = calloc(visits->calls.count + 1, sizeof(uint32_t))};

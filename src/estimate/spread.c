@@ -49,7 +49,7 @@ static double entries_of(const struct spreader *spreader, uint32_t routine)
 
 // The visit that a call or a jump leads to, or NULL.
 static struct visit *find_callee(const struct spreader *spreader, uint32_t context,
-                                 const struct step *step, uint32_t callee)
+                                 const struct graph_instruction *step, uint32_t callee)
 {
     if (step->instruction.kind == INSTRUCTION_CALL) {
         const struct context_map *contexts = &spreader->out->contexts;
@@ -73,7 +73,7 @@ static bool is_recursive(const struct counts *counts, uint32_t context, uint64_t
 }
 
 static struct error *add_callee(struct spreader *spreader, uint32_t context,
-                                const struct step *step, uint32_t callee)
+                                const struct graph_instruction *step, uint32_t callee)
 {
     if (step->instruction.kind == INSTRUCTION_CALL) {
         if (is_recursive(spreader->out, context, step->address))
@@ -85,8 +85,8 @@ static struct error *add_callee(struct spreader *spreader, uint32_t context,
     return NULL;
 }
 
-static struct error *give_call(struct spreader *spreader, uint32_t context, const struct step *step,
-                               uint32_t callee, double count)
+static struct error *give_call(struct spreader *spreader, uint32_t context,
+                               const struct graph_instruction *step, uint32_t callee, double count)
 {
     if (!rounded(count))
         return NULL;
@@ -107,7 +107,8 @@ static struct error *give_call(struct spreader *spreader, uint32_t context, cons
 }
 
 static double target_weight(const struct spreader *spreader, uint32_t context,
-                            const struct step *step, const struct seen_call *call, double share)
+                            const struct graph_instruction *step, const struct seen_call *call,
+                            double share)
 {
     const struct visit *visit = find_callee(spreader, context, step, call->key.callee);
     double seen_here = visit ? (double)visit->inclusive / (double)call->inclusive : 0;
@@ -118,8 +119,8 @@ static double target_weight(const struct spreader *spreader, uint32_t context,
 static struct error *give_indirect_calls(struct spreader *spreader, uint32_t context,
                                          uint32_t index, double count)
 {
-    const struct block *block = &spreader->graph->blocks.items[index];
-    const struct step *step = graph_last_step(spreader->graph, block);
+    const struct basic_block *block = &spreader->graph->blocks.items[index];
+    const struct graph_instruction *step = graph_last_step(spreader->graph, block);
     const struct seen_call *calls = spreader->visits->calls.items;
     const uint32_t *bounds = &spreader->visits->first_call[index];
     double share = count / (SCALE * block->count), weights = 0, known = 0;
@@ -137,8 +138,8 @@ static struct error *give_block(struct spreader *spreader, uint32_t context, uin
                                 double count)
 {
     const struct graph *graph = spreader->graph;
-    const struct block *block = &graph->blocks.items[index];
-    const struct step *last = graph_last_step(graph, block);
+    const struct basic_block *block = &graph->blocks.items[index];
+    const struct graph_instruction *last = graph_last_step(graph, block);
     if (spreader->stage == WRITE) {
         uint64_t first = graph->steps.items[block->first_step].address;
         TRY(counts_add(spreader->out,
@@ -251,7 +252,7 @@ static struct error *size_portions(struct spreader *spreader)
         *sum = saturating_add(*sum, sightings->items[i].value);
     }
     for (uint32_t i = 0; i < graph->blocks.count; i++) {
-        const struct block *block = &graph->blocks.items[i];
+        const struct basic_block *block = &graph->blocks.items[i];
         double count = SCALE * block->count, seen = (double)samples[i];
         // A routine must be entered as often as it is called, so there the callers alone decide.
         if (i != graph->routines.items[block->routine].first_block)

@@ -58,7 +58,7 @@ static bool may_lack_caller(const struct collector *collector, struct count_key 
                binary_frame_link(graph->binary, hit.from) == FRAME_UNLINKED;
     if (!graph->routines.items[graph->blocks.items[block].routine].is_called)
         return false;
-    const struct step *call = graph_last_step(graph, &graph->blocks.items[site]);
+    const struct graph_instruction *call = graph_last_step(graph, &graph->blocks.items[site]);
     return step_calls_indirectly(call) &&
            binary_frame_link(graph->binary, hit.from) == FRAME_UNLINKED &&
            binary_frame_link(graph->binary, call->address) == FRAME_LINKED;

@@ -23,7 +23,7 @@ static struct error *read_parts(struct decoder *decoder, bool compact)
     return NULL;
 }
 
-struct error *read_binary(struct reader *reader, struct cursor at, bool compact)
+struct error *read_binary(struct profile_reader *reader, struct cursor at, bool compact)
 {
     struct decoder decoder = {.reader = reader, .at = at};
     struct error *error = read_parts(&decoder, compact);

@@ -78,7 +78,7 @@ struct error *decode_subject(struct decoder *decoder, struct context **context)
 
 struct error *decode_inlinee(struct decoder *decoder, struct context **context)
 {
-    struct reader *reader = decoder->reader;
+    struct profile_reader *reader = decoder->reader;
     struct location at;
     const struct name *name = NULL;
     TRY(decode_location(decoder, &at));
@@ -138,7 +138,7 @@ struct error *decode_names(struct decoder *decoder, enum name_encoding encoding)
     return NULL;
 }
 
-static bool is_unknown(struct reader *reader, uint64_t count)
+static bool is_unknown(struct profile_reader *reader, uint64_t count)
 {
     bool dangling = count == DANGLING_PROBE && reader->profile->probe_based;
     reader->saw_dangling_probe |= dangling;
@@ -147,7 +147,7 @@ static bool is_unknown(struct reader *reader, uint64_t count)
 
 static struct error *decode_entry(struct decoder *decoder, struct context *context)
 {
-    struct reader *reader = decoder->reader;
+    struct profile_reader *reader = decoder->reader;
     struct profile *profile = reader->profile;
     struct location at;
     TRY(decode_location(decoder, &at));
@@ -185,7 +185,7 @@ static struct error *open_body(struct decoder *decoder, struct context *context)
 
 static struct error *decode_vtables(struct decoder *decoder, struct context *context)
 {
-    struct reader *reader = decoder->reader;
+    struct profile_reader *reader = decoder->reader;
     uint64_t sites;
     TRY(decode_length(decoder, &sites));
     while (sites--) {

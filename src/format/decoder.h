@@ -15,7 +15,7 @@
 enum name_encoding { NAMES_AS_TEXT, NAMES_AS_ULEB_GUIDS, NAMES_AS_FIXED_GUIDS };
 
 struct decoder {
-    struct reader *reader;
+    struct profile_reader *reader;
     struct cursor at;
     const char *inflated; // The name of the compressed section that `at` is in, or NULL.
     bool has_vtables;

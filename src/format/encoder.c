@@ -2,7 +2,7 @@
 
 #include "format/frames.h"
 
-struct error *encoder_init(struct encoder *encoder, struct writer *writer)
+struct error *encoder_init(struct encoder *encoder, struct profile_writer *writer)
 {
     bool with_vtables = writer->options->vtables && writer->options->format == FORMAT_EXTBINARY;
     *encoder = (struct encoder){writer, with_vtables, .walk.order = WALK_BY_NAME};
@@ -47,7 +47,7 @@ void encode_names(const struct encoder *encoder, struct buffer *out, bool as_gui
 
 struct error *encode_summary(const struct encoder *encoder, struct buffer *out)
 {
-    const struct writer *writer = encoder->writer;
+    const struct profile_writer *writer = encoder->writer;
     struct summary summary;
     TRY(profile_summarize(writer->profile, !writer->options->summary_by_context, &summary));
     if (summary.saturated && !writer->profile->saturated)
@@ -140,7 +140,7 @@ void encode_record(struct encoder *encoder, struct buffer *out, const struct pro
 
 static struct error *encode_binary(struct encoder *encoder)
 {
-    struct writer *writer = encoder->writer;
+    struct profile_writer *writer = encoder->writer;
     encode_magic(writer->buffer, ENCODING_BINARY);
     TRY(encode_summary(encoder, writer->buffer));
     encode_names(encoder, writer->buffer, false);
@@ -151,7 +151,7 @@ static struct error *encode_binary(struct encoder *encoder)
     return NULL;
 }
 
-struct error *write_binary(struct writer *writer)
+struct error *write_binary(struct profile_writer *writer)
 {
     struct encoder encoder;
     struct error *error = encoder_init(&encoder, writer);

@@ -6,7 +6,7 @@
 #include "profile/walk.h"
 
 struct encoder {
-    struct writer *writer;
+    struct profile_writer *writer;
     bool with_vtables;
     struct name_table names;
     struct sorted_targets sorted;
@@ -14,7 +14,7 @@ struct encoder {
 };
 
 // Call encoder_finish() afterwards, even after a failure.
-MUST_CHECK struct error *encoder_init(struct encoder *encoder, struct writer *writer);
+MUST_CHECK struct error *encoder_init(struct encoder *encoder, struct profile_writer *writer);
 
 // Frees the encoder, and returns `outcome` or else an error of its own.
 MUST_CHECK struct error *encoder_finish(struct encoder *encoder, struct error *outcome);

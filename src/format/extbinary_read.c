@@ -17,7 +17,7 @@
 // Deflate cannot shrink anything by more than this.
 enum { MAX_COMPRESSION_RATIO = 1032 };
 
-const char *section_name(const struct section *section)
+const char *section_name(const struct profile_section *section)
 {
     switch (section->type) {
     case SECTION_SUMMARY:
@@ -135,7 +135,7 @@ static enum name_encoding encoding_of_names(uint64_t flags)
     return flags & NAMES_MD5 ? NAMES_AS_ULEB_GUIDS : NAMES_AS_TEXT;
 }
 
-static struct error *read_content(struct decoder *decoder, const struct section *section)
+static struct error *read_content(struct decoder *decoder, const struct profile_section *section)
 {
     uint64_t records;
     switch (section->type) {
@@ -154,7 +154,8 @@ static struct error *read_content(struct decoder *decoder, const struct section 
     }
 }
 
-static struct error *read_whole_content(struct decoder *decoder, const struct section *section)
+static struct error *read_whole_content(struct decoder *decoder,
+                                        const struct profile_section *section)
 {
     TRY(read_content(decoder, section));
     if (cursor_left(&decoder->at) && section->type != SECTION_SYMBOLS)
@@ -162,7 +163,7 @@ static struct error *read_whole_content(struct decoder *decoder, const struct se
     return NULL;
 }
 
-static struct error *read_compressed(struct decoder *decoder, const struct section *section)
+static struct error *read_compressed(struct decoder *decoder, const struct profile_section *section)
 {
     uLongf size = cursor_uleb128(&decoder->at);
     uint64_t stored_size = cursor_uleb128(&decoder->at);
@@ -189,7 +190,7 @@ static struct error *read_compressed(struct decoder *decoder, const struct secti
     return error;
 }
 
-static bool is_wanted(const struct section *section)
+static bool is_wanted(const struct profile_section *section)
 {
     bool known = (section->type >= SECTION_SUMMARY && section->type <= SECTION_CONTEXTS) ||
                  section->type == SECTION_PROFILES;
@@ -204,7 +205,7 @@ static struct error *read_table(struct decoder *decoder)
     if (at->overrun || count > COUNT_OF(facts->sections))
         return decoder_error(decoder, "the number of sections is above the limit of 64");
     for (facts->section_count = 0; facts->section_count < count; facts->section_count++) {
-        struct section *section = &facts->sections[facts->section_count];
+        struct profile_section *section = &facts->sections[facts->section_count];
         section->type = cursor_u64(at);
         section->flags = cursor_u64(at);
         section->offset = cursor_u64(at);
@@ -223,7 +224,7 @@ static struct error *apply_flags(struct decoder *decoder)
     size_t profile_sections = 0;
     bool has_context_table = false;
     for (size_t i = 0; i < facts->section_count; i++) {
-        const struct section *section = &facts->sections[i];
+        const struct profile_section *section = &facts->sections[i];
         if (section->type == SECTION_SUMMARY) {
             profile->partial = section->flags & SUMMARY_PARTIAL;
             profile->flat_contexts = section->flags & SUMMARY_FLAT_CONTEXTS;
@@ -243,11 +244,11 @@ static struct error *apply_flags(struct decoder *decoder)
 
 static struct error *read_sections(struct decoder *decoder)
 {
-    const struct reader *reader = decoder->reader;
+    const struct profile_reader *reader = decoder->reader;
     TRY(read_table(decoder));
     TRY(apply_flags(decoder));
     for (size_t i = 0; i < reader->facts->section_count; i++) {
-        const struct section *section = &reader->facts->sections[i];
+        const struct profile_section *section = &reader->facts->sections[i];
         if (!is_wanted(section))
             continue;
         struct bytes up_to_end = {reader->file.data, section->offset + section->size};
@@ -258,7 +259,7 @@ static struct error *read_sections(struct decoder *decoder)
     return NULL;
 }
 
-struct error *read_extbinary(struct reader *reader, struct cursor at)
+struct error *read_extbinary(struct profile_reader *reader, struct cursor at)
 {
     struct decoder decoder = {.reader = reader, .at = at};
     struct error *error = read_sections(&decoder);

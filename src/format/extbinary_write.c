@@ -6,7 +6,7 @@
 #include <zlib.h>
 
 // In the order of the file.
-enum part {
+enum section_plan {
     PART_SUMMARY,
     PART_NAMES,
     PART_CONTEXTS,
@@ -21,11 +21,12 @@ enum part {
 };
 
 // In the order of the table, which puts offsets before the profiles that they help to read.
-static const enum part default_layout[] = {PART_SUMMARY,  PART_NAMES,   PART_CONTEXTS, PART_OFFSETS,
-                                           PART_PROFILES, PART_SYMBOLS, PART_METADATA};
-static const enum part split_layout[] = {PART_SUMMARY,  PART_NAMES,        PART_SPLIT_OFFSETS,
-                                         PART_PROFILES, PART_FLAT_OFFSETS, PART_FLAT_PROFILES,
-                                         PART_SYMBOLS,  PART_METADATA};
+static const enum section_plan default_layout[] = {PART_SUMMARY, PART_NAMES,    PART_CONTEXTS,
+                                                   PART_OFFSETS, PART_PROFILES, PART_SYMBOLS,
+                                                   PART_METADATA};
+static const enum section_plan split_layout[] = {
+    PART_SUMMARY,      PART_NAMES,         PART_SPLIT_OFFSETS, PART_PROFILES,
+    PART_FLAT_OFFSETS, PART_FLAT_PROFILES, PART_SYMBOLS,       PART_METADATA};
 
 static const enum section_type part_types[PART_COUNT] = {
     [PART_SUMMARY] = SECTION_SUMMARY,       [PART_NAMES] = SECTION_NAMES,
@@ -63,7 +64,7 @@ static struct error *build_summary(struct file *file)
 
 static void build_names(struct file *file)
 {
-    struct writer *writer = file->encoder.writer;
+    struct profile_writer *writer = file->encoder.writer;
     bool as_guids = writer->options->use_md5 || file->profile->hashed_names;
     struct buffer *out = &file->parts[PART_NAMES];
     encode_names(&file->encoder, out, as_guids);
@@ -103,7 +104,8 @@ static void encode_metadata(struct file *file, const struct profile_record *reco
 }
 
 // In the split layout, takes only the records that belong in `profiles`.
-static struct error *build_profiles(struct file *file, enum part profiles, enum part offsets)
+static struct error *build_profiles(struct file *file, enum section_plan profiles,
+                                    enum section_plan offsets)
 {
     bool by_rank = file->profile->flat_contexts;
     size_t count = 0;
@@ -206,19 +208,19 @@ static struct error *build_parts(struct file *file)
 static struct error *write_parts(struct file *file)
 {
     TRY(build_parts(file));
-    struct writer *writer = file->encoder.writer;
+    struct profile_writer *writer = file->encoder.writer;
     struct buffer *out = writer->buffer;
-    const enum part *layout = file->split ? split_layout : default_layout;
+    const enum section_plan *layout = file->split ? split_layout : default_layout;
     size_t count = file->split ? COUNT_OF(split_layout) : COUNT_OF(default_layout);
     encode_magic(out, ENCODING_EXTBINARY);
     buffer_u64(out, count);
-    uint64_t offsets[PART_COUNT] = {out->count + count * sizeof(struct section)};
+    uint64_t offsets[PART_COUNT] = {out->count + count * sizeof(struct profile_section)};
     for (size_t i = 1; i < PART_COUNT; i++)
         offsets[i] = offsets[i - 1] + file->parts[i - 1].count;
     for (size_t i = 0; i < count; i++) {
-        enum part part = layout[i];
-        struct section section = {part_types[part], file->flags[part], offsets[part],
-                                  file->parts[part].count};
+        enum section_plan part = layout[i];
+        struct profile_section section = {part_types[part], file->flags[part], offsets[part],
+                                          file->parts[part].count};
         buffer_append(out, &section, sizeof section);
     }
     for (size_t i = 0; i < PART_COUNT; i++)
@@ -226,7 +228,7 @@ static struct error *write_parts(struct file *file)
     return NULL;
 }
 
-struct error *write_extbinary(struct writer *writer)
+struct error *write_extbinary(struct profile_writer *writer)
 {
     struct file file = {.profile = writer->profile,
                         .records = &writer->records,

@@ -14,7 +14,7 @@ enum profile_format {
 
 enum { MAX_SECTIONS = 64 };
 
-struct section {
+struct profile_section {
     uint64_t type, flags, offset, size;
 };
 
@@ -23,11 +23,11 @@ struct file_facts {
     bool has_summary;
     struct summary summary;
     size_t section_count; // 0 unless the file is ext-binary.
-    struct section sections[MAX_SECTIONS];
+    struct profile_section sections[MAX_SECTIONS];
 };
 
 // LLVM's name for the section's type.
-const char *section_name(const struct section *section);
+const char *section_name(const struct profile_section *section);
 
 // Zeroed options are the defaults.
 struct read_options {

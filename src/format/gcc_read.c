@@ -12,7 +12,7 @@ struct open_instance {
 };
 
 struct gcc_reader {
-    struct reader *reader;
+    struct profile_reader *reader;
     struct cursor at;
     uint32_t version;
     VEC(const struct name *) names;
@@ -104,7 +104,7 @@ static struct location read_location(struct gcc_reader *gcc)
 
 static struct error *read_entry(struct gcc_reader *gcc, struct context *context, uint64_t *total)
 {
-    struct reader *reader = gcc->reader;
+    struct profile_reader *reader = gcc->reader;
     struct location at = read_location(gcc);
     uint32_t targets = cursor_u32(&gcc->at);
     uint64_t count = cursor_u64(&gcc->at);
@@ -175,7 +175,7 @@ static struct error *read_parts(struct gcc_reader *gcc)
     return enter_section(gcc, GCC_TAG_MODULES);
 }
 
-struct error *read_gcc(struct reader *reader)
+struct error *read_gcc(struct profile_reader *reader)
 {
     struct gcc_reader gcc = {.reader = reader, .at = cursor_at(reader->file, 0)};
     struct error *error = read_parts(&gcc);

@@ -11,7 +11,7 @@
 enum { WORD_SIZE = 4, CALL_TARGET_KIND = 7, WORKING_SETS = 128, NO_SOURCE_FILE = -1 };
 
 struct gcc_writer {
-    struct writer *writer;
+    struct profile_writer *writer;
     struct buffer *out;
     unsigned version;
     struct profile *seen; // As GCC will see it.
@@ -254,7 +254,7 @@ static struct error *put_file(struct gcc_writer *gcc)
     return NULL;
 }
 
-struct error *write_gcc(struct writer *writer)
+struct error *write_gcc(struct profile_writer *writer)
 {
     unsigned version = writer->options->gcov_version;
     struct gcc_writer gcc = {writer, writer->buffer, version ? version : GCC_DEFAULT_VERSION,

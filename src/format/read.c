@@ -9,13 +9,13 @@
 
 #include <inttypes.h>
 
-const struct name *reader_guid(struct reader *reader, uint64_t guid)
+const struct name *reader_guid(struct profile_reader *reader, uint64_t guid)
 {
     reader->saw_guid = true;
     return names_intern_guid(&reader->profile->names, guid);
 }
 
-const struct name *reader_name(struct reader *reader, struct bytes text)
+const struct name *reader_name(struct profile_reader *reader, struct bytes text)
 {
     uint64_t guid;
     if (span_number(text, &guid) && (text.data[0] != '0' || text.size == 1))
@@ -91,7 +91,7 @@ static bool is_gcc_profile(struct bytes file)
     return magic == GCC_MAGIC && (at.overrun || tag == GCC_TAG_NAMES || tag == GCC_TAG_SUMMARY);
 }
 
-static struct error *read_llvm(struct reader *reader, struct cursor at, unsigned encoding)
+static struct error *read_llvm(struct profile_reader *reader, struct cursor at, unsigned encoding)
 {
     uint64_t version = cursor_uleb128(&at);
     if (at.overrun)
@@ -112,7 +112,7 @@ static struct error *read_llvm(struct reader *reader, struct cursor at, unsigned
                      reader->path, encoding);
 }
 
-static struct error *read_any(struct reader *reader)
+static struct error *read_any(struct profile_reader *reader)
 {
     if (!reader->file.size)
         return error_new(ERROR_BAD_DATA, "%s: the file is empty; check the step that made it",
@@ -138,7 +138,7 @@ static struct error *read_any(struct reader *reader)
 }
 
 // A tool that took a dangling probe for a count has carried it into the sums above it.
-static struct error *repair_sums(struct reader *reader)
+static struct error *repair_sums(struct profile_reader *reader)
 {
     struct profile *profile = reader->profile;
     reader->facts->has_summary = false;
@@ -164,7 +164,7 @@ struct error *profile_parse(const char *path, struct bytes file, const struct re
                             struct profile **out)
 {
     struct file_facts unwanted;
-    struct reader reader = {.path = path, .file = file};
+    struct profile_reader reader = {.path = path, .file = file};
     if (options)
         reader.options = *options;
     reader.facts = reader.options.facts ? reader.options.facts : &unwanted;

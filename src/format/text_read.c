@@ -19,8 +19,8 @@ struct named_count {
 
 enum checksums { CHECKSUMS_NOT_SOUGHT, CHECKSUMS_PRESENT, CHECKSUMS_ABSENT };
 
-struct parser {
-    struct reader *reader;
+struct text_parser {
+    struct profile_reader *reader;
     struct text_lines lines;
     struct context *current; // The innermost profile that is open, `depth` levels down.
     size_t depth;
@@ -31,7 +31,7 @@ struct parser {
     VEC(size_t) last_line;         // By name id: the last line that had a pair of that name.
 };
 
-static struct error *bad_line(const struct parser *parser, const char *problem)
+static struct error *bad_line(const struct text_parser *parser, const char *problem)
 {
     enum { QUOTED = 120 };
     return error_new(ERROR_BAD_DATA, "%s:%zu: %s; correct the line '%.*s%s'", parser->reader->path,
@@ -39,9 +39,9 @@ static struct error *bad_line(const struct parser *parser, const char *problem)
                      parser->lines.line.data, parser->lines.line.size > QUOTED ? "..." : "");
 }
 
-static struct parser parser_for(struct reader *reader, struct bytes file)
+static struct text_parser parser_for(struct profile_reader *reader, struct bytes file)
 {
-    return (struct parser){.reader = reader, .lines = text_lines_of(file)};
+    return (struct text_parser){.reader = reader, .lines = text_lines_of(file)};
 }
 
 // Removes ":NUMBER" from the end.
@@ -96,7 +96,8 @@ static size_t find_frame_end(struct bytes text)
     }
 }
 
-struct error *read_context_text(struct reader *reader, struct bytes text, struct context **context)
+struct error *read_context_text(struct profile_reader *reader, struct bytes text,
+                                struct context **context)
 {
     *context = NULL;
     if (!span_take(&text, "[") || text.size < 2 || text.data[--text.size] != ']')
@@ -127,9 +128,9 @@ static bool split_header(struct bytes *line, uint64_t *total, uint64_t *head)
            take_last_number(line, total);
 }
 
-static struct error *read_header(struct parser *parser)
+static struct error *read_header(struct text_parser *parser)
 {
-    struct reader *reader = parser->reader;
+    struct profile_reader *reader = parser->reader;
     struct profile *profile = reader->profile;
     struct bytes text = parser->lines.line;
     uint64_t total;
@@ -174,7 +175,7 @@ static size_t find_count(struct bytes text, uint64_t *count, struct bytes *after
 }
 
 // A name that a line repeats keeps only its last count.
-static struct error *zero_repeated_pairs(struct parser *parser)
+static struct error *zero_repeated_pairs(struct text_parser *parser)
 {
     TRY_ALLOC(VEC_RESIZE(&parser->last_line, parser->reader->profile->names.by_id.count));
     for (size_t i = parser->pairs.count; i--;) {
@@ -187,7 +188,7 @@ static struct error *zero_repeated_pairs(struct parser *parser)
 }
 
 // Reads " NAME:COUNT NAME:COUNT ..." into `pairs`.
-static struct error *read_pairs(struct parser *parser, struct bytes text)
+static struct error *read_pairs(struct text_parser *parser, struct bytes text)
 {
     parser->pairs.count = 0;
     while (span_take_spaces(&text)) {
@@ -204,7 +205,7 @@ static struct error *read_pairs(struct parser *parser, struct bytes text)
 }
 
 // The checksums that show a profile to be by probes come after its counts.
-static bool has_checksums(struct parser *parser)
+static bool has_checksums(struct text_parser *parser)
 {
     if (parser->checksums == CHECKSUMS_NOT_SOUGHT)
         parser->checksums = span_contains(parser->reader->file, " !CFGChecksum:")
@@ -213,14 +214,14 @@ static bool has_checksums(struct parser *parser)
     return parser->checksums == CHECKSUMS_PRESENT;
 }
 
-static bool is_unknown(struct parser *parser, uint64_t count)
+static bool is_unknown(struct text_parser *parser, uint64_t count)
 {
     bool dangling = count == DANGLING_PROBE && has_checksums(parser);
     parser->reader->saw_dangling_probe |= dangling;
     return dangling;
 }
 
-static struct error *read_body_entry(struct parser *parser, struct location at, uint64_t count,
+static struct error *read_body_entry(struct text_parser *parser, struct location at, uint64_t count,
                                      struct bytes targets)
 {
     struct profile *profile = parser->reader->profile;
@@ -237,7 +238,7 @@ static struct error *read_body_entry(struct parser *parser, struct location at, 
     return NULL;
 }
 
-static struct error *read_vtables(struct parser *parser, struct location at, struct bytes text)
+static struct error *read_vtables(struct text_parser *parser, struct location at, struct bytes text)
 {
     TRY(read_pairs(parser, text));
     for (size_t i = 0; i < parser->pairs.count; i++) {
@@ -247,7 +248,7 @@ static struct error *read_vtables(struct parser *parser, struct location at, str
     return NULL;
 }
 
-static struct error *read_inlinee(struct parser *parser, struct location at, struct bytes text)
+static struct error *read_inlinee(struct text_parser *parser, struct location at, struct bytes text)
 {
     uint64_t total;
     uint64_t guid;
@@ -275,7 +276,7 @@ static bool is_metadata(struct bytes text, const char *key, uint64_t *value)
     return span_number(text, value);
 }
 
-static struct error *read_metadata(struct parser *parser, struct bytes text)
+static struct error *read_metadata(struct text_parser *parser, struct bytes text)
 {
     struct profile *profile = parser->reader->profile;
     uint64_t value;
@@ -292,7 +293,7 @@ static struct error *read_metadata(struct parser *parser, struct bytes text)
     return NULL;
 }
 
-static struct error *read_indented(struct parser *parser)
+static struct error *read_indented(struct text_parser *parser)
 {
     struct bytes text = parser->lines.line;
     size_t indent = span_take_spaces(&text);
@@ -323,9 +324,9 @@ static struct error *read_indented(struct parser *parser)
     return read_inlinee(parser, at, text);
 }
 
-static struct error *read_lines(struct parser *parser)
+static struct error *read_lines(struct text_parser *parser)
 {
-    const struct reader *reader = parser->reader;
+    const struct profile_reader *reader = parser->reader;
     size_t nul = span_find(reader->file, '\0');
     if (nul != NOT_FOUND)
         return error_new(ERROR_BAD_DATA,
@@ -346,9 +347,9 @@ static struct error *read_lines(struct parser *parser)
     return NULL;
 }
 
-struct error *read_text(struct reader *reader)
+struct error *read_text(struct profile_reader *reader)
 {
-    struct parser parser = parser_for(reader, reader->file);
+    struct text_parser parser = parser_for(reader, reader->file);
     struct error *error = read_lines(&parser);
     VEC_FREE(&parser.pairs);
     VEC_FREE(&parser.last_line);
@@ -359,7 +360,7 @@ bool starts_as_text_profile(struct bytes file)
 {
     if (!file.size)
         return false;
-    struct parser parser = parser_for(NULL, file);
+    struct text_parser parser = parser_for(NULL, file);
     uint64_t total;
     uint64_t head;
     return text_lines_next(&parser.lines) && split_header(&parser.lines.line, &total, &head);

@@ -10,7 +10,7 @@
 enum name_role { AS_HEADER = 1, AS_FRAME = 2, AS_INLINEE = 4, AS_TARGET = 8 };
 
 struct text_writer {
-    struct writer *writer;
+    struct profile_writer *writer;
     struct buffer *out;
     uint8_t *checked_roles; // By name id.
     struct frames frames;
@@ -65,7 +65,7 @@ static struct error *check_name(struct text_writer *text, const struct name *nam
     if (text->checked_roles[name->id] & role)
         return NULL;
     text->checked_roles[name->id] |= (uint8_t)role;
-    const struct writer *writer = text->writer;
+    const struct profile_writer *writer = text->writer;
     if (!fits(name, role))
         return error_new(ERROR_UNSUPPORTED,
                          "%s: the text format cannot hold the name '%s'; write ext-binary",
@@ -202,7 +202,7 @@ static struct error *write_inlinees(struct text_writer *text, const struct conte
 
 static struct error *write_records(struct text_writer *text)
 {
-    struct writer *writer = text->writer;
+    struct profile_writer *writer = text->writer;
     TRY_ALLOC(text->checked_roles = calloc(writer->profile->names.by_id.count + 1, 1));
     for (size_t i = 0; i < writer->records.count; i++) {
         struct context *context = writer->records.items[i].context;
@@ -219,7 +219,7 @@ static struct error *write_records(struct text_writer *text)
     return NULL;
 }
 
-struct error *write_text(struct writer *writer)
+struct error *write_text(struct profile_writer *writer)
 {
     struct text_writer text = {writer, writer->buffer, .walk.order = WALK_BY_NAME};
     struct error *error = write_records(&text);

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-struct error *writer_drain(struct writer *writer)
+struct error *writer_drain(struct profile_writer *writer)
 {
     if (writer->output)
         return output_drain(writer->output);
@@ -16,7 +16,7 @@ struct error *writer_drain(struct writer *writer)
     return NULL;
 }
 
-struct error *writer_put(struct writer *writer, const struct buffer *bytes)
+struct error *writer_put(struct profile_writer *writer, const struct buffer *bytes)
 {
     TRY_ALLOC(!bytes->failed);
     if (writer->output)
@@ -25,7 +25,7 @@ struct error *writer_put(struct writer *writer, const struct buffer *bytes)
     return NULL;
 }
 
-static struct error *check_format(const struct writer *writer)
+static struct error *check_format(const struct profile_writer *writer)
 {
     const struct profile *profile = writer->profile;
     enum profile_format format = writer->options->format;
@@ -56,14 +56,14 @@ void warn_of_saturation(struct warnings *warnings, const char *path)
                  path);
 }
 
-static void warn_if_ignored(const struct writer *writer, bool wanted, const char *feature)
+static void warn_if_ignored(const struct profile_writer *writer, bool wanted, const char *feature)
 {
     if (wanted && writer->options->format != FORMAT_EXTBINARY)
         warnings_add(writer->warnings, "%s: written without %s; only ext-binary has that",
                      writer->path, feature);
 }
 
-static void warn_of_losses(const struct writer *writer)
+static void warn_of_losses(const struct profile_writer *writer)
 {
     const struct profile *profile = writer->profile;
     const struct write_options *options = writer->options;
@@ -82,7 +82,7 @@ static void warn_of_losses(const struct writer *writer)
                      writer->path);
 }
 
-static struct error *write_format(struct writer *writer)
+static struct error *write_format(struct profile_writer *writer)
 {
     writer->records.count = 0;
     TRY(profile_list_records(writer->profile, &writer->records));
@@ -99,7 +99,7 @@ static struct error *write_format(struct writer *writer)
     }
 }
 
-static struct error *measure(struct writer *writer)
+static struct error *measure(struct profile_writer *writer)
 {
     struct buffer scratch = {0};
     writer->buffer = &scratch;
@@ -113,7 +113,8 @@ static struct error *measure(struct writer *writer)
 }
 
 // The coldest profiles are also the smallest, so a round drops more than their share of the excess.
-static struct error *fit_to_limit(struct writer *writer, struct profile *profile, uint64_t limit)
+static struct error *fit_to_limit(struct profile_writer *writer, struct profile *profile,
+                                  uint64_t limit)
 {
     for (;;) {
         TRY(measure(writer));
@@ -131,7 +132,7 @@ static struct error *fit_to_limit(struct writer *writer, struct profile *profile
     }
 }
 
-static struct error *write_file(struct writer *writer)
+static struct error *write_file(struct profile_writer *writer)
 {
     struct output output;
     TRY(output_open(&output, writer->path));
@@ -146,7 +147,7 @@ static struct error *write_file(struct writer *writer)
 struct error *profile_write(struct profile *profile, const char *path,
                             const struct write_options *options, struct warnings *warnings)
 {
-    struct writer writer = {
+    struct profile_writer writer = {
         .profile = profile, .options = options, .path = path, .warnings = warnings};
     struct error *error = check_format(&writer);
     if (!error && options->size_limit)

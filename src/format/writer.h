@@ -6,7 +6,7 @@
 #include "format/llvm.h"
 #include "profile/order.h"
 
-struct writer {
+struct profile_writer {
     const struct profile *profile;
     const struct write_options *options;
     const char *path;
@@ -18,15 +18,15 @@ struct writer {
     bool has_unique_names; // Some end in .__uniq.N, or did before a size limit removed them.
 };
 
-MUST_CHECK struct error *writer_drain(struct writer *writer);
+MUST_CHECK struct error *writer_drain(struct profile_writer *writer);
 
 // Writes a buffer of the caller's own after all that came before.
-MUST_CHECK struct error *writer_put(struct writer *writer, const struct buffer *bytes);
+MUST_CHECK struct error *writer_put(struct profile_writer *writer, const struct buffer *bytes);
 
-MUST_CHECK struct error *write_text(struct writer *writer);
-MUST_CHECK struct error *write_binary(struct writer *writer);
-MUST_CHECK struct error *write_extbinary(struct writer *writer);
-MUST_CHECK struct error *write_gcc(struct writer *writer);
+MUST_CHECK struct error *write_text(struct profile_writer *writer);
+MUST_CHECK struct error *write_binary(struct profile_writer *writer);
+MUST_CHECK struct error *write_extbinary(struct profile_writer *writer);
+MUST_CHECK struct error *write_gcc(struct profile_writer *writer);
 
 // The largest count would be read back as a dangling probe.
 static inline uint64_t written_count(const struct profile *profile, uint64_t count)

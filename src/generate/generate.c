@@ -10,7 +10,7 @@
 // Contexts are dealt out in runs of relatives, so that the threads' profiles hardly overlap.
 enum { RUNS_PER_THREAD = 8, SHORTEST_RUN = 64 };
 
-struct job {
+struct generation {
     struct generator common; // What each thread's starts as.
     VEC(struct generator) generators;
     struct touched touched;
@@ -23,7 +23,7 @@ struct job {
 static struct error *prepare(void *context, unsigned worker, size_t task)
 {
     (void)worker;
-    struct job *job = context;
+    struct generation *job = context;
     struct generator *common = &job->common;
     if (!task)
         return touched_by_counts(&job->touched, common->binary, job->counts);
@@ -46,7 +46,7 @@ static struct error *count_groups(struct generator *generator, struct group_list
 // The first task measures the code, which needs nothing of the profile.
 static struct error *make_part(void *context, unsigned worker, size_t task)
 {
-    struct job *job = context;
+    struct generation *job = context;
     const struct generator *common = &job->common;
     if (!task)
         return job->sizes ? measure_code(common->binary, &job->touched, common->options->precise,
@@ -85,7 +85,7 @@ static struct error *settle_totals(struct generator *generator)
     return profile_raise_to_target_sums(profile, options->precise);
 }
 
-static struct error *run(struct job *job)
+static struct error *run(struct generation *job)
 {
     struct generator *common = &job->common;
     unsigned threads = common->options->threads;
@@ -112,7 +112,7 @@ struct error *generate_profile(struct binary *binary, struct counts *counts,
     profile->probe_based = info->has_probes;
     profile->flow_sensitive = info->flow_sensitive;
     struct shared_names names = {PTHREAD_MUTEX_INITIALIZER, &profile->names};
-    struct job job = {.counts = counts, .sizes = sizes};
+    struct generation job = {.counts = counts, .sizes = sizes};
     job.common = (struct generator){.options = options,
                                     .binary = binary,
                                     .counts = counts,

@@ -9,7 +9,7 @@
 #include "generate/tail_calls.h"
 
 // The probes of one record, in one function, under the counts' context at hand.
-struct placement {
+struct probe_placement {
     const struct probe_record *record;
     const struct function *function;
 };
@@ -19,7 +19,7 @@ struct placed {
     bool zeros_filled;
 };
 
-DEFINE_MAP(placement_map, struct placement, struct placed)
+DEFINE_MAP(placement_map, struct probe_placement, struct placed)
 DEFINE_MAP(call_probe_map, uint64_t, const struct probe *)
 
 struct probe_pass {
@@ -127,7 +127,7 @@ static struct error *place_probe(struct probe_pass *pass, const struct probe *pr
     if (!range || probe->address < range->start || probe->address >= range->end)
         pass->range = range = binary_range_at(pass->generator->binary, probe->address);
     struct placement_map_entry *entry = placement_map_put(
-        &pass->placements, (struct placement){probe->record, range ? range->function : NULL});
+        &pass->placements, (struct probe_placement){probe->record, range ? range->function : NULL});
     TRY_ALLOC(entry);
     *out = &entry->value;
     return entry->value.node ? NULL : find_node(pass, probe, &entry->value.node);

@@ -16,7 +16,7 @@ struct jump {
     bool sampled;
 };
 
-struct node {
+struct tail_node {
     uint32_t first_jump; // Of those into the function, or NONE.
     // The last search that reached the function, and its way from here toward the goal.
     uint32_t search, next_jump, distance;
@@ -36,7 +36,7 @@ struct tail_calls {
     uint32_t longest_chain, searches;
     bool sampled_only; // For the searches at hand.
     struct arrival_set arrivals;
-    struct node *nodes; // By function.
+    struct tail_node *nodes; // By function.
     VEC(struct jump) jumps;
     VEC(uint32_t) queue;
     struct chain_map answers;
@@ -58,7 +58,7 @@ static struct error *add_branch(struct tail_calls *calls, uint64_t source, uint6
     TRY_ALLOC(arrival_set_put(&calls->arrivals, (struct arrival){source, to->function->id}));
     if (!is_jump || calls->arrivals.count == known)
         return NULL;
-    struct node *node = &calls->nodes[to->function->id];
+    struct tail_node *node = &calls->nodes[to->function->id];
     TRY_ALLOC(VEC_PUSH(&calls->jumps, (struct jump){source, from->function->id, to->function->id,
                                                     node->first_jump, sampled}));
     node->first_jump = (uint32_t)calls->jumps.count - 1;
@@ -154,7 +154,7 @@ static bool was_called(const struct tail_calls *calls, uint64_t call, uint32_t f
     return arrival_set_find(&calls->arrivals, (struct arrival){call, function});
 }
 
-static void reach(struct node *node, uint32_t search, uint32_t next_jump, uint32_t distance)
+static void reach(struct tail_node *node, uint32_t search, uint32_t next_jump, uint32_t distance)
 {
     node->search = search;
     node->next_jump = next_jump;
@@ -167,11 +167,11 @@ static uint32_t search(struct tail_calls *calls, struct arrival gap, uint32_t ba
                        uint32_t banned_jump)
 {
     uint32_t *queue = calls->queue.items, queued = 0, stamp = ++calls->searches;
-    struct node *nodes = calls->nodes;
+    struct tail_node *nodes = calls->nodes;
     queue[queued++] = (uint32_t)gap.function;
     reach(&nodes[gap.function], stamp, NONE, 0);
     for (uint32_t taken = 0; taken < queued; taken++) {
-        const struct node *node = &nodes[queue[taken]];
+        const struct tail_node *node = &nodes[queue[taken]];
         if (node->distance == calls->longest_chain)
             break;
         for (uint32_t jump = node->first_jump; jump != NONE;

@@ -8,7 +8,7 @@
 
 #include <sys/stat.h>
 
-struct job {
+struct report_job {
     const struct report_options *options;
     struct warnings *warnings;
     struct profile *profiles[EDITIONS];
@@ -19,7 +19,7 @@ struct job {
     struct page_input page;
 };
 
-static struct error *add_profile(struct job *job, enum edition edition, const char *path)
+static struct error *add_profile(struct report_job *job, enum edition edition, const char *path)
 {
     static const struct gen_options gen = GEN_DEFAULTS;
     TRY(profile_read(path, NULL, &job->profiles[edition]));
@@ -35,7 +35,7 @@ static struct error *add_profile(struct job *job, enum edition edition, const ch
     return model_add(&job->model, edition, profile, job->spellings[edition].by_id);
 }
 
-static struct error *add_binary(struct job *job)
+static struct error *add_binary(struct report_job *job)
 {
     const struct report_options *options = job->options;
     bool by_probes = job->profiles[CURRENT]->probe_based;
@@ -73,7 +73,7 @@ static struct error *check_options(const struct report_options *options)
     return NULL;
 }
 
-static struct error *run_passes(struct job *job)
+static struct error *run_passes(struct report_job *job)
 {
     const struct report_options *options = job->options;
     TRY(check_options(options));
@@ -89,7 +89,7 @@ static struct error *run_passes(struct job *job)
 
 struct error *write_report(const struct report_options *options, struct warnings *warnings)
 {
-    struct job job = {.options = options, .warnings = warnings};
+    struct report_job job = {.options = options, .warnings = warnings};
     job.page.model = &job.model;
     job.page.source_directory = options->source_directory;
     struct error *error = run_passes(&job);

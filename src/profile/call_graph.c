@@ -6,7 +6,7 @@
 // Functions are numbered, and edges tried, in order of name, which settles every tie as LLVM does.
 #include "profile/call_graph.h"
 
-struct edge {
+struct graph_edge {
     uint32_t caller, callee;
     uint64_t weight;
     bool in_tree;
@@ -14,7 +14,7 @@ struct edge {
 
 struct vertex {
     const struct name *name;
-    struct edge *edges, *next_edge, *edges_end;
+    struct graph_edge *edges, *next_edge, *edges_end;
     uint32_t visit, low; // The number of its visit, from 1, and the lowest that it reaches.
     uint32_t component;  // The visit number of its component's first member, once that is complete.
     uint32_t leader;     // For union-find.
@@ -22,7 +22,7 @@ struct vertex {
     bool queued;
 };
 
-struct search {
+struct cycle_search {
     struct arena arena;
     struct vertex *vertices;
     uint32_t count, visits;
@@ -35,7 +35,7 @@ struct search {
 };
 
 struct ranked_edge {
-    struct edge *edge;
+    struct graph_edge *edge;
     size_t rank;
 };
 
@@ -47,7 +47,7 @@ static int compare_vertices(const void *left, const void *right)
 
 static int compare_ends(const void *left, const void *right)
 {
-    const struct edge *a = left, *b = right;
+    const struct graph_edge *a = left, *b = right;
     return a->caller != b->caller ? COMPARE(a->caller, b->caller) : COMPARE(a->callee, b->callee);
 }
 
@@ -58,11 +58,11 @@ static int compare_weights(const void *left, const void *right)
     return order ? order : COMPARE(a->rank, b->rank);
 }
 
-static bool build(struct search *s, const struct call_graph *graph, const struct names *names,
+static bool build(struct cycle_search *s, const struct call_graph *graph, const struct names *names,
                   uint64_t cold)
 {
     uint32_t *numbers = ARENA_ARRAY(&s->arena, uint32_t, s->count);
-    struct edge *edges = ARENA_ARRAY(&s->arena, struct edge, graph->count);
+    struct graph_edge *edges = ARENA_ARRAY(&s->arena, struct graph_edge, graph->count);
     s->vertices = ARENA_ARRAY(&s->arena, struct vertex, s->count);
     s->path = ARENA_ARRAY(&s->arena, uint32_t, s->count);
     s->stack = ARENA_ARRAY(&s->arena, uint32_t, s->count);
@@ -77,13 +77,13 @@ static bool build(struct search *s, const struct call_graph *graph, const struct
     for (uint32_t i = 0; i < s->count; i++)
         numbers[s->vertices[i].name->id] = i;
 
-    struct edge *end = edges;
+    struct graph_edge *end = edges;
     for (size_t i = 0; i < graph->count; i++) {
         const struct call_graph_entry *call = &graph->items[i];
         if (!cold || call->value > cold)
-            *end++ = (struct edge){.caller = numbers[call->key.caller->id],
-                                   .callee = numbers[call->key.callee->id],
-                                   .weight = call->value};
+            *end++ = (struct graph_edge){.caller = numbers[call->key.caller->id],
+                                         .callee = numbers[call->key.callee->id],
+                                         .weight = call->value};
     }
     sort_items(edges, (size_t)(end - edges), sizeof *edges, compare_ends);
     for (uint32_t i = 0; i < s->count; i++) {
@@ -107,12 +107,12 @@ static uint32_t find_leader(struct vertex *vertices, uint32_t i)
 }
 
 // Ranks the edges inside a component, marks those of the tree, and returns how many it ranked.
-static size_t span_component(struct search *s, const uint32_t *members, uint32_t count)
+static size_t span_component(struct cycle_search *s, const uint32_t *members, uint32_t count)
 {
     size_t ranked = 0;
     while (count--) {
         const struct vertex *member = &s->vertices[members[count]];
-        for (struct edge *edge = member->edges; edge != member->edges_end; edge++) {
+        for (struct graph_edge *edge = member->edges; edge != member->edges_end; edge++) {
             if (s->vertices[edge->callee].component == member->component) {
                 s->ranked[ranked] = (struct ranked_edge){edge, ranked};
                 ranked++;
@@ -121,7 +121,7 @@ static size_t span_component(struct search *s, const uint32_t *members, uint32_t
     }
     sort_items(s->ranked, ranked, sizeof *s->ranked, compare_weights);
     for (size_t i = 0; i < ranked; i++) {
-        struct edge *edge = s->ranked[i].edge;
+        struct graph_edge *edge = s->ranked[i].edge;
         uint32_t caller = find_leader(s->vertices, edge->caller);
         uint32_t callee = find_leader(s->vertices, edge->callee);
         if (caller != callee) {
@@ -134,7 +134,7 @@ static size_t span_component(struct search *s, const uint32_t *members, uint32_t
 }
 
 // Puts the members of a cycle in `queue`, in their final order.
-static void sort_cycle(struct search *s, const uint32_t *members, uint32_t count)
+static void sort_cycle(struct cycle_search *s, const uint32_t *members, uint32_t count)
 {
     size_t ranked = span_component(s, members, count);
     uint32_t queued = 0;
@@ -147,13 +147,13 @@ static void sort_cycle(struct search *s, const uint32_t *members, uint32_t count
     }
     for (uint32_t i = 0; i < queued; i++) {
         const struct vertex *member = &s->vertices[s->queue[i]];
-        for (const struct edge *edge = member->edges; edge != member->edges_end; edge++)
+        for (const struct graph_edge *edge = member->edges; edge != member->edges_end; edge++)
             if (edge->in_tree && !--s->vertices[edge->callee].waiting)
                 s->queue[queued++] = edge->callee;
     }
 }
 
-static void complete_component(struct search *s, uint32_t first)
+static void complete_component(struct cycle_search *s, uint32_t first)
 {
     uint32_t count = 0;
     do {
@@ -171,13 +171,13 @@ static void complete_component(struct search *s, uint32_t first)
         s->order[s->unfilled + i] = s->vertices[members[i]].name;
 }
 
-static void visit(struct search *s, uint32_t i)
+static void visit(struct cycle_search *s, uint32_t i)
 {
     s->vertices[i].visit = s->vertices[i].low = ++s->visits;
     s->path[s->path_count++] = s->stack[s->stack_count++] = i;
 }
 
-static void search_from(struct search *s, uint32_t start)
+static void search_from(struct cycle_search *s, uint32_t start)
 {
     visit(s, start);
     while (s->path_count) {
@@ -205,7 +205,7 @@ struct error *call_graph_order(const struct call_graph *graph, const struct name
                                uint64_t cold, bool sort_cycles, const struct name **order)
 {
     uint32_t count = (uint32_t)names->by_id.count;
-    struct search s = {
+    struct cycle_search s = {
         .count = count, .unfilled = count, .sort_cycles = sort_cycles, .order = order};
     bool built = build(&s, graph, names, cold);
     for (uint32_t i = 0; built && i < count; i++)

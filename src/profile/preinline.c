@@ -230,7 +230,7 @@ static struct error *keep_only_inlined(struct profile *profile)
 
 enum { SURVEY_TASK, THRESHOLDS_TASK, READING_TASKS };
 
-struct reading {
+struct preparation {
     struct preinliner *preinliner;
     const struct threshold_options *options;
 };
@@ -239,7 +239,7 @@ struct reading {
 static struct error *read_trie(void *context, unsigned worker, size_t task)
 {
     (void)worker;
-    const struct reading *reading = context;
+    const struct preparation *reading = context;
     struct preinliner *p = reading->preinliner;
     if (task == THRESHOLDS_TASK)
         return profile_thresholds(p->profile, true, reading->options, p->thresholds);
@@ -253,7 +253,7 @@ static struct error *run(struct preinliner *p, const struct refine_options *opti
     TRY_ALLOC(VEC_RESIZE(&p->function_ends, names->by_id.count));
     TRY_ALLOC(VEC_RESIZE(&p->order, names->by_id.count));
     TRY(parallel_for(options->threads, READING_TASKS, read_trie,
-                     &(struct reading){p, &options->thresholds}));
+                     &(struct preparation){p, &options->thresholds}));
     TRY(call_graph_order(&p->graph, names, p->thresholds->cold, p->options->sort_cycles,
                          p->order.items));
     for (size_t i = 0; i < p->order.count; i++)

@@ -13,12 +13,12 @@ static const uint32_t cutoffs[SUMMARY_CUTOFFS] = {
 
 DEFINE_MAP(frequency_map, uint64_t, uint64_t)
 
-struct tally {
+struct summing_counts {
     struct summary *summary;
     struct frequency_map frequencies; // How often each count occurs.
 };
 
-static bool tally_count(struct tally *tally, uint64_t count)
+static bool tally_count(struct summing_counts *tally, uint64_t count)
 {
     tally->summary->counts++;
     if (!count)
@@ -29,13 +29,13 @@ static bool tally_count(struct tally *tally, uint64_t count)
     return entry;
 }
 
-static void tally_function(struct tally *tally, uint64_t head)
+static void tally_function(struct summing_counts *tally, uint64_t head)
 {
     tally->summary->functions++;
     tally->summary->max_head = MAX(tally->summary->max_head, head);
 }
 
-static struct error *tally_contexts(struct tally *tally, const struct profile *profile)
+static struct error *tally_contexts(struct summing_counts *tally, const struct profile *profile)
 {
     struct walk walk = {0};
     for (walk_start_below(&walk, &profile->root); walk_next_entering(&walk);) {
@@ -77,7 +77,7 @@ static struct error *sum_by_function(const struct profile *profile, struct profi
     return walk_finish(&walk);
 }
 
-static struct error *tally_functions(struct tally *tally, const struct profile *profile)
+static struct error *tally_functions(struct summing_counts *tally, const struct profile *profile)
 {
     struct profile sums = {0}; // It borrows the names.
     struct error *error = sum_by_function(profile, &sums);
@@ -122,7 +122,7 @@ struct error *profile_summarize(const struct profile *profile, bool by_function,
                                 struct summary *summary)
 {
     *summary = (struct summary){0};
-    struct tally tally = {.summary = summary};
+    struct summing_counts tally = {.summary = summary};
     struct error *error = profile->flat_contexts && by_function ? tally_functions(&tally, profile)
                                                                 : tally_contexts(&tally, profile);
     if (!error)

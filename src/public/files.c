@@ -36,9 +36,9 @@ static struct error *generate(struct call *call, const char *binary, const char 
     options.binary_count = 1;
     options.output = "the new profile";
     options.result = &call->result;
-    struct gen_report report = {0};
-    struct error *error = gen_run(&options, &call->warnings, &report);
-    gen_report_deinit(&report);
+    struct gen_outcome outcome = {0};
+    struct error *error = gen_run(&options, &call->warnings, &outcome);
+    gen_outcome_deinit(&outcome);
     free(inputs);
     return error;
 }

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 struct agent_source {
-    struct source source;
+    struct sample_source source;
     struct warnings *warnings;
     struct ring *ring;
     int ring_id;
@@ -75,13 +75,13 @@ static struct error *create_environment(struct agent_source *a)
     return NULL;
 }
 
-static struct error *attach(struct source *source, pid_t pid)
+static struct error *attach(struct sample_source *source, pid_t pid)
 {
     (void)pid; // The environment does it.
     return perf_writer_begin(&((struct agent_source *)source)->writer);
 }
 
-static struct error *open_window(struct source *source)
+static struct error *open_window(struct sample_source *source)
 {
     struct agent_source *a = (struct agent_source *)source;
     a->saw_whole_run = !a->ring->processes;
@@ -121,7 +121,7 @@ static struct error *drain(struct agent_source *a)
     return NULL;
 }
 
-static struct error *poll_ring(struct source *source, bool *active)
+static struct error *poll_ring(struct sample_source *source, bool *active)
 {
     struct agent_source *a = (struct agent_source *)source;
     struct shmid_ds status;
@@ -147,7 +147,7 @@ static void warn_of_unseen_time(const struct agent_source *a)
                      seen, spent);
 }
 
-static struct error *close_window(struct source *source, struct record_summary *summary)
+static struct error *close_window(struct sample_source *source, struct record_summary *summary)
 {
     struct agent_source *a = (struct agent_source *)source;
     struct ring *ring = a->ring;
@@ -170,7 +170,7 @@ static struct error *close_window(struct source *source, struct record_summary *
     return perf_writer_end(&a->writer);
 }
 
-static void destroy(struct source *source)
+static void destroy(struct sample_source *source)
 {
     struct agent_source *a = (struct agent_source *)source;
     if (a->ring) {
@@ -185,11 +185,11 @@ static void destroy(struct source *source)
 }
 
 struct error *agent_source_create(struct output *output, struct warnings *warnings,
-                                  struct source **out)
+                                  struct sample_source **out)
 {
     struct agent_source *a = calloc(1, sizeof *a);
     TRY_ALLOC(a);
-    a->source = (struct source){attach, open_window, poll_ring, close_window, destroy, NULL};
+    a->source = (struct sample_source){attach, open_window, poll_ring, close_window, destroy, NULL};
     a->warnings = warnings;
     a->writer.output = output;
     struct error *error = create_ring(a);

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 struct perf_source {
-    struct source source;
+    struct sample_source source;
     struct output *output;
     const struct record_plan *plan;
     pid_t perf; // 0 unless it runs.
@@ -78,7 +78,7 @@ static struct error *tell(struct perf_source *p, const char *command)
     return reap(p, 0);
 }
 
-static struct error *attach(struct source *source, pid_t pid)
+static struct error *attach(struct sample_source *source, pid_t pid)
 {
     struct perf_source *p = (struct perf_source *)source;
     int ends[2];
@@ -96,12 +96,12 @@ static struct error *attach(struct source *source, pid_t pid)
     return tell(p, "disable\n");
 }
 
-static struct error *open_window(struct source *source)
+static struct error *open_window(struct sample_source *source)
 {
     return tell((struct perf_source *)source, "enable\n");
 }
 
-static struct error *poll_perf(struct source *source, bool *active)
+static struct error *poll_perf(struct sample_source *source, bool *active)
 {
     struct perf_source *p = (struct perf_source *)source;
     TRY(reap(p, WNOHANG));
@@ -116,7 +116,7 @@ static struct error *stop(struct perf_source *p)
     return reap(p, 0);
 }
 
-static struct error *close_window(struct source *source, struct record_summary *summary)
+static struct error *close_window(struct sample_source *source, struct record_summary *summary)
 {
     struct perf_source *p = (struct perf_source *)source;
     TRY(stop(p));
@@ -131,7 +131,7 @@ static struct error *close_window(struct source *source, struct record_summary *
     return error ? error_prefix(error, "perf wrote no usable recording: ") : NULL;
 }
 
-static void destroy(struct source *source)
+static void destroy(struct sample_source *source)
 {
     struct perf_source *p = (struct perf_source *)source;
     error_free(stop(p));
@@ -143,7 +143,7 @@ static void destroy(struct source *source)
 }
 
 struct error *perf_source_create(struct output *output, const struct record_plan *plan,
-                                 struct source **out)
+                                 struct sample_source **out)
 {
     struct perf_source *p = malloc(sizeof *p);
     TRY_ALLOC(p);

@@ -15,18 +15,18 @@
 
 enum { RECORD_FINISHED_ROUND = 68, FEATURE_BUILD_ID = 2, FEATURE_BRANCH_STACK = 15 };
 
-struct section {
+struct written_section {
     uint64_t offset, size;
 };
 
 struct file_start {
     char magic[8];
     uint64_t header_size, attribute_size;
-    struct section attributes, data, event_types;
+    struct written_section attributes, data, event_types;
     uint64_t features[4];
     // The attribute in the size of Linux 4.1, which later versions of perf all read.
     uint8_t attribute[PERF_ATTR_SIZE_VER5];
-    struct section ids;
+    struct written_section ids;
 };
 
 // The kernel refuses branch stacks on a software event, so this also marks a recording as ours.
@@ -279,10 +279,10 @@ struct error *perf_writer_end(struct perf_writer *writer)
     struct buffer ids = {0};
     for (size_t i = 0; i < writer->files.count; i++)
         put_build_id(&ids, &writer->files.items[i].key);
-    struct section places[2]; // The second feature is a mere flag.
-    places[0] =
-        (struct section){sizeof(struct file_start) + writer->data_size + sizeof places, ids.count};
-    places[1] = (struct section){places[0].offset + ids.count, 0};
+    struct written_section places[2]; // The second feature is a mere flag.
+    places[0] = (struct written_section){
+        sizeof(struct file_start) + writer->data_size + sizeof places, ids.count};
+    places[1] = (struct written_section){places[0].offset + ids.count, 0};
     buffer_append(&output->buffer, places, sizeof places);
     struct error *error =
         ids.failed ? error_no_memory() : output_write(output, ids.items, ids.count);

@@ -14,7 +14,7 @@ struct recorder {
     struct record_plan plan;
     struct output output;
     bool output_is_open;
-    struct source *source;
+    struct sample_source *source;
     struct child child;
 };
 

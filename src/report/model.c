@@ -4,7 +4,7 @@
 #include "profile/totals.h"
 #include "profile/walk.h"
 
-struct builder {
+struct model_builder {
     struct model *model;
     enum edition edition;
     const struct name *const *spellings;
@@ -12,7 +12,8 @@ struct builder {
 };
 
 // Finds or adds a function. A name in full replaces a bare GUID.
-static struct function_sums_map_entry *meet_function(struct builder *b, const struct name *name)
+static struct function_sums_map_entry *meet_function(struct model_builder *b,
+                                                     const struct name *name)
 {
     struct function_sums_map_entry *entry =
         function_sums_map_put(&b->model->functions, name_guid(name));
@@ -33,7 +34,7 @@ static void accumulate(uint64_t *sum, uint64_t amount)
     *sum = saturating_add(*sum, amount);
 }
 
-static void add_samples(struct builder *b, struct node *node, struct function_sums *function)
+static void add_samples(struct model_builder *b, struct node *node, struct function_sums *function)
 {
     enum edition edition = b->edition;
     const struct context *context = node->context[edition];
@@ -49,7 +50,7 @@ static void add_samples(struct builder *b, struct node *node, struct function_su
     function->contexts[edition]++;
 }
 
-static bool enter(struct builder *b, const struct context *context, size_t depth)
+static bool enter(struct model_builder *b, const struct context *context, size_t depth)
 {
     struct model *model = b->model;
     for (uint32_t i = 0; i < context->targets.count; i++)
@@ -79,7 +80,7 @@ static bool enter(struct builder *b, const struct context *context, size_t depth
     return true;
 }
 
-static void leave(struct builder *b)
+static void leave(struct model_builder *b)
 {
     const struct node_map_entry *entry = &b->model->nodes.items[b->current];
     struct function_sums *function = &b->model->functions.items[entry->key.function].value;
@@ -99,7 +100,7 @@ struct error *model_add(struct model *model, enum edition edition, struct profil
         TRY(profile_estimate_inlinee_heads(profile));
     }
     model->profiles[edition] = profile;
-    struct builder builder = {model, edition, spellings, NO_NODE};
+    struct model_builder builder = {model, edition, spellings, NO_NODE};
     struct walk walk = {.order = WALK_BY_NAME};
     for (walk_start_below(&walk, &profile->root); walk_next(&walk);) {
         if (walk.leaving)

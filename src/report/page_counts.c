@@ -2,7 +2,7 @@
 #include "profile/totals.h"
 #include "report/page_data.h"
 
-static bool add_count(struct page_data *data, struct count_key key, uint64_t count)
+static bool add_count(struct page_data *data, struct shown_count_key key, uint64_t count)
 {
     struct count_map_entry *entry = count_map_put(&data->counts, key);
     if (entry)
@@ -17,11 +17,12 @@ static struct error *add_node(struct page_data *data, const struct node *node, e
     const struct context *context = node->context[edition];
     for (uint32_t i = 0; i < context->body.count; i++) {
         const struct body_entry *entry = &context->body.items[i];
-        TRY_ALLOC(add_count(data, (struct count_key){entry->at, 0, COUNT_BODY}, entry->count));
+        TRY_ALLOC(
+            add_count(data, (struct shown_count_key){entry->at, 0, COUNT_BODY}, entry->count));
     }
     for (uint32_t i = 0; i < context->targets.count; i++) {
         const struct call_target *target = &context->targets.items[i];
-        struct count_key key = {target->at, name_guid(target->callee), COUNT_CALL};
+        struct shown_count_key key = {target->at, name_guid(target->callee), COUNT_CALL};
         TRY_ALLOC(add_count(data, key, target->count));
     }
     // Among flat contexts, the calls of a child are call targets already.
@@ -29,8 +30,8 @@ static struct error *add_node(struct page_data *data, const struct node *node, e
         return NULL;
     for (uint32_t i = 0; i < context->children.count; i++) {
         const struct context *inlinee = context->children.items[i];
-        struct count_key key = {inlinee->call_site, name_guid(inlinee->function),
-                                COUNT_INLINED_CALL};
+        struct shown_count_key key = {inlinee->call_site, name_guid(inlinee->function),
+                                      COUNT_INLINED_CALL};
         TRY_ALLOC(add_count(data, key, inlinee->head));
     }
     return NULL;
@@ -38,7 +39,7 @@ static struct error *add_node(struct page_data *data, const struct node *node, e
 
 static int compare_counts(const void *left, const void *right)
 {
-    const struct count_key *a = left, *b = right;
+    const struct shown_count_key *a = left, *b = right;
     if (!location_equal(a->at, b->at))
         return COMPARE(location_rank(a->at), location_rank(b->at));
     return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->callee, b->callee);

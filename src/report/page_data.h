@@ -35,15 +35,15 @@ struct ranking {
 void ranking_keep_best(struct ranking *ranking, size_t limit);
 
 // The count of a location, or of one function's calls from there.
-struct count_key {
+struct shown_count_key {
     struct location at;
     uint64_t callee; // Its GUID.
-    uint64_t kind;   // An enum count_kind.
+    uint64_t kind;   // An enum shown_count_kind.
 };
 
-enum count_kind { COUNT_BODY, COUNT_CALL, COUNT_INLINED_CALL };
+enum shown_count_kind { COUNT_BODY, COUNT_CALL, COUNT_INLINED_CALL };
 
-DEFINE_MAP(count_map, struct count_key, uint64_t)
+DEFINE_MAP(count_map, struct shown_count_key, uint64_t)
 DEFINE_MAP(position_map, uint32_t, bool)
 
 // Functions that have no source in the page for one reason.

@@ -18,12 +18,12 @@ static struct error *add_access(struct dump *dump, int32_t pid, struct data_acce
     dump->accesses++;
     if (dump->history.pid_filter && !pid_list_has(dump->history.pid_filter, pid))
         return NULL;
-    struct view view;
+    struct snapshot snapshot;
     TRY(history_settle(&dump->history, UINT64_MAX));
-    TRY(history_view(&dump->history, pid, pid, LAST_MOMENT, UINT64_MAX, &view));
-    for (uint32_t i = 0; i < view.windows.count; i++)
-        if (access.ip - view.windows.items[i].start < view.windows.items[i].size)
-            access.window = &view.windows.items[i];
+    TRY(history_snapshot(&dump->history, pid, pid, LAST_MOMENT, UINT64_MAX, &snapshot));
+    for (uint32_t i = 0; i < snapshot.windows.count; i++)
+        if (access.ip - snapshot.windows.items[i].start < snapshot.windows.items[i].size)
+            access.window = &snapshot.windows.items[i];
     return dump->consumer->consume(dump->consumer->context, &access);
 }
 
@@ -43,7 +43,7 @@ static struct error *read_record(struct dump *dump, struct line line, uint64_t p
     return status == LINE_PARSED ? history_note(&dump->history, change) : NULL;
 }
 
-static struct error *frame(void *context, struct stream *stream, struct block *block)
+static struct error *frame(void *context, struct stream *stream, struct stream_block *block)
 {
     char *text = (char *)block->data;
     text[block->size] = '\n';

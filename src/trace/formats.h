@@ -3,5 +3,5 @@
 
 #include "trace/reader.h"
 
-MUST_CHECK struct error *perf_data_read(struct reader *reader);
-MUST_CHECK struct error *perf_script_read(struct reader *reader);
+MUST_CHECK struct error *perf_data_read(struct trace_reader *reader);
+MUST_CHECK struct error *perf_script_read(struct trace_reader *reader);

@@ -205,9 +205,9 @@ struct error *history_settle(struct history *h, uint64_t time)
     return error;
 }
 
-// Also narrows the view's span to that of the answer.
+// Also narrows the snapshot's span to that of the answer.
 static struct epoch epoch_at(const struct history *h, int32_t id, moment when, uint64_t visible,
-                             struct view *view)
+                             struct snapshot *snapshot)
 {
     const struct timeline_map_entry *entry = timeline_map_find(&h->timelines, id);
     struct timeline line = entry ? entry->value : (struct timeline){0};
@@ -220,9 +220,9 @@ static struct epoch epoch_at(const struct history *h, int32_t id, moment when, u
             high = middle;
     }
     if (low < line.count && line.items[low].number < visible)
-        view->until = MIN(view->until, line.items[low].from);
+        snapshot->until = MIN(snapshot->until, line.items[low].from);
     struct epoch epoch = low ? line.items[low - 1] : (struct epoch){.pid = id};
-    view->from = MAX(view->from, epoch.from);
+    snapshot->from = MAX(snapshot->from, epoch.from);
     return epoch;
 }
 
@@ -236,10 +236,10 @@ static struct error *find_windows(struct history *h, struct space_pair key, stru
     return NULL;
 }
 
-struct error *history_view(struct history *h, int32_t pid, int32_t tid, moment when,
-                           uint64_t visible, struct view *out)
+struct error *history_snapshot(struct history *h, int32_t pid, int32_t tid, moment when,
+                               uint64_t visible, struct snapshot *out)
 {
-    *out = (struct view){.until = LAST_MOMENT};
+    *out = (struct snapshot){.until = LAST_MOMENT};
     pthread_mutex_lock(&h->lock);
     struct epoch thread = epoch_at(h, tid, when, visible, out);
     out->pid = pid == UNKNOWN_PID ? thread.pid : pid;

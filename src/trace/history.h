@@ -36,7 +36,7 @@ struct change {
 };
 
 // The state of one thread and its process during [from, until).
-struct view {
+struct snapshot {
     moment from, until;
     int32_t pid;
     const struct name *thread_name, *process_name; // NULL if unknown.
@@ -89,7 +89,7 @@ MUST_CHECK struct error *history_settle(struct history *history, uint64_t time);
 
 // Any thread may call this. It sees only the first `visible` changes that were applied, so that
 // the answer does not depend on how far the framer has come. Either id may be UNKNOWN_PID.
-MUST_CHECK struct error *history_view(struct history *history, int32_t pid, int32_t tid,
-                                      moment when, uint64_t visible, struct view *out);
+MUST_CHECK struct error *history_snapshot(struct history *history, int32_t pid, int32_t tid,
+                                          moment when, uint64_t visible, struct snapshot *out);
 
 void history_deinit(struct history *history);

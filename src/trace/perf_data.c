@@ -20,7 +20,7 @@
 #include <zstd.h>
 
 struct perf_data {
-    struct reader *reader;
+    struct trace_reader *reader;
     struct perf_header header;
     struct stream *stream;
     bool chosen; // The events are final, so that workers may read them.
@@ -36,7 +36,7 @@ struct perf_data {
     uint64_t settled_time;                 // Valid from round 2.
 
     ZSTD_DCtx *zstd;
-    struct block *unpacked; // Whole records, and after them the start of one.
+    struct stream_block *unpacked; // Whole records, and after them the start of one.
     size_t unpacked_whole;
 
     uint64_t lost_records, lost_samples, malformed_changes;
@@ -45,7 +45,7 @@ struct perf_data {
 // No worker has a sample yet. If the user's event is not there, none is chosen.
 static struct error *choose_events(struct perf_data *p)
 {
-    struct reader *reader = p->reader;
+    struct trace_reader *reader = p->reader;
     p->chosen = true;
     struct error *error = perf_events_choose(&p->header.events, reader->options.event,
                                              &reader->summary->arena, &reader->summary->shape);
@@ -140,7 +140,8 @@ static struct error *release(struct perf_data *p, uint64_t time, uint64_t round)
     return stream_release(p->stream, round, p->reader->history.applied);
 }
 
-static struct error *end_chunk(struct perf_data *p, struct block *block, uint8_t *data, size_t size)
+static struct error *end_chunk(struct perf_data *p, struct stream_block *block, uint8_t *data,
+                               size_t size)
 {
     if (p->has_samples)
         TRY(stream_submit(p->stream, block,
@@ -155,7 +156,7 @@ static struct error *end_chunk(struct perf_data *p, struct block *block, uint8_t
 // Ends the chunk of unpacked records, and starts another with the incomplete one.
 static struct error *flush_unpacked(struct perf_data *p)
 {
-    struct block *full = p->unpacked, *next = full;
+    struct stream_block *full = p->unpacked, *next = full;
     size_t whole = p->unpacked_whole, rest = full->size - whole;
     if (p->has_samples)
         next = stream_new_block(p->stream);
@@ -167,7 +168,7 @@ static struct error *flush_unpacked(struct perf_data *p)
     return end_chunk(p, full, full->data, whole);
 }
 
-static struct error *damaged_at(const struct block *block, size_t at, const char *what)
+static struct error *damaged_at(const struct stream_block *block, size_t at, const char *what)
 {
     return error_new(ERROR_BAD_DATA,
                      "%s: offset %#" PRIx64 ": %s, so the rest cannot be read; copy or record the "
@@ -177,7 +178,7 @@ static struct error *damaged_at(const struct block *block, size_t at, const char
 
 static struct error *scan_unpacked(struct perf_data *p, bool *sound)
 {
-    const struct block *block = p->unpacked;
+    const struct stream_block *block = p->unpacked;
     while (block->size - p->unpacked_whole >= RECORD_HEADER_SIZE) {
         struct record record = record_at(block->data + p->unpacked_whole);
         *sound = record.size >= RECORD_HEADER_SIZE;
@@ -237,13 +238,13 @@ static struct error *start_unpacking(struct perf_data *p, const uint8_t *data, s
     p->zstd = ZSTD_createDCtx();
     p->unpacked = stream_new_block(p->stream);
     TRY_ALLOC(p->zstd && p->unpacked);
-    struct block *plain = p->has_samples ? stream_new_block(p->stream) : p->unpacked;
+    struct stream_block *plain = p->has_samples ? stream_new_block(p->stream) : p->unpacked;
     TRY_ALLOC(plain);
     size_t excess = size > BLOCK_SIZE ? size - BLOCK_SIZE : 0; // It fits the room for a carry.
     return end_chunk(p, plain, memcpy(plain->data - excess, data, size), size);
 }
 
-static struct error *end_part(struct perf_data *p, const struct block *block, bool cut)
+static struct error *end_part(struct perf_data *p, const struct stream_block *block, bool cut)
 {
     if (p->unpacked) {
         cut |= p->unpacked->size > p->unpacked_whole;
@@ -262,7 +263,8 @@ static struct error *end_part(struct perf_data *p, const struct block *block, bo
 }
 
 // Goes through the whole records from `*at` on, and leaves it after them.
-static struct error *frame_records(struct perf_data *p, const struct block *block, size_t *at)
+static struct error *frame_records(struct perf_data *p, const struct stream_block *block,
+                                   size_t *at)
 {
     for (size_t start = *at; block->size - *at >= RECORD_HEADER_SIZE;) {
         struct record record = record_at(block->data + *at);
@@ -290,11 +292,11 @@ static struct error *frame_records(struct perf_data *p, const struct block *bloc
     return NULL;
 }
 
-static struct error *frame(void *context, struct stream *stream, struct block *block)
+static struct error *frame(void *context, struct stream *stream, struct stream_block *block)
 {
     struct perf_data *p = context;
     p->stream = stream;
-    const struct block copy = *block; // The block itself is gone once it is submitted.
+    const struct stream_block copy = *block; // The block itself is gone once it is submitted.
     size_t start = MIN(p->skip, block->size), end = start;
     p->skip -= start;
     if (!p->part_abandoned)
@@ -351,9 +353,9 @@ static struct error *list_events(const struct perf_data *p, struct trace_summary
     return NULL;
 }
 
-static void report_losses(const struct perf_data *p, struct trace_summary *summary)
+static void warn_of_losses(const struct perf_data *p, struct trace_summary *summary)
 {
-    const struct reader *reader = p->reader;
+    const struct trace_reader *reader = p->reader;
     // Newer perf repeats the sum of the LOST records as a count of lost samples.
     summary->lost = MAX(p->lost_records, p->lost_samples);
     if (summary->lost)
@@ -370,17 +372,17 @@ static void report_losses(const struct perf_data *p, struct trace_summary *summa
 
 static struct error *read_all(struct perf_data *p)
 {
-    struct reader *reader = p->reader;
+    struct trace_reader *reader = p->reader;
     TRY(perf_header_read(&p->header));
     TRY(stream_run(&reader->source, &(struct stream_format){p, frame, decode}, &reader->options));
     if (!p->chosen)
         TRY(choose_events(p));
-    report_losses(p, reader->summary);
+    warn_of_losses(p, reader->summary);
     TRY(list_events(p, reader->summary));
     return reader_summarize(reader);
 }
 
-struct error *perf_data_read(struct reader *reader)
+struct error *perf_data_read(struct trace_reader *reader)
 {
     struct perf_data p = {.reader = reader, .header.reader = reader};
     struct error *error = read_all(&p);

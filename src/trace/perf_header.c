@@ -13,13 +13,13 @@ enum { FEATURE_BUILD_ID = 2, FEATURE_EVENT_DESC = 12, FEATURE_DIR_FORMAT = 24 };
 enum { BUILD_ID_FIELD = 24, LONGEST_BUILD_ID = 20, MISC_BUILD_ID_SIZE = 1 << 15 };
 enum { UPDATE_NAME = 2 };
 
-struct section {
+struct header_section {
     uint64_t offset, size;
 };
 
-static struct section take_section(struct cursor *c)
+static struct header_section take_section(struct cursor *c)
 {
-    struct section section = {.offset = cursor_u64(c)};
+    struct header_section section = {.offset = cursor_u64(c)};
     section.size = cursor_u64(c);
     return section;
 }
@@ -30,7 +30,7 @@ static struct part *main_part(const struct perf_header *header)
 }
 
 // The caller frees `out->data`, which is NULL if the section is not within the file.
-static struct error *load_section(const struct part *part, struct section section,
+static struct error *load_section(const struct part *part, struct header_section section,
                                   struct bytes *out)
 {
     *out = (struct bytes){0};
@@ -74,7 +74,7 @@ static struct error *add_events(struct perf_header *header, struct bytes table, 
     return NULL;
 }
 
-static struct error *read_events(struct perf_header *header, struct section section,
+static struct error *read_events(struct perf_header *header, struct header_section section,
                                  uint64_t entry_size)
 {
     struct bytes table;
@@ -167,7 +167,7 @@ static struct error *read_feature(struct perf_header *header, uint64_t features,
     size_t got;
     TRY(part_read(part, part->end + index * SECTION_SIZE, entry, sizeof entry, &got));
     struct cursor c = cursor_at((struct bytes){entry, got}, 0);
-    struct section section = take_section(&c);
+    struct header_section section = take_section(&c);
     struct bytes content = {0};
     struct error *error = c.overrun ? NULL : load_section(part, section, &content);
     if (!error)
@@ -176,7 +176,7 @@ static struct error *read_feature(struct perf_header *header, uint64_t features,
     return error;
 }
 
-static struct error *locate_records(struct perf_header *header, struct section data)
+static struct error *locate_records(struct perf_header *header, struct header_section data)
 {
     struct part *part = main_part(header);
     part->offset = data.offset;
@@ -208,7 +208,7 @@ struct error *perf_header_read(struct perf_header *header)
         return NULL;
     }
     uint64_t attr_size = cursor_u64(&c);
-    struct section attrs = take_section(&c), data = take_section(&c);
+    struct header_section attrs = take_section(&c), data = take_section(&c);
     cursor_skip(&c, SECTION_SIZE);
     uint64_t features = cursor_u64(&c);
     TRY(part_make_seekable(part)); // The build ids, which are needed first, come last.

@@ -5,7 +5,7 @@
 #include "trace/perf_record.h"
 
 struct perf_header {
-    struct reader *reader;
+    struct trace_reader *reader;
     struct perf_events events;
     bool piped;
     bool unfinished; // perf never completed the file, so its records end in no particular way.

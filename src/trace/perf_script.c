@@ -12,7 +12,7 @@
 enum { SHAPE_SEARCH = 8 << 20 };
 
 struct perf_script {
-    struct reader *reader;
+    struct trace_reader *reader;
     struct script_decoder *decoders;
     bool shape_known;
     uint64_t first_damage;
@@ -95,7 +95,7 @@ static struct error *note_changes(struct perf_script *p, const char *text, size_
     return history_settle(&p->reader->history, UINT64_MAX);
 }
 
-static struct error *frame(void *context, struct stream *stream, struct block *block)
+static struct error *frame(void *context, struct stream *stream, struct stream_block *block)
 {
     struct perf_script *p = context;
     char *text = (char *)block->data;
@@ -137,7 +137,7 @@ static struct error *line_number_at(const struct part *part, uint64_t position, 
 
 static struct error *warn_of_damage(const struct perf_script *p)
 {
-    const struct reader *reader = p->reader;
+    const struct trace_reader *reader = p->reader;
     const struct part *part = &reader->source.parts.items[0];
     uint64_t place = MIN(reader_first_damage(reader), p->first_damage);
     if (place == UINT64_MAX)
@@ -154,7 +154,7 @@ static struct error *warn_of_damage(const struct perf_script *p)
 
 static struct error *check_fitness(const struct perf_script *p)
 {
-    const struct reader *reader = p->reader;
+    const struct trace_reader *reader = p->reader;
     const struct trace_summary *summary = reader->summary;
     struct script_decoder sum = {0};
     for (unsigned i = 0; i < reader->options.threads; i++) {
@@ -189,7 +189,7 @@ static struct error *check_fitness(const struct perf_script *p)
 
 static struct error *read_all(struct perf_script *p)
 {
-    struct reader *reader = p->reader;
+    struct trace_reader *reader = p->reader;
     struct part *part = &reader->source.parts.items[0];
     part->offset = byte_order_mark_size(part->head);
     reader->history.pooled = true;
@@ -201,7 +201,7 @@ static struct error *read_all(struct perf_script *p)
     return warn_of_damage(p);
 }
 
-struct error *perf_script_read(struct reader *reader)
+struct error *perf_script_read(struct trace_reader *reader)
 {
     struct perf_script p = {
         .reader = reader,

@@ -2,7 +2,7 @@
 
 #include "trace/filter.h"
 
-struct error *reader_add_lanes(struct reader *reader)
+struct error *reader_add_lanes(struct trace_reader *reader)
 {
     reader->lanes = aligned_alloc(CACHE_LINE, reader->options.threads * sizeof *reader->lanes);
     TRY_ALLOC(reader->lanes);
@@ -16,7 +16,7 @@ static void add_to(uint64_t *sum, uint64_t count)
     *sum = saturating_add(*sum, count);
 }
 
-static bool tally_add(struct tally *tally, size_t index, uint64_t count)
+static bool sample_sums_add(struct sample_sums *tally, size_t index, uint64_t count)
 {
     if (index >= tally->count && !VEC_RESIZE(tally, index + 1))
         return false;
@@ -30,14 +30,14 @@ static bool is_listed(const char *list, const struct name *comm)
 }
 
 static struct error *refresh(struct lane *lane, const struct origin *origin,
-                             struct cached_view *cached)
+                             struct cached_snapshot *cached)
 {
     const struct trace_options *options = &lane->reader->options;
-    struct view *view = &cached->view;
-    TRY(history_view(&lane->reader->history, origin->pid, origin->tid, origin->when,
-                     origin->visible, view));
-    struct process_map_entry *process =
-        process_map_put(&lane->by_process, (struct process_key){view->pid, view->process_name});
+    struct snapshot *snapshot = &cached->snapshot;
+    TRY(history_snapshot(&lane->reader->history, origin->pid, origin->tid, origin->when,
+                         origin->visible, snapshot));
+    struct process_map_entry *process = process_map_put(
+        &lane->by_process, (struct process_key){snapshot->pid, snapshot->process_name});
     TRY_ALLOC(process);
     cached->process = (uint32_t)(process - lane->by_process.items);
     cached->visible = origin->visible;
@@ -45,37 +45,37 @@ static struct error *refresh(struct lane *lane, const struct origin *origin,
     cached->tid = origin->tid;
     // For samples of no known process, the filter has chosen among the mappings instead.
     cached->pid_passes =
-        !options->pid || view->pid == UNKNOWN_PID || pid_list_has(options->pid, view->pid);
-    cached->comm_passes = !options->comm || is_listed(options->comm, view->thread_name) ||
-                          is_listed(options->comm, view->process_name);
+        !options->pid || snapshot->pid == UNKNOWN_PID || pid_list_has(options->pid, snapshot->pid);
+    cached->comm_passes = !options->comm || is_listed(options->comm, snapshot->thread_name) ||
+                          is_listed(options->comm, snapshot->process_name);
     return NULL;
 }
 
 struct error *lane_look_up(struct lane *lane, const struct origin *origin,
-                           const struct cached_view **out)
+                           const struct cached_snapshot **out)
 {
-    struct cached_view *cached = &lane->views[(uint32_t)origin->tid % CACHED_VIEWS];
+    struct cached_snapshot *cached = &lane->snapshots[(uint32_t)origin->tid % CACHED_SNAPSHOTS];
     *out = cached;
     if (cached->pid == origin->pid && cached->tid == origin->tid &&
-        cached->visible == origin->visible && origin->when >= cached->view.from &&
-        origin->when < cached->view.until)
+        cached->visible == origin->visible && origin->when >= cached->snapshot.from &&
+        origin->when < cached->snapshot.until)
         return NULL;
     return refresh(lane, origin, cached);
 }
 
-static size_t file_index(const struct view *view, const struct sample *sample)
+static size_t file_index(const struct snapshot *snapshot, const struct sample *sample)
 {
     uint64_t address = sample->ip;
     if (!address && sample->branch_count)
         address = sample->branches[0].to;
-    const struct placement *placement = space_at(view->user, address);
+    const struct placement *placement = space_at(snapshot->user, address);
     if (!placement)
-        placement = space_at(view->kernel, address);
+        placement = space_at(snapshot->kernel, address);
     return placement ? placement->file->id + 1 : 0;
 }
 
 static bool passes_filters(const struct lane *lane, const struct origin *origin,
-                           const struct cached_view *cached)
+                           const struct cached_snapshot *cached)
 {
     return !origin->guest && cached->pid_passes &&
            (cached->comm_passes || comm_list_has(lane->reader->options.comm, origin->comm));
@@ -84,22 +84,23 @@ static bool passes_filters(const struct lane *lane, const struct origin *origin,
 struct error *lane_add(struct lane *lane, const struct origin *origin)
 {
     struct sample *sample = &lane->batch[lane->batched];
-    const struct cached_view *cached;
+    const struct cached_snapshot *cached;
     TRY(lane_look_up(lane, origin, &cached));
     add_to(&lane->samples, sample->repeat);
     add_to(&lane->by_process.items[cached->process].value, sample->repeat);
-    TRY_ALLOC(tally_add(&lane->by_file, file_index(&cached->view, sample), sample->repeat) &&
-              tally_add(&lane->by_event, origin->event, sample->repeat));
+    TRY_ALLOC(
+        sample_sums_add(&lane->by_file, file_index(&cached->snapshot, sample), sample->repeat) &&
+        sample_sums_add(&lane->by_event, origin->event, sample->repeat));
 
     if (origin->other_event) {
         add_to(&lane->dropped[TRACE_DROP_OTHER_EVENT], sample->repeat);
     } else if (!passes_filters(lane, origin, cached)) {
         add_to(&lane->dropped[TRACE_DROP_OTHER_PROCESS], sample->repeat);
     } else {
-        sample->pid = cached->view.pid;
-        sample->space = cached->view.user;
-        sample->windows = cached->view.windows.items;
-        sample->window_count = cached->view.windows.count;
+        sample->pid = cached->snapshot.pid;
+        sample->space = cached->snapshot.user;
+        sample->windows = cached->snapshot.windows.items;
+        sample->window_count = cached->snapshot.windows.count;
         if (++lane->batched == BATCH_SIZE)
             return lane_flush(lane);
     }
@@ -107,7 +108,7 @@ struct error *lane_add(struct lane *lane, const struct origin *origin)
 }
 
 // Returns whether the consumer takes the samples.
-static bool begin_once(struct reader *reader)
+static bool begin_once(struct trace_reader *reader)
 {
     pthread_mutex_lock(&reader->history.lock);
     if (!reader->begun)
@@ -138,12 +139,12 @@ void lane_drop_malformed(struct lane *lane, uint64_t position, uint64_t repeat)
     lane->first_damage = MIN(lane->first_damage, position);
 }
 
-static uint64_t tally_at(const struct tally *tally, size_t index)
+static uint64_t tally_at(const struct sample_sums *tally, size_t index)
 {
     return index < tally->count ? tally->items[index] : 0;
 }
 
-uint64_t reader_event_samples(const struct reader *reader, size_t event)
+uint64_t reader_event_samples(const struct trace_reader *reader, size_t event)
 {
     uint64_t sum = 0;
     for (unsigned i = 0; i < reader->options.threads; i++)
@@ -151,7 +152,7 @@ uint64_t reader_event_samples(const struct reader *reader, size_t event)
     return sum;
 }
 
-uint64_t reader_first_damage(const struct reader *reader)
+uint64_t reader_first_damage(const struct trace_reader *reader)
 {
     uint64_t first = UINT64_MAX;
     for (unsigned i = 0; i < reader->options.threads; i++)
@@ -172,7 +173,7 @@ static int compare_files(const void *left, const void *right)
                : memcmp(a->build_id.data, b->build_id.data, a->build_id.size);
 }
 
-static struct error *list_files(const struct reader *reader, struct trace_summary *summary)
+static struct error *list_files(const struct trace_reader *reader, struct trace_summary *summary)
 {
     const struct names *names = &reader->history.files;
     struct mapped_file *files =
@@ -207,7 +208,7 @@ static int compare_processes(const void *left, const void *right)
     return a->pid != b->pid ? COMPARE(a->pid, b->pid) : strcmp(a->comm, b->comm);
 }
 
-static struct error *list_processes(struct reader *reader, struct trace_summary *summary)
+static struct error *list_processes(struct trace_reader *reader, struct trace_summary *summary)
 {
     struct process_map *all = &reader->lanes[0].by_process;
     for (unsigned i = 1; i < reader->options.threads; i++) {
@@ -236,7 +237,7 @@ static struct error *list_processes(struct reader *reader, struct trace_summary 
     return NULL;
 }
 
-struct error *reader_summarize(struct reader *reader)
+struct error *reader_summarize(struct trace_reader *reader)
 {
     struct trace_summary *summary = reader->summary;
     for (unsigned i = 0; i < reader->options.threads; i++) {
@@ -248,7 +249,7 @@ struct error *reader_summarize(struct reader *reader)
     return list_processes(reader, summary);
 }
 
-void reader_deinit(struct reader *reader)
+void reader_deinit(struct trace_reader *reader)
 {
     for (unsigned i = 0; reader->lanes && i < reader->options.threads; i++) {
         VEC_FREE(&reader->lanes[i].by_file);

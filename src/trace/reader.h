@@ -6,7 +6,7 @@
 #include "trace/history.h"
 #include "trace/source.h"
 
-enum { BATCH_SIZE = 64, CACHED_VIEWS = 64 };
+enum { BATCH_SIZE = 64, CACHED_SNAPSHOTS = 64 };
 
 // Whose a sample is, and when it was taken.
 struct origin {
@@ -18,8 +18,8 @@ struct origin {
     bool other_event, guest;
 };
 
-struct cached_view {
-    struct view view;
+struct cached_snapshot {
+    struct snapshot snapshot;
     uint64_t visible;
     int32_t pid, tid;
     uint32_t process; // Its index among the lane's.
@@ -33,28 +33,29 @@ struct process_key {
 
 DEFINE_MAP(process_map, struct process_key, uint64_t)
 
-struct tally {
+struct sample_sums {
     uint64_t *items;
     size_t count, capacity;
 };
 
 struct lane {
-    _Alignas(CACHE_LINE) struct reader *reader; // Else threads would write to one line.
+    _Alignas(CACHE_LINE) struct trace_reader *reader; // Else threads would write to one line.
     unsigned worker;
     bool begun;
     size_t batched; // The next sample is built in batch[batched].
     struct sample batch[BATCH_SIZE];
     struct user_state user_states[BATCH_SIZE];
-    struct cached_view views[CACHED_VIEWS];
+    struct cached_snapshot snapshots[CACHED_SNAPSHOTS];
 
     uint64_t samples, dropped[TRACE_DROP_COUNT];
-    struct tally by_file; // Index 0 is for no file, and the rest for the history's ids plus one.
-    struct tally by_event;
+    struct sample_sums
+        by_file; // Index 0 is for no file, and the rest for the history's ids plus one.
+    struct sample_sums by_event;
     struct process_map by_process;
     uint64_t first_damage; // The least position of something malformed, or UINT64_MAX.
 };
 
-struct reader {
+struct trace_reader {
     struct trace_options options;
     const struct trace_consumer *consumer;
     struct trace_summary *summary; // The format sets its shape before it releases a chunk.
@@ -67,11 +68,11 @@ struct reader {
     struct error *refusal;
 };
 
-MUST_CHECK struct error *reader_add_lanes(struct reader *reader);
+MUST_CHECK struct error *reader_add_lanes(struct trace_reader *reader);
 
 // The state of the sample's process. `*out` lasts until the lane's next look-up.
 MUST_CHECK struct error *lane_look_up(struct lane *lane, const struct origin *origin,
-                                      const struct cached_view **out);
+                                      const struct cached_snapshot **out);
 
 // Counts the sample in batch[batched], and queues it for the consumer unless it is filtered out.
 MUST_CHECK struct error *lane_add(struct lane *lane, const struct origin *origin);
@@ -82,8 +83,8 @@ MUST_CHECK struct error *lane_flush(struct lane *lane);
 void lane_drop_malformed(struct lane *lane, uint64_t position, uint64_t repeat);
 
 // The sums over all lanes.
-uint64_t reader_event_samples(const struct reader *reader, size_t event);
-uint64_t reader_first_damage(const struct reader *reader);
-MUST_CHECK struct error *reader_summarize(struct reader *reader);
+uint64_t reader_event_samples(const struct trace_reader *reader, size_t event);
+uint64_t reader_first_damage(const struct trace_reader *reader);
+MUST_CHECK struct error *reader_summarize(struct trace_reader *reader);
 
-void reader_deinit(struct reader *reader);
+void reader_deinit(struct trace_reader *reader);

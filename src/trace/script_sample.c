@@ -37,9 +37,9 @@ static void open_sample(struct script_decoder *d, uint64_t position)
 // telling whose, so such text must be refused; the leaf gives it away.
 static struct error *check_leaf(struct script_decoder *d, const struct sample *sample)
 {
-    const struct cached_view *cached;
+    const struct cached_snapshot *cached;
     TRY(lane_look_up(d->lane, &d->origin, &cached));
-    const struct space *space = cached->view.user;
+    const struct space *space = cached->snapshot.user;
     uint64_t leaf = sample->frames[0];
     if (leaf > INT64_MAX)
         return NULL; // The kernel's frames are always addresses.
@@ -74,13 +74,13 @@ static void move_frames_to(struct script_decoder *d, const struct space *space,
 // given the wrong one. The branches are addresses, and show which is its own.
 static struct error *follow_branches(struct script_decoder *d, const struct sample *sample)
 {
-    const struct cached_view *cached;
+    const struct cached_snapshot *cached;
     TRY(lane_look_up(d->lane, &d->origin, &cached));
     const struct placement *last = NULL;
     for (uint32_t i = 0; i < MIN(sample->branch_count, TELLING_BRANCHES); i++) {
-        const struct placement *copy = space_at(cached->view.user, sample->branches[i].to);
+        const struct placement *copy = space_at(cached->snapshot.user, sample->branches[i].to);
         if (copy && copy != last)
-            move_frames_to(d, cached->view.user, copy);
+            move_frames_to(d, cached->snapshot.user, copy);
         last = copy;
     }
     return NULL;
@@ -118,12 +118,12 @@ static struct error *add_named_frame(struct script_decoder *d, uint64_t address,
 {
     if (file.size == strlen("inlined") && !memcmp(file.data, "inlined", file.size))
         return NULL; // The frame that it was inlined into follows, with the same address.
-    const struct cached_view *cached;
+    const struct cached_snapshot *cached;
     TRY(lane_look_up(d->lane, &d->origin, &cached));
-    const struct placement *there = space_at(cached->view.user, address);
+    const struct placement *there = space_at(cached->snapshot.user, address);
     bool is_address = there && !strncmp(there->file->text, (const char *)file.data, file.size);
     if (!is_address && address <= LARGEST_FILE_OFFSET && !span_starts_with(file, "[unknown")) {
-        uint64_t mapped = space_address_of(cached->view.user, file, address);
+        uint64_t mapped = space_address_of(cached->snapshot.user, file, address);
         address = mapped ? mapped : address;
         d->had_offsets |= mapped != 0;
     }

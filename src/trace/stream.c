@@ -13,8 +13,8 @@ enum { READ_AHEAD = 2 * MAX_THREADS };
 
 struct queued {
     struct chunk chunk;
-    struct block *block;     // NULL if the chunk is parked,
-    const struct part *part; // in which case its bytes are here.
+    struct stream_block *block; // NULL if the chunk is parked,
+    const struct part *part;    // in which case its bytes are here.
     uint64_t offset;
     struct queued *next;
 };
@@ -27,14 +27,14 @@ struct stream {
     pthread_mutex_t lock; // Guards all but the framer's own fields.
     pthread_cond_t changed;
     bool failed;
-    VEC(struct block *) blocks;
-    struct block *free_blocks;
+    VEC(struct stream_block *) blocks;
+    struct stream_block *free_blocks;
 
     // Reading. Blocks are numbered in file order, and may arrive in any.
     size_t part;
     uint64_t offset, blocks_started, blocks_framed;
     bool reading_pipe, framing, all_framed;
-    struct block *arrived[READ_AHEAD];
+    struct stream_block *arrived[READ_AHEAD];
 
     // The queue: `released` chunks, and then those that wait.
     struct queued *first, *first_waiting, **end;
@@ -43,22 +43,22 @@ struct stream {
 
     // The framer's own.
     unsigned framer;
-    struct block *current; // NULL once submitted.
+    struct stream_block *current; // NULL once submitted.
     size_t kept;
     struct part spool;
     uint8_t *carry;
     size_t carry_size;
 };
 
-static uint8_t *storage_of(struct block *block)
+static uint8_t *storage_of(struct stream_block *block)
 {
     return (uint8_t *)(block + 1);
 }
 
 // The room for a carry costs nothing until it is touched.
-static struct block *take_block(struct stream *s)
+static struct stream_block *take_block(struct stream *s)
 {
-    struct block *block = s->free_blocks;
+    struct stream_block *block = s->free_blocks;
     if (block) {
         s->free_blocks = block->next_free;
     } else {
@@ -68,11 +68,11 @@ static struct block *take_block(struct stream *s)
             return NULL;
         }
     }
-    *block = (struct block){.data = storage_of(block) + MAX_CARRY};
+    *block = (struct stream_block){.data = storage_of(block) + MAX_CARRY};
     return block;
 }
 
-static void return_block(struct stream *s, struct block *block)
+static void return_block(struct stream *s, struct stream_block *block)
 {
     block->next_free = s->free_blocks;
     s->free_blocks = block;
@@ -86,7 +86,7 @@ static bool can_read(const struct stream *s)
            s->blocks_started - s->blocks_framed < 2 * (uint64_t)s->options->threads;
 }
 
-static void advance_past(struct stream *s, struct block *block)
+static void advance_past(struct stream *s, struct stream_block *block)
 {
     s->offset += block->size;
     if (block->ends_part && ++s->part < s->source->parts.count)
@@ -96,7 +96,7 @@ static void advance_past(struct stream *s, struct block *block)
 
 static struct error *read_step(struct stream *s)
 {
-    struct block *block = take_block(s);
+    struct stream_block *block = take_block(s);
     TRY_ALLOC(block);
     const struct part *part = block->part = &s->source->parts.items[s->part];
     uint64_t number = s->blocks_started++;
@@ -124,7 +124,7 @@ static struct error *read_step(struct stream *s)
 
 static struct error *frame_step(struct stream *s, unsigned worker)
 {
-    struct block *block = s->arrived[s->blocks_framed % READ_AHEAD];
+    struct stream_block *block = s->arrived[s->blocks_framed % READ_AHEAD];
     s->arrived[s->blocks_framed++ % READ_AHEAD] = NULL;
     s->bytes_framed += block->size;
     s->framing = true;
@@ -148,7 +148,7 @@ static struct error *frame_step(struct stream *s, unsigned worker)
     return error;
 }
 
-static struct error *unpark(struct stream *s, struct queued *item, struct block *block)
+static struct error *unpark(struct stream *s, struct queued *item, struct stream_block *block)
 {
     size_t size = item->chunk.size;
     item->chunk.data = block->data - (size > BLOCK_SIZE ? size - BLOCK_SIZE : 0);
@@ -162,7 +162,7 @@ static struct error *unpark(struct stream *s, struct queued *item, struct block 
 static struct error *decode_step(struct stream *s, unsigned worker)
 {
     struct queued *item = s->first;
-    struct block *block = item->block ? item->block : take_block(s);
+    struct stream_block *block = item->block ? item->block : take_block(s);
     TRY_ALLOC(block);
     s->first = item->next;
     if (!s->first)
@@ -182,7 +182,7 @@ static struct error *decode_step(struct stream *s, unsigned worker)
 }
 
 // Queued bytes count as half done, so that a file which is read twice still advances evenly.
-static void report_progress(const struct stream *s)
+static void tell_progress(const struct stream *s)
 {
     if (s->options->progress && !s->framing)
         s->options->progress(s->options->progress_context,
@@ -211,7 +211,7 @@ static struct error *work(void *context, unsigned worker, size_t index)
             continue;
         }
         s->failed |= error != NULL;
-        report_progress(s);
+        tell_progress(s);
         pthread_cond_broadcast(&s->changed);
     }
     pthread_mutex_unlock(&s->lock);
@@ -224,15 +224,15 @@ void stream_carry(struct stream *s, const uint8_t *bytes, size_t size)
     s->carry_size = size;
 }
 
-struct block *stream_new_block(struct stream *s)
+struct stream_block *stream_new_block(struct stream *s)
 {
     pthread_mutex_lock(&s->lock);
-    struct block *block = take_block(s);
+    struct stream_block *block = take_block(s);
     pthread_mutex_unlock(&s->lock);
     return block;
 }
 
-static struct error *keep_or_park(struct stream *s, struct block *block, struct queued *item)
+static struct error *keep_or_park(struct stream *s, struct stream_block *block, struct queued *item)
 {
     bool rereadable = block->part && block->part->seekable;
     if (s->kept < (rereadable ? KEPT_IF_REREADABLE : KEPT_OTHERWISE)) {
@@ -252,7 +252,7 @@ static struct error *keep_or_park(struct stream *s, struct block *block, struct 
     return spool_append(&s->spool, item->chunk.data, item->chunk.size);
 }
 
-struct error *stream_submit(struct stream *s, struct block *block, struct chunk chunk)
+struct error *stream_submit(struct stream *s, struct stream_block *block, struct chunk chunk)
 {
     struct queued *item = malloc(sizeof *item);
     TRY_ALLOC(item);

@@ -18,13 +18,13 @@ enum {
     BLOCK_PADDING = 64,     // Bytes after a block or chunk that may be read and written.
 };
 
-struct block {
+struct stream_block {
     uint8_t *data;
     size_t size;
     const struct part *part; // NULL if the bytes were made by the framer.
     uint64_t offset;         // Of `data`, in the part.
     bool ends_part, ends_stream;
-    struct block *next_free;
+    struct stream_block *next_free;
 };
 
 struct chunk {
@@ -40,7 +40,7 @@ struct stream;
 struct stream_format {
     void *context;
     // Gets each block, which starts with what the one before it carried over.
-    struct error *(*frame)(void *context, struct stream *stream, struct block *block);
+    struct error *(*frame)(void *context, struct stream *stream, struct stream_block *block);
     struct error *(*decode)(void *context, unsigned worker, const struct chunk *chunk);
 };
 
@@ -54,10 +54,10 @@ void stream_carry(struct stream *stream, const uint8_t *bytes, size_t size);
 
 // An empty block with room for BLOCK_SIZE bytes, which lasts until it is submitted or the stream
 // ends. NULL if memory ran out.
-struct block *stream_new_block(struct stream *stream);
+struct stream_block *stream_new_block(struct stream *stream);
 
 // Queues a chunk that lies in `block`, and takes the block. Rounds must not decrease.
-MUST_CHECK struct error *stream_submit(struct stream *stream, struct block *block,
+MUST_CHECK struct error *stream_submit(struct stream *stream, struct stream_block *block,
                                        struct chunk chunk);
 
 // Lets the queued chunks of rounds below `round` be decoded. It may decode some itself.

@@ -44,7 +44,7 @@ static const char *complaint_about(enum file_kind kind, enum trace_format expect
     }
 }
 
-static struct error *read_recording(struct reader *reader, const char *path)
+static struct error *read_recording(struct trace_reader *reader, const char *path)
 {
     if (reader->options.pid)
         TRY(pid_list_check(reader->options.pid));
@@ -75,7 +75,7 @@ struct error *trace_read(const char *path, const struct trace_options *options,
                          const struct trace_consumer *consumer, struct trace_summary *summary)
 {
     *summary = (struct trace_summary){0};
-    struct reader reader = {
+    struct trace_reader reader = {
         .options = *options,
         .consumer = consumer,
         .summary = summary,

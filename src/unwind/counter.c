@@ -9,14 +9,14 @@ struct contact {
     uint32_t target;
 };
 
-struct worker {
+struct counter_worker {
     _Alignas(CACHE_LINE) VEC(struct unwinder *) unwinders; // By target, and made when first needed.
     VEC(struct contact) contacts;
     uint64_t samples, entries, samples_without_branches;
 };
 
 struct counter {
-    struct worker workers[MAX_THREADS];
+    struct counter_worker workers[MAX_THREADS];
     unsigned threads;
     struct counting_rules rules;
     struct trace_shape shape;
@@ -35,7 +35,7 @@ struct counter *counter_create(const struct counting_rules *rules, unsigned thre
     return counter;
 }
 
-static void release_unwinders(struct worker *worker)
+static void release_unwinders(struct counter_worker *worker)
 {
     for (size_t target = 0; target < worker->unwinders.count; target++)
         unwinder_destroy(worker->unwinders.items[target]);
@@ -79,7 +79,7 @@ struct error *counter_begin(struct counter *counter, const struct trace_shape *s
     return NULL;
 }
 
-static struct error *unwind(struct counter *counter, struct worker *worker,
+static struct error *unwind(struct counter *counter, struct counter_worker *worker,
                             const struct sample *sample, struct contact contact)
 {
     if (contact.target >= worker->unwinders.count)
@@ -88,9 +88,9 @@ static struct error *unwind(struct counter *counter, struct worker *worker,
     struct binary_counts *sum = counter->targets[contact.target];
     if (!*unwinder)
         TRY_ALLOC(*unwinder = unwinder_create(sum, &counter->rules, counter->counted));
-    struct view view =
-        view_of(binary_info(sum->binary), contact.start, contact.end - contact.start, contact.bias);
-    return unwinder_take(*unwinder, sample, view, &counter->shape);
+    struct loaded_code loaded = loaded_code_of(binary_info(sum->binary), contact.start,
+                                               contact.end - contact.start, contact.bias);
+    return unwinder_take(*unwinder, sample, loaded, &counter->shape);
 }
 
 static struct contact contact_with(const struct window *window)
@@ -112,7 +112,7 @@ static const struct window *find_window(const struct sample *sample, uint64_t ad
 
 // A binary with several executable segments has several windows, which join into one contact. If
 // it is loaded twice in one process, the copy that the sample met first stands for it.
-static struct error *note_address(struct worker *worker, const struct sample *sample,
+static struct error *note_address(struct counter_worker *worker, const struct sample *sample,
                                   uint64_t address, bool may_add, const struct window **recent)
 {
     if (*recent && address - (*recent)->start < (*recent)->size)
@@ -135,7 +135,7 @@ static struct error *note_address(struct worker *worker, const struct sample *sa
     return NULL;
 }
 
-static struct error *find_contacts(struct worker *worker, const struct sample *sample)
+static struct error *find_contacts(struct counter_worker *worker, const struct sample *sample)
 {
     const struct window *recent = NULL;
     worker->contacts.count = 0;
@@ -158,7 +158,7 @@ static bool may_lack_mappings(const struct counter *counter, const struct sample
            (sample->pid == UNKNOWN_PID || !sample->space);
 }
 
-static struct error *deal_sample(struct counter *counter, struct worker *worker,
+static struct error *deal_sample(struct counter *counter, struct counter_worker *worker,
                                  const struct sample *sample)
 {
     if (sample->window_count == 1)
@@ -178,7 +178,7 @@ static struct error *deal_sample(struct counter *counter, struct worker *worker,
 struct error *counter_consume(struct counter *counter, unsigned worker_index,
                               const struct sample *samples, size_t count)
 {
-    struct worker *worker = &counter->workers[worker_index];
+    struct counter_worker *worker = &counter->workers[worker_index];
     for (const struct sample *sample = samples; sample < samples + count; sample++) {
         worker->samples = saturating_add(worker->samples, sample->repeat);
         worker->entries = saturating_add(worker->entries,
@@ -198,7 +198,7 @@ struct error *counter_consume(struct counter *counter, unsigned worker_index,
 static struct error *flush_worker(void *context, unsigned thread, size_t index)
 {
     (void)thread;
-    struct worker *worker = &((struct counter *)context)->workers[index];
+    struct counter_worker *worker = &((struct counter *)context)->workers[index];
     for (size_t target = 0; target < worker->unwinders.count; target++)
         if (worker->unwinders.items[target])
             TRY(unwinder_flush(worker->unwinders.items[target]));
@@ -219,7 +219,7 @@ struct error *counter_finish(struct counter *counter)
     TRY(parallel_for(counter->threads, counter->threads, flush_worker, counter));
     uint64_t samples = 0, entries = 0, without_branches = 0;
     for (unsigned i = 0; i < counter->threads; i++) {
-        const struct worker *worker = &counter->workers[i];
+        const struct counter_worker *worker = &counter->workers[i];
         samples = saturating_add(samples, worker->samples);
         entries = saturating_add(entries, worker->entries);
         without_branches = saturating_add(without_branches, worker->samples_without_branches);

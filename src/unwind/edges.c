@@ -11,29 +11,29 @@ AVX2 static inline __m256i load_two(const struct branch *branches)
     return _mm256_loadu2_m128i((const void *)&branches[1], (const void *)&branches[0]);
 }
 
-// view_place() in the low half of each 64 bits.
-AVX2 static inline __m256 places_of(struct view view, __m256i addresses)
+// loaded_place() in the low half of each 64 bits.
+AVX2 static inline __m256 places_of(struct loaded_code loaded, __m256i addresses)
 {
     // The comparison is signed, so both sides have their top bit flipped.
     const uint64_t top_bit = UINT64_C(1) << 63;
     __m256i offsets =
-        _mm256_sub_epi64(addresses, _mm256_set1_epi64x((int64_t)(view.start ^ top_bit)));
+        _mm256_sub_epi64(addresses, _mm256_set1_epi64x((int64_t)(loaded.start ^ top_bit)));
     __m256i inside =
-        _mm256_cmpgt_epi64(_mm256_set1_epi64x((int64_t)(view.size ^ top_bit)), offsets);
-    __m256i places = _mm256_add_epi64(offsets, _mm256_set1_epi64x(view.first));
+        _mm256_cmpgt_epi64(_mm256_set1_epi64x((int64_t)(loaded.size ^ top_bit)), offsets);
+    __m256i places = _mm256_add_epi64(offsets, _mm256_set1_epi64x(loaded.first));
     return _mm256_castsi256_ps(_mm256_blendv_epi8(_mm256_set1_epi64x(EXTERNAL), places, inside));
 }
 
 // Converts four entries at a time, and returns how many it did: none if any address is 0.
-AVX2 static size_t convert_by_fours(struct view view, const struct branch *branches, size_t count,
-                                    struct edge *edges)
+AVX2 static size_t convert_by_fours(struct loaded_code loaded, const struct branch *branches,
+                                    size_t count, struct edge *edges)
 {
     __m256i zero = _mm256_setzero_si256(), blanks = zero;
     size_t done = 0;
     for (; done + 4 <= count; done += 4) {
         __m256i first = load_two(branches + done), second = load_two(branches + done + 2);
         blanks |= _mm256_cmpeq_epi64(first, zero) | _mm256_cmpeq_epi64(second, zero);
-        __m256 mixed = _mm256_shuffle_ps(places_of(view, first), places_of(view, second),
+        __m256 mixed = _mm256_shuffle_ps(places_of(loaded, first), places_of(loaded, second),
                                          _MM_SHUFFLE(2, 0, 2, 0));
         _mm256_storeu_si256(
             (void *)(edges + done),
@@ -43,17 +43,18 @@ AVX2 static size_t convert_by_fours(struct view view, const struct branch *branc
 }
 #endif
 
-void edges_of(struct view view, const struct branch *branches, size_t count, struct edge *edges)
+void edges_of(struct loaded_code loaded, const struct branch *branches, size_t count,
+              struct edge *edges)
 {
     size_t done = 0;
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2"))
-        done = convert_by_fours(view, branches, count, edges);
+        done = convert_by_fours(loaded, branches, count, edges);
 #endif
     for (; done < count; done++) {
         struct branch branch = branches[done];
         edges[done] =
-            (struct edge){branch.from | branch.to ? view_place(view, branch.from) : NOWHERE,
-                          view_place(view, branch.to)};
+            (struct edge){branch.from | branch.to ? loaded_place(loaded, branch.from) : NOWHERE,
+                          loaded_place(loaded, branch.to)};
     }
 }

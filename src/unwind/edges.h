@@ -9,4 +9,5 @@ struct edge {
 };
 
 // An entry that the hardware left blank comes from NOWHERE.
-void edges_of(struct view view, const struct branch *branches, size_t count, struct edge *edges);
+void edges_of(struct loaded_code loaded, const struct branch *branches, size_t count,
+              struct edge *edges);

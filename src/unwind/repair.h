@@ -34,7 +34,7 @@ struct repair {
 
 // `*stack` is the callers of the sample's leaf, and becomes those of its newest branch's target.
 MUST_CHECK struct error *repair_stack(struct repair *repair, const struct sample *sample,
-                                      struct view view, stack_id *stack,
+                                      struct loaded_code loaded, stack_id *stack,
                                       enum repair_outcome *outcome);
 
 // The same for a sample without branches, where only the code can show a missing caller.

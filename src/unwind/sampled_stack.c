@@ -46,7 +46,7 @@ static inline struct error *walk_frame(struct stack_reader *reader, place return
 }
 
 static struct error *walk_frames(struct stack_reader *reader, const struct sample *sample,
-                                 struct view view, struct sampled_stack *out)
+                                 struct loaded_code loaded, struct sampled_stack *out)
 {
     size_t callers = sample->frame_count - 1, depth = 0;
     TRY_ALLOC(VEC_RESERVE(&reader->recent, callers));
@@ -57,12 +57,12 @@ static struct error *walk_frames(struct stack_reader *reader, const struct sampl
     // Samples in a row mostly share their outer frames.
     size_t comparable = MIN(callers, reader->recent.count);
     while (depth < comparable &&
-           recent[depth].returns_to == view_return_place(view, *(outermost - depth), is_signed))
+           recent[depth].returns_to == loaded_return_place(loaded, *(outermost - depth), is_signed))
         depth++;
     struct sampled_stack stack = depth ? recent[depth - 1].result : (struct sampled_stack){0};
     reader->recent.count = 0;
     for (; depth < callers; depth++) {
-        place returns_to = view_return_place(view, *(outermost - depth), is_signed);
+        place returns_to = loaded_return_place(loaded, *(outermost - depth), is_signed);
         TRY(walk_frame(reader, returns_to, &stack));
         recent[depth] = (struct walked_frame){returns_to, stack};
     }
@@ -72,23 +72,23 @@ static struct error *walk_frames(struct stack_reader *reader, const struct sampl
 }
 
 struct stack_digest stack_reader_digest(const struct stack_reader *reader,
-                                        const struct sample *sample, struct view view)
+                                        const struct sample *sample, struct loaded_code loaded)
 {
     XXH128_hash_t hash =
         XXH3_128bits(sample->frames + 1, (sample->frame_count - 1) * sizeof *sample->frames);
-    uint64_t placement = hash_mix(view.start, view.size << 32 | view.first);
-    struct stack_digest digest = {hash.low64 ^ placement, hash.high64 ^ view.start};
+    uint64_t placement = hash_mix(loaded.start, loaded.size << 32 | loaded.first);
+    struct stack_digest digest = {hash.low64 ^ placement, hash.high64 ^ loaded.start};
     __builtin_prefetch(&reader->known[digest.low % KNOWN_STACKS]);
     return digest;
 }
 
 struct error *stack_reader_callers(struct stack_reader *reader, const struct sample *sample,
-                                   struct view view, struct stack_digest digest,
+                                   struct loaded_code loaded, struct stack_digest digest,
                                    struct sampled_stack *out)
 {
     struct known_stack *known = &reader->known[digest.low % KNOWN_STACKS];
     if (known->digest.low != digest.low || known->digest.high != digest.high) {
-        TRY(walk_frames(reader, sample, view, &known->stack));
+        TRY(walk_frames(reader, sample, loaded, &known->stack));
         known->digest = digest;
     }
     *out = known->stack;

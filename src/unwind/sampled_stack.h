@@ -17,7 +17,7 @@ struct walked_frame {
     struct sampled_stack result; // Of this frame and those outside it.
 };
 
-// 128 bits of hash stand for a sample's return addresses and its view.
+// 128 bits of hash stand for a sample's return addresses and where the code was loaded.
 struct stack_digest {
     uint64_t low, high;
 };
@@ -43,7 +43,7 @@ struct stack_reader {
 // False if memory ran out. Either way it needs stack_reader_deinit().
 bool stack_reader_init(struct stack_reader *reader, struct code code, struct stacks *stacks);
 
-// `at` is a place that a view gave.
+// `at` is a place that loaded_place() gave.
 static inline enum leaf stack_reader_leaf(struct stack_reader *reader, place at)
 {
     if (at == EXTERNAL)
@@ -58,12 +58,12 @@ static inline enum leaf stack_reader_leaf(struct stack_reader *reader, place at)
 // The first half of reading a sample's stack, which must have a frame. It starts a load from
 // memory, so other work should come before the second.
 struct stack_digest stack_reader_digest(const struct stack_reader *reader,
-                                        const struct sample *sample, struct view view);
+                                        const struct sample *sample, struct loaded_code loaded);
 
 // The leaf is left out of the result.
 MUST_CHECK struct error *stack_reader_callers(struct stack_reader *reader,
-                                              const struct sample *sample, struct view view,
-                                              struct stack_digest digest,
+                                              const struct sample *sample,
+                                              struct loaded_code loaded, struct stack_digest digest,
                                               struct sampled_stack *out);
 
 // To be called when the stacks are numbered afresh.

@@ -15,19 +15,19 @@ enum {
 };
 
 // A sample being unwound.
-struct lane {
+struct replay_lane {
     struct replay_state state;
     const struct sample *sample;
     struct stack_digest digest;
     enum leaf leaf; // LEAF_UNKNOWN if it has no stack.
-    struct view view;
+    struct loaded_code loaded;
     uint64_t repeat;
     uint32_t branch_count;
     uint32_t doubts; // A bit for each that holds, should the sample be used.
 };
 
 struct unwinder {
-    struct lane lanes[LANE_COUNT];
+    struct replay_lane lanes[LANE_COUNT];
     struct edge edges[LANE_COUNT][BLOCK_LENGTH];
     unsigned lane_count;
     struct move_cache moves;
@@ -108,10 +108,10 @@ find_or_add_step(struct unwinder *unwinder, struct replay_state state, struct ed
 static void load_block(struct unwinder *unwinder, uint32_t first, uint32_t length)
 {
     for (unsigned i = 0; i < LANE_COUNT; i++) {
-        const struct lane *lane = &unwinder->lanes[i];
+        const struct replay_lane *lane = &unwinder->lanes[i];
         uint32_t own = MIN(lane->branch_count - MIN(first, lane->branch_count), length);
         if (own)
-            edges_of(lane->view, lane->sample->branches + first, own, unwinder->edges[i]);
+            edges_of(lane->loaded, lane->sample->branches + first, own, unwinder->edges[i]);
         for (; own < length; own++)
             unwinder->edges[i][own] = (struct edge){EXTERNAL, EXTERNAL};
     }
@@ -130,7 +130,7 @@ static struct error *advance_block(struct unwinder *unwinder, uint32_t length)
         }
 #pragma GCC unroll 16
         for (unsigned i = 0; i < LANE_COUNT; i++) {
-            struct lane *lane = &unwinder->lanes[i];
+            struct replay_lane *lane = &unwinder->lanes[i];
             struct edge edge = unwinder->edges[i][age];
             struct step *step = &steps.slots[homes[i]];
             if (__builtin_expect(!step_is(step, lane->state, edge), false)) {
@@ -151,7 +151,7 @@ static struct error *advance_lanes(struct unwinder *unwinder)
     uint32_t longest = 0;
     for (unsigned i = 0; i < LANE_COUNT; i++) {
         if (i >= unwinder->lane_count)
-            unwinder->lanes[i] = (struct lane){.state = {EMPTY_STACK, NOWHERE}};
+            unwinder->lanes[i] = (struct replay_lane){.state = {EMPTY_STACK, NOWHERE}};
         longest = MAX(longest, unwinder->lanes[i].branch_count);
     }
     for (uint32_t first = 0; first < longest; first += BLOCK_LENGTH) {
@@ -162,18 +162,18 @@ static struct error *advance_lanes(struct unwinder *unwinder)
     return NULL;
 }
 
-static void count_used(struct account *account, const struct lane *lane)
+static void count_used(struct account *account, const struct replay_lane *lane)
 {
     count(&account->samples[SAMPLE_USED], lane->repeat);
     for (uint32_t doubts = lane->doubts; doubts; doubts &= doubts - 1)
         count(&account->doubts[__builtin_ctz(doubts)], lane->repeat);
 }
 
-static struct error *start_stack(struct unwinder *unwinder, struct lane *lane)
+static struct error *start_stack(struct unwinder *unwinder, struct replay_lane *lane)
 {
     const struct sample *sample = lane->sample;
     struct sampled_stack stack;
-    TRY(stack_reader_callers(&unwinder->reader, sample, lane->view, lane->digest, &stack));
+    TRY(stack_reader_callers(&unwinder->reader, sample, lane->loaded, lane->digest, &stack));
     // An external leaf is part of the run of external frames under it.
     if (lane->leaf == LEAF_EXTERNAL && stacks_top_is(unwinder->stacks, stack.calls, EXTERNAL))
         stack.calls = stacks_link(unwinder->stacks, stack.calls).rest;
@@ -191,10 +191,10 @@ static struct error *start_stack(struct unwinder *unwinder, struct lane *lane)
                                       [REPAIR_CALLERS_LOST] = 1 << DOUBT_CALLERS_LOST};
     enum repair_outcome outcome;
     if (unwinder->counts_hits)
-        TRY(repair_plain_stack(&unwinder->repair, view_place(lane->view, sample->frames[0]),
+        TRY(repair_plain_stack(&unwinder->repair, loaded_place(lane->loaded, sample->frames[0]),
                                &lane->state.stack, &outcome));
     else
-        TRY(repair_stack(&unwinder->repair, sample, lane->view, &lane->state.stack, &outcome));
+        TRY(repair_stack(&unwinder->repair, sample, lane->loaded, &lane->state.stack, &outcome));
     lane->doubts |= doubts[outcome];
     return NULL;
 }
@@ -253,11 +253,11 @@ struct error *unwinder_drain(struct unwinder *unwinder)
 }
 
 static bool touches_code(const struct unwinder *unwinder, const struct sample *sample,
-                         struct view view)
+                         struct loaded_code loaded)
 {
     for (uint32_t i = 0; i < sample->branch_count; i++)
-        if (code_kind(unwinder->code, view_place(view, sample->branches[i].from)) ||
-            code_kind(unwinder->code, view_place(view, sample->branches[i].to)))
+        if (code_kind(unwinder->code, loaded_place(loaded, sample->branches[i].from)) ||
+            code_kind(unwinder->code, loaded_place(loaded, sample->branches[i].to)))
             return true;
     return false;
 }
@@ -272,16 +272,16 @@ static struct error *drop_sample(struct unwinder *unwinder, const struct sample 
 }
 
 static struct error *take_hit(struct unwinder *unwinder, const struct sample *sample,
-                              struct lane *lane)
+                              struct replay_lane *lane)
 {
-    place at = view_place(lane->view, sample_address(sample));
+    place at = loaded_place(lane->loaded, sample_address(sample));
     enum doubt doubt;
     if (code_doubts_place(unwinder->code, at, &doubt))
         count(&unwinder->account.doubts[doubt], sample->repeat);
     if (code_instruction(unwinder->code, at) == EXTERNAL)
         return NULL;
     if (unwinder->stacks && sample->frame_count) {
-        lane->digest = stack_reader_digest(&unwinder->reader, sample, lane->view);
+        lane->digest = stack_reader_digest(&unwinder->reader, sample, lane->loaded);
         TRY(start_stack(unwinder, lane));
     }
     struct edge hit = {at, NOWHERE};
@@ -294,15 +294,15 @@ static struct error *take_hit(struct unwinder *unwinder, const struct sample *sa
 }
 
 struct error *unwinder_take(struct unwinder *unwinder, const struct sample *sample,
-                            struct view view, const struct trace_shape *recording)
+                            struct loaded_code loaded, const struct trace_shape *recording)
 {
     unwinder->recording = recording;
-    struct lane *lane = &unwinder->lanes[unwinder->lane_count];
-    *lane = (struct lane){.state = {EMPTY_STACK, NOWHERE},
-                          .sample = sample,
-                          .view = view,
-                          .repeat = sample->repeat,
-                          .branch_count = sample->branch_count};
+    struct replay_lane *lane = &unwinder->lanes[unwinder->lane_count];
+    *lane = (struct replay_lane){.state = {EMPTY_STACK, NOWHERE},
+                                 .sample = sample,
+                                 .loaded = loaded,
+                                 .repeat = sample->repeat,
+                                 .branch_count = sample->branch_count};
     if (unwinder->counts_hits)
         return take_hit(unwinder, sample, lane);
     bool repairs = unwinder->rules->repair_stacks;
@@ -310,14 +310,14 @@ struct error *unwinder_take(struct unwinder *unwinder, const struct sample *samp
         lane->doubts = unwinder->stacks ? 1 << DOUBT_NO_CALLERS : 0;
     } else if (recording->has_stacks) {
         if (!sample->frame_count)
-            return touches_code(unwinder, sample, view)
+            return touches_code(unwinder, sample, loaded)
                        ? drop_sample(unwinder, sample, SAMPLE_NO_STACK)
                        : NULL;
-        lane->leaf = stack_reader_leaf(&unwinder->reader, view_place(view, sample->frames[0]));
+        lane->leaf = stack_reader_leaf(&unwinder->reader, loaded_place(loaded, sample->frames[0]));
         if (lane->leaf == LEAF_IN_PROLOG && !repairs)
             return drop_sample(unwinder, sample, SAMPLE_IN_PROLOG);
         if (unwinder->stacks)
-            lane->digest = stack_reader_digest(&unwinder->reader, sample, view);
+            lane->digest = stack_reader_digest(&unwinder->reader, sample, loaded);
     }
     return ++unwinder->lane_count == LANE_COUNT ? unwinder_drain(unwinder) : NULL;
 }

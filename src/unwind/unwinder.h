@@ -32,7 +32,8 @@ void unwinder_destroy(struct unwinder *unwinder);
 // Takes a sample, which must stay in place until unwinder_drain(). If its recording
 // has stacks, a sample with a bad one is dropped, even without contexts.
 MUST_CHECK struct error *unwinder_take(struct unwinder *unwinder, const struct sample *sample,
-                                       struct view view, const struct trace_shape *recording);
+                                       struct loaded_code loaded,
+                                       const struct trace_shape *recording);
 MUST_CHECK struct error *unwinder_drain(struct unwinder *unwinder);
 
 // Adds all that was taken to the sum. This also happens whenever the unwinder has grown large.

@@ -1,4 +1,4 @@
-#include "jobs/gen/gen.h"
+#include "view/gen_listing.h"
 
 static struct error *list_binary(const char *path, const struct binary_options *options,
                                  const struct listing_options *listing, struct output *out)
@@ -6,7 +6,7 @@ static struct error *list_binary(const char *path, const struct binary_options *
     struct binary *binary;
     TRY(binary_open(path, options, &binary));
     struct error *error = binary_write_listing(binary, listing, out);
-    binary_report_doubts(binary);
+    binary_warn_of_doubts(binary);
     binary_close(binary);
     return error;
 }

@@ -18,7 +18,7 @@ static void print_page(struct account_page page)
                     reason->remedy);
 }
 
-static void print_account(const struct binary_report *binary, bool detailed)
+static void print_account(const struct binary_outcome *binary, bool detailed)
 {
     struct account_page samples = account_page(&binary->account, GROUP_SAMPLES);
     struct account_page ranges = account_page(&binary->account, GROUP_RANGES);
@@ -33,10 +33,10 @@ static void print_account(const struct binary_report *binary, bool detailed)
             fprintf(stderr, "  %" PRIu64 " %s; %s\n", doubt->count, doubt->cause, doubt->remedy);
 }
 
-void print_gen_summary(const struct gen_report *report, bool detailed)
+void print_gen_summary(const struct gen_outcome *outcome, bool detailed)
 {
-    for (size_t i = 0; i < report->binaries.count; i++) {
-        const struct binary_report *binary = &report->binaries.items[i];
+    for (size_t i = 0; i < outcome->binaries.count; i++) {
+        const struct binary_outcome *binary = &outcome->binaries.items[i];
         if (!binary->output)
             continue;
         fprintf(stderr, "csprof: wrote %s for %s: by %s, %s contexts\n", binary->output,
@@ -46,17 +46,18 @@ void print_gen_summary(const struct gen_report *report, bool detailed)
             fputs("  The samples have no branches, so the counts are an estimate; branch samples, "
                   "from csprof record or perf record -b, give a better profile\n",
                   stderr);
-        if (report->has_account)
+        if (outcome->has_account)
             print_account(binary, detailed);
     }
 }
 
-void print_gen_phases(const struct gen_report *report)
+void print_gen_phases(const struct gen_outcome *outcome)
 {
     double total = 0;
-    for (size_t i = 0; i < report->phase_count; i++) {
-        fprintf(stderr, "%10.1f ms  %s\n", report->phases[i].seconds * 1e3, report->phases[i].name);
-        total += report->phases[i].seconds;
+    for (size_t i = 0; i < outcome->phase_count; i++) {
+        fprintf(stderr, "%10.1f ms  %s\n", outcome->phases[i].seconds * 1e3,
+                outcome->phases[i].name);
+        total += outcome->phases[i].seconds;
     }
     fprintf(stderr, "%10.1f ms  in all\n", total * 1e3);
 }

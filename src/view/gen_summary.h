@@ -5,6 +5,6 @@
 
 // For each binary: what was written, and what became of the samples. Doubts are left out while
 // they are rare, unless `detailed`.
-void print_gen_summary(const struct gen_report *report, bool detailed);
+void print_gen_summary(const struct gen_outcome *outcome, bool detailed);
 
-void print_gen_phases(const struct gen_report *report);
+void print_gen_phases(const struct gen_outcome *outcome);

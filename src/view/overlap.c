@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-struct report {
+struct comparison {
     const struct overlap_options *options;
     const char *paths[SIDES];
     struct profile *profiles[SIDES];
@@ -19,7 +19,7 @@ struct report {
     struct buffer name;
 };
 
-static struct error *load(struct report *r, enum side side)
+static struct error *load(struct comparison *r, enum side side)
 {
     struct file_facts facts;
     struct read_options read = r->options->read;
@@ -49,7 +49,7 @@ static void print_set(struct buffer *out, const char *title, const char *things,
     buffer_printf(out, "    %s unique in test profile: %" PRIu64 "\n", things, set->unique[TEST]);
 }
 
-static void print_program(const struct report *r, struct buffer *out)
+static void print_program(const struct comparison *r, struct buffer *out)
 {
     const struct sample_overlap *counts = &r->overlap.counts;
     buffer_printf(out,
@@ -72,7 +72,7 @@ static void print_program(const struct report *r, struct buffer *out)
 }
 
 // The text lasts until the next call. NULL if memory ran out.
-static const char *name_of(struct report *r, const struct function_overlap *function)
+static const char *name_of(struct comparison *r, const struct function_overlap *function)
 {
     if (!frames_of(function->test, &r->frames))
         return NULL;
@@ -90,7 +90,7 @@ static int compare_rows(const void *left, const void *right)
     return order ? order : COMPARE(a, b);
 }
 
-static struct error *choose_rows(struct report *r)
+static struct error *choose_rows(struct comparison *r)
 {
     const struct overlap_options *options = r->options;
     const char *part = options->name_part ? options->name_part : "";
@@ -120,7 +120,7 @@ static void print_percent_cell(struct buffer *out, double value, size_t width)
     buffer_indent(out, width - MIN(out->count - start, width - 1));
 }
 
-static struct error *print_row(struct report *r, const struct function_overlap *function,
+static struct error *print_row(struct comparison *r, const struct function_overlap *function,
                                struct buffer *out)
 {
     const struct sample_overlap *counts = &function->counts, *program = &r->overlap.counts;
@@ -137,7 +137,7 @@ static struct error *print_row(struct report *r, const struct function_overlap *
     return NULL;
 }
 
-static struct error *print_report(struct report *r, struct output *out)
+static struct error *print_comparison(struct comparison *r, struct output *out)
 {
     const uint64_t *samples = r->overlap.counts.samples;
     for (enum side side = BASE; side < SIDES; side++)
@@ -159,7 +159,7 @@ static struct error *print_report(struct report *r, struct output *out)
     return NULL;
 }
 
-static struct error *run_passes(struct report *r, struct warnings *warnings)
+static struct error *run_passes(struct comparison *r, struct warnings *warnings)
 {
     struct profile **profiles = r->profiles;
     for (enum side side = BASE; side < SIDES; side++)
@@ -182,12 +182,12 @@ static struct error *run_passes(struct report *r, struct warnings *warnings)
     TRY(choose_rows(r));
     struct output out;
     TRY(output_open(&out, r->options->output));
-    return output_close(&out, print_report(r, &out));
+    return output_close(&out, print_comparison(r, &out));
 }
 
-struct error *report_overlap(const struct overlap_options *options, struct warnings *warnings)
+struct error *compare_profiles(const struct overlap_options *options, struct warnings *warnings)
 {
-    struct report r = {.options = options, .paths = {options->base_path, options->test_path}};
+    struct comparison r = {.options = options, .paths = {options->base_path, options->test_path}};
     struct error *error = run_passes(&r, warnings);
     profile_destroy(r.profiles[BASE]);
     profile_destroy(r.profiles[TEST]);

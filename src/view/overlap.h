@@ -15,5 +15,5 @@ struct overlap_options {
     const char *name_part;      // It is in both, and its name or context contains this.
 };
 
-MUST_CHECK struct error *report_overlap(const struct overlap_options *options,
-                                        struct warnings *warnings);
+MUST_CHECK struct error *compare_profiles(const struct overlap_options *options,
+                                          struct warnings *warnings);

@@ -3,7 +3,7 @@
 #include "jobs/overwrite.h"
 #include "view/view.h"
 
-struct job {
+struct show_job {
     const char *path;
     const struct show_options *options;
     struct warnings *warnings;
@@ -31,7 +31,7 @@ static bool is_named(const struct view *view, const struct name *name, const cha
            (name->guid_only && name_guid(name) == guid);
 }
 
-static struct error *show_function(struct job *job, const char *wanted)
+static struct error *show_function(struct show_job *job, const char *wanted)
 {
     struct view *view = &job->view;
     uint64_t guid = guid_of(wanted, strlen(wanted));
@@ -52,7 +52,7 @@ static struct error *show_function(struct job *job, const char *wanted)
     return view_dump(view, NULL);
 }
 
-static struct error *show_records(struct job *job)
+static struct error *show_records(struct show_job *job)
 {
     struct view *view = &job->view;
     switch (job->options->format) {
@@ -71,7 +71,7 @@ static struct error *show_records(struct job *job)
     }
 }
 
-static struct error *show_tables(struct job *job)
+static struct error *show_tables(struct show_job *job)
 {
     const struct show_options *options = job->options;
     struct summary *summary = &job->facts.summary;
@@ -87,7 +87,7 @@ static struct error *show_tables(struct job *job)
     return hot_functions ? view_hot_functions(&job->view, summary, options->hot_limit) : NULL;
 }
 
-static struct error *show_parts(struct job *job)
+static struct error *show_parts(struct show_job *job)
 {
     if (!job->options->sections_only) {
         TRY(show_records(job));
@@ -101,7 +101,7 @@ static struct error *show_parts(struct job *job)
     return NULL;
 }
 
-static struct error *show_to(struct job *job, const struct profile *profile, const char *path)
+static struct error *show_to(struct show_job *job, const struct profile *profile, const char *path)
 {
     struct output output;
     TRY(output_open(&output, path));
@@ -116,7 +116,7 @@ struct error *show_profile(const char *path, const char *output_path,
 {
     TRY(check_options(options));
     TRY(check_not_overwritten(path, output_path));
-    struct job job = {.path = path, .options = options, .warnings = warnings};
+    struct show_job job = {.path = path, .options = options, .warnings = warnings};
     struct read_options read = options->read;
     read.facts = &job.facts;
     struct profile *profile;

@@ -74,11 +74,11 @@ enum { LENGTH_DELIMITED = 2, CHUNK_SIZE = 64 << 10 };
 
 static const char *const first_strings[] = {"", "samples", "count"};
 
-struct site {
+struct stack_site {
     uint32_t name_id, line;
 };
 
-DEFINE_MAP(site_map, struct site, bool)
+DEFINE_MAP(site_map, struct stack_site, bool)
 DEFINE_MAP(function_map, uint32_t, bool)
 
 struct pprof {
@@ -149,7 +149,7 @@ static struct error *find_function(struct view *view, struct pprof *pprof, const
 static struct error *find_location(struct view *view, struct pprof *pprof, const struct name *name,
                                    uint32_t line, uint64_t *id)
 {
-    struct site_map_entry *entry = site_map_put(&pprof->sites, (struct site){name->id, line});
+    struct site_map_entry *entry = site_map_put(&pprof->sites, (struct stack_site){name->id, line});
     TRY_ALLOC(entry);
     *id = (uint64_t)(entry - pprof->sites.items) + 1;
     if (entry->value)

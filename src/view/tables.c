@@ -27,7 +27,7 @@ void view_summary(struct view *view, const struct summary *summary)
     }
 }
 
-static void put_section_flags(struct buffer *out, const struct section *section)
+static void put_section_flags(struct buffer *out, const struct profile_section *section)
 {
     static const struct {
         uint64_t type; // 0 for any.
@@ -62,7 +62,7 @@ void view_sections(struct view *view, const struct file_facts *facts)
     uint64_t total = 0;
     uint64_t end = 0;
     for (size_t i = 0; i < facts->section_count; i++) {
-        const struct section *section = &facts->sections[i];
+        const struct profile_section *section = &facts->sections[i];
         buffer_printf(view->out, "%s - Offset: %" PRIu64 ", Size: %" PRIu64 ", Flags: {",
                       section_name(section), section->offset, section->size);
         put_section_flags(view->out, section);

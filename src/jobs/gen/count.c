@@ -12,7 +12,7 @@ struct reading {
     bool walks_dumps;
 };
 
-static void report_progress(void *context, uint64_t bytes_done, uint64_t total)
+static void tell_progress(void *context, uint64_t bytes_done, uint64_t total)
 {
     const struct reading *reading = context;
     const struct trace_options *options = &reading->job->options.trace;
@@ -64,8 +64,11 @@ static struct error *consume(void *context, unsigned worker, const struct sample
 
 static struct error *add_summary(struct gen_job *job, const struct trace_summary *summary)
 {
-    struct account unread = {.doubts[DOUBT_LOST_RECORDS] = summary->lost};
-    memcpy(unread.unread, summary->dropped, sizeof unread.unread);
+    struct account unread = {
+        .unread = {[UNREAD_MALFORMED] = summary->dropped[TRACE_DROP_MALFORMED],
+                   [UNREAD_OTHER_EVENT] = summary->dropped[TRACE_DROP_OTHER_EVENT],
+                   [UNREAD_OTHER_PROCESS] = summary->dropped[TRACE_DROP_OTHER_PROCESS]},
+        .doubts[DOUBT_LOST_RECORDS] = summary->lost};
     account_add(&job->unread, unread);
     job->samples = saturating_add(job->samples, summary->samples);
     for (size_t i = 0; i < summary->file_count; i++) {
@@ -83,7 +86,7 @@ static struct error *count_recording(struct reading *reading, struct gen_input i
     struct gen_job *job = reading->job;
     struct trace_options options = job->options.trace;
     options.format = input.format;
-    options.progress = options.progress ? report_progress : NULL;
+    options.progress = options.progress ? tell_progress : NULL;
     options.progress_context = reading;
     reading->path = input.path;
     TRY_ALLOC(reading->dumps = stack_dumps_create(options.threads));
@@ -128,14 +131,14 @@ struct error *gen_count_inputs(struct gen_job *job)
 {
     const struct gen_input *inputs = job->options.inputs;
     TRY(count_recordings(job));
-    gen_report_phase(job->report, "read and unwind");
+    gen_outcome_phase(job->outcome, "read and unwind");
     TRY(counter_finish(job->targets.counter));
     for (size_t i = 0; i < job->targets.all.count; i++)
         account_add(&job->targets.all.items[i]->sum.account, job->unread);
     for (size_t i = 0; i < job->options.input_count; i++)
         if (holds_counts(inputs[i]))
             TRY(gen_join_counts(job, inputs[i].path));
-    gen_report_phase(job->report, "join counts");
-    job->report->has_account = true;
+    gen_outcome_phase(job->outcome, "join counts");
+    job->outcome->has_account = true;
     return NULL;
 }

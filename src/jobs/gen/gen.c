@@ -48,36 +48,37 @@ static void hand_down_options(struct gen_options *options, struct warnings *warn
 }
 
 // DIRECTORY/NAME.prof, with a number after NAME if an earlier binary has that name too.
-static struct error *name_output(const struct gen_job *job, struct binary_report *report)
+static struct error *name_output(const struct gen_job *job, struct binary_outcome *outcome)
 {
-    const char *directory = job->options.output, *name = basename(report->path);
+    const char *directory = job->options.output, *name = basename(outcome->path);
     if (!has_several_outputs(&job->options)) {
-        TRY_ALLOC(report->output = strdup(job->options.output));
+        TRY_ALLOC(outcome->output = strdup(job->options.output));
         return NULL;
     }
     if (mkdir(directory, 0777) && errno != EEXIST)
         return error_from_errno(directory, "make the directory for the profiles");
     unsigned namesakes = 0;
-    for (const struct binary_report *other = job->report->binaries.items; other < report; other++)
+    for (const struct binary_outcome *other = job->outcome->binaries.items; other < outcome;
+         other++)
         namesakes += other->output && !strcmp(basename(other->path), name);
     const char *suffix = job->options.product == PRODUCT_COUNTS ? "counts" : "prof";
     char *output;
     TRY_ALLOC((namesakes ? asprintf(&output, "%s/%s.%u.%s", directory, name, namesakes + 1, suffix)
                          : asprintf(&output, "%s/%s.%s", directory, name, suffix)) >= 0);
-    report->output = output;
+    outcome->output = output;
     return NULL;
 }
 
 static struct error *finish_target(struct gen_job *job, struct target *target,
-                                   struct binary_report *report)
+                                   struct binary_outcome *outcome)
 {
     if (job->options.source == SOURCE_RECORDINGS)
         TRY(gen_diagnose(job, target));
-    TRY(name_output(job, report));
-    struct error *error = gen_produce(job, target, report);
+    TRY(name_output(job, outcome));
+    struct error *error = gen_produce(job, target, outcome);
     if (error) {
-        free(report->output);
-        report->output = NULL;
+        free(outcome->output);
+        outcome->output = NULL;
     }
     return error;
 }
@@ -99,13 +100,13 @@ static struct error *finish_targets(struct gen_job *job)
     for (size_t i = 0; i < count; i++) {
         if (!targets[i]->named && !targets[i]->sum.account.samples[SAMPLE_USED])
             continue;
-        struct binary_report report = {strdup(targets[i]->path),
-                                       .account = targets[i]->sum.account};
-        if (!report.path || !VEC_PUSH(&job->report->binaries, report)) {
-            free(report.path);
+        struct binary_outcome outcome = {strdup(targets[i]->path),
+                                         .account = targets[i]->sum.account};
+        if (!outcome.path || !VEC_PUSH(&job->outcome->binaries, outcome)) {
+            free(outcome.path);
             return first_error(failure, error_no_memory());
         }
-        struct error *error = finish_target(job, targets[i], &VEC_LAST(&job->report->binaries));
+        struct error *error = finish_target(job, targets[i], &VEC_LAST(&job->outcome->binaries));
         written += !error;
         if (error && (failure || (!targets[i]->named && error->kind == ERROR_BAD_DATA))) {
             warnings_add(job->warnings, "%s", error->message);
@@ -123,23 +124,23 @@ static struct error *run_passes(struct gen_job *job)
     TRY_ALLOC(job->targets.counter = counter_create(&options->rules, options->threads));
     for (size_t i = 0; i < options->binary_count; i++)
         TRY(targets_open(&job->targets, options->binaries[i]));
-    gen_report_phase(job->report, "open binaries");
+    gen_outcome_phase(job->outcome, "open binaries");
     if (options->source == SOURCE_RECORDINGS)
         TRY(gen_count_inputs(job));
     struct error *error = finish_targets(job);
     // The account says most when there is no profile.
-    if (options->stats && job->report->has_account)
-        error = first_error(error, gen_report_write_stats(job->report, options->stats));
+    if (options->stats && job->outcome->has_account)
+        error = first_error(error, gen_outcome_write_stats(job->outcome, options->stats));
     return error;
 }
 
 struct error *gen_run(const struct gen_options *options, struct warnings *warnings,
-                      struct gen_report *report)
+                      struct gen_outcome *outcome)
 {
     TRY(check_options(options));
     TRY(gen_check_outputs(options));
-    gen_report_phase(report, NULL);
-    struct gen_job job = {.options = *options, .warnings = warnings, .report = report};
+    gen_outcome_phase(outcome, NULL);
+    struct gen_job job = {.options = *options, .warnings = warnings, .outcome = outcome};
     hand_down_options(&job.options, warnings);
     job.targets.options =
         (struct target_options){job.options.binary, options->all_binaries, options->kernel};

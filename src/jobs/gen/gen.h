@@ -5,7 +5,6 @@
 #include "format/format.h"
 #include "generate/generate.h"
 #include "jobs/gen/outcome.h"
-#include "view/disassembly.h"
 
 enum gen_source {
     SOURCE_RECORDINGS,   // And counts files.
@@ -61,11 +60,6 @@ struct gen_options {
      .generate = {.infer_missing_frames = true, .longest_tail_chain = UINT32_MAX - 1}, \
      .refine = REFINE_DEFAULTS}
 
-// Release `*report`, which starts zeroed, whether or not it succeeds.
+// Release `*outcome`, which starts zeroed, whether or not it succeeds.
 MUST_CHECK struct error *gen_run(const struct gen_options *options, struct warnings *warnings,
-                                 struct gen_report *report);
-
-// Writes the instructions of the options' binaries to standard output, and reads no samples.
-MUST_CHECK struct error *gen_list_instructions(const struct gen_options *options,
-                                               const struct listing_options *listing,
-                                               struct warnings *warnings);
+                                 struct gen_outcome *outcome);

@@ -12,7 +12,7 @@ struct file_samples {
 struct gen_job {
     struct gen_options options; // With the shared settings handed down.
     struct warnings *warnings;
-    struct gen_report *report;
+    struct gen_outcome *outcome;
     struct targets targets;
     // Of all recordings.
     uint64_t samples;
@@ -42,6 +42,6 @@ MUST_CHECK struct error *gen_diagnose(struct gen_job *job, const struct target *
 // Says that no binary at all was found that could be profiled.
 MUST_CHECK struct error *gen_diagnose_nothing_found(struct gen_job *job);
 
-// Makes one target's product, and writes it where `report` says.
+// Makes one target's product, and writes it where `outcome` says.
 MUST_CHECK struct error *gen_produce(struct gen_job *job, struct target *target,
-                                     struct binary_report *report);
+                                     struct binary_outcome *outcome);

@@ -5,39 +5,39 @@
 
 #include <string.h>
 
-void gen_report_phase(struct gen_report *report, const char *name)
+void gen_outcome_phase(struct gen_outcome *outcome, const char *name)
 {
     double now = seconds_now();
     if (name) {
         size_t at = 0;
-        while (at < report->phase_count && strcmp(report->phases[at].name, name) != 0)
+        while (at < outcome->phase_count && strcmp(outcome->phases[at].name, name) != 0)
             at++;
-        report->phase_count = MAX(report->phase_count, at + 1);
-        report->phases[at].name = name;
-        report->phases[at].seconds += now - report->phase_start;
+        outcome->phase_count = MAX(outcome->phase_count, at + 1);
+        outcome->phases[at].name = name;
+        outcome->phases[at].seconds += now - outcome->phase_start;
     }
-    report->phase_start = now;
+    outcome->phase_start = now;
 }
 
-void gen_report_deinit(struct gen_report *report)
+void gen_outcome_deinit(struct gen_outcome *outcome)
 {
-    for (size_t i = 0; i < report->binaries.count; i++) {
-        free(report->binaries.items[i].path);
-        free(report->binaries.items[i].output);
+    for (size_t i = 0; i < outcome->binaries.count; i++) {
+        free(outcome->binaries.items[i].path);
+        free(outcome->binaries.items[i].output);
     }
-    VEC_FREE(&report->binaries);
+    VEC_FREE(&outcome->binaries);
 }
 
 struct wording {
     const char *key, *cause, *remedy;
 };
 
-static const struct wording trace_drops[TRACE_DROP_COUNT] = {
-    [TRACE_DROP_MALFORMED] = {"malformed", "damaged or badly formed",
-                              "pass the perf.data file itself, or record again"},
-    [TRACE_DROP_OTHER_EVENT] = {"other_event", "of another event", "choose one with --event"},
-    [TRACE_DROP_OTHER_PROCESS] = {"other_process", "of other processes or a guest machine",
-                                  "--pid and --comm choose the processes"},
+static const struct wording unread_fates[UNREAD_FATE_COUNT] = {
+    [UNREAD_MALFORMED] = {"malformed", "damaged or badly formed",
+                          "pass the perf.data file itself, or record again"},
+    [UNREAD_OTHER_EVENT] = {"other_event", "of another event", "choose one with --event"},
+    [UNREAD_OTHER_PROCESS] = {"other_process", "of other processes or a guest machine",
+                              "--pid and --comm choose the processes"},
 };
 
 static const struct wording sample_fates[SAMPLE_FATE_COUNT] = {
@@ -137,7 +137,7 @@ struct account_page account_page(const struct account *account, enum account_gro
     switch (group) {
     case GROUP_SAMPLES:
         page = (struct account_page){.key = "samples", .unit = "samples"};
-        add_reasons(&page, trace_drops, account->unread, TRACE_DROP_COUNT);
+        add_reasons(&page, unread_fates, account->unread, UNREAD_FATE_COUNT);
         add_reasons(&page, sample_fates, account->samples, SAMPLE_FATE_COUNT);
         break;
     case GROUP_ENTRIES:

@@ -5,7 +5,7 @@
 #include "counts/account.h"
 #include "trace/trace.h"
 
-struct binary_report {
+struct binary_outcome {
     char *path;
     char *output; // NULL if none was written.
     struct account account;
@@ -22,20 +22,21 @@ struct phase {
 
 enum { MAX_PHASES = 8 };
 
-struct gen_report {
+struct gen_outcome {
     bool has_account; // Samples were read to their end.
-    VEC(struct binary_report) binaries;
+    VEC(struct binary_outcome) binaries;
     struct phase phases[MAX_PHASES];
     size_t phase_count;
     double phase_start;
 };
 
 // Adds the time since the last call to the phase of this name. NULL only starts the clock.
-void gen_report_phase(struct gen_report *report, const char *name);
+void gen_outcome_phase(struct gen_outcome *outcome, const char *name);
 
-MUST_CHECK struct error *gen_report_write_stats(const struct gen_report *report, const char *path);
+MUST_CHECK struct error *gen_outcome_write_stats(const struct gen_outcome *outcome,
+                                                 const char *path);
 
-void gen_report_deinit(struct gen_report *report);
+void gen_outcome_deinit(struct gen_outcome *outcome);
 
 struct reason {
     const char *key; // In JSON.

@@ -14,7 +14,7 @@ struct production {
     struct target *target;
     struct binary *binary;
     struct counts *counts;
-    struct binary_report *report;
+    struct binary_outcome *outcome;
     struct profile *profile;
     struct code_sizes sizes;
 };
@@ -42,7 +42,7 @@ static struct error *estimate(struct production *production)
     } else {
         *production->counts = estimated;
     }
-    gen_report_phase(production->job->report, "estimate");
+    gen_outcome_phase(production->job->outcome, "estimate");
     return error;
 }
 
@@ -92,15 +92,15 @@ static struct error *list_symbols(struct profile *profile, const struct binary *
 
 static void warn_of_quality(const struct production *production)
 {
-    const char *output = production->report->output;
-    double density = production->report->density, wanted = production->options->density_threshold;
-    uint64_t samples = production->report->account.samples[SAMPLE_USED];
-    if (production->report->estimated && samples < ENOUGH_PLAIN_SAMPLES)
+    const char *output = production->outcome->output;
+    double density = production->outcome->density, wanted = production->options->density_threshold;
+    uint64_t samples = production->outcome->account.samples[SAMPLE_USED];
+    if (production->outcome->estimated && samples < ENOUGH_PLAIN_SAMPLES)
         warnings_add(production->job->warnings,
                      "%s: it is estimated from only %" PRIu64 " samples; for a better profile, "
                      "record for longer or with a higher perf record -F",
                      output, samples);
-    if (!production->report->estimated && density > 0 && density < wanted)
+    if (!production->outcome->estimated && density > 0 && density < wanted)
         warnings_add(production->job->warnings,
                      "%s: hot code has only %.1f samples for each line or probe; for a better "
                      "profile, record %.1f times as many",
@@ -113,32 +113,32 @@ static void warn_of_quality(const struct production *production)
 static struct error *produce(struct production *production)
 {
     const struct gen_options *options = production->options;
-    struct gen_report *times = production->job->report;
-    struct binary_report *report = production->report;
+    struct gen_outcome *times = production->job->outcome;
+    struct binary_outcome *outcome = production->outcome;
     if (options->source == SOURCE_UNSYMBOLIZED)
         TRY(unsymbolized_read(options->inputs[0].path, unsymbolized_base(production),
                               binary_info(production->binary)->has_probes, production->counts));
-    report->has_contexts = production->counts->shape.has_contexts;
-    report->by_probes = binary_info(production->binary)->has_probes;
-    report->estimated = production->counts->shape.has_hits;
+    outcome->has_contexts = production->counts->shape.has_contexts;
+    outcome->by_probes = binary_info(production->binary)->has_probes;
+    outcome->estimated = production->counts->shape.has_hits;
     TRY(counts_sort(production->counts, options->threads));
-    gen_report_phase(times, "join counts");
+    gen_outcome_phase(times, "join counts");
     if (options->product == PRODUCT_COUNTS)
-        return gen_write_counts(production->job, production->target, report->output);
-    if (report->estimated)
+        return gen_write_counts(production->job, production->target, outcome->output);
+    if (outcome->estimated)
         TRY(estimate(production));
     if (options->product == PRODUCT_UNSYMBOLIZED)
         return unsymbolized_write(production->counts, unsymbolized_base(production),
-                                  report->output);
+                                  outcome->output);
 
     TRY(options->source == SOURCE_PROFILE ? read_profile(production) : generate(production));
-    gen_report_phase(times, "generate");
+    gen_outcome_phase(times, "generate");
     struct profile *profile = production->profile;
-    report->has_contexts = profile->flat_contexts;
-    report->by_probes = profile->probe_based;
-    TRY(profile_refine(profile, &options->refine, &production->sizes, &report->density));
-    gen_report_phase(times, "pre-inline and trim");
-    report->profiles = profile->root.children.count;
+    outcome->has_contexts = profile->flat_contexts;
+    outcome->by_probes = profile->probe_based;
+    TRY(profile_refine(profile, &options->refine, &production->sizes, &outcome->density));
+    gen_outcome_phase(times, "pre-inline and trim");
+    outcome->profiles = profile->root.children.count;
     if (options->list_symbols)
         TRY(list_symbols(profile, production->binary));
     warn_of_quality(production);
@@ -147,21 +147,22 @@ static struct error *produce(struct production *production)
         production->profile = NULL;
         return NULL;
     }
-    return profile_write(profile, report->output, &options->write, production->job->warnings);
+    return profile_write(profile, outcome->output, &options->write, production->job->warnings);
 }
 
-struct error *gen_produce(struct gen_job *job, struct target *target, struct binary_report *report)
+struct error *gen_produce(struct gen_job *job, struct target *target,
+                          struct binary_outcome *outcome)
 {
     struct production production = {.job = job,
                                     .options = &job->options,
                                     .target = target,
                                     .binary = target->sum.binary,
                                     .counts = &target->sum.counts,
-                                    .report = report};
+                                    .outcome = outcome};
     struct error *error = produce(&production);
-    binary_report_doubts(production.binary);
+    binary_warn_of_doubts(production.binary);
     profile_destroy(production.profile);
     code_sizes_deinit(&production.sizes);
-    gen_report_phase(job->report, "write");
+    gen_outcome_phase(job->outcome, "write");
     return error;
 }

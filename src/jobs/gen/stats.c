@@ -11,7 +11,7 @@ static void write_reasons(struct json *json, const char *key, const struct accou
     json_close(json, '}');
 }
 
-static void write_binary(struct json *json, const struct binary_report *binary)
+static void write_binary(struct json *json, const struct binary_outcome *binary)
 {
     json_open(json, NULL, '{');
     json_string(json, "binary", binary->path);
@@ -30,7 +30,7 @@ static void write_binary(struct json *json, const struct binary_report *binary)
     json_close(json, '}');
 }
 
-struct error *gen_report_write_stats(const struct gen_report *report, const char *path)
+struct error *gen_outcome_write_stats(const struct gen_outcome *outcome, const char *path)
 {
     struct output out;
     TRY(output_open(&out, path));
@@ -38,8 +38,8 @@ struct error *gen_report_write_stats(const struct gen_report *report, const char
     json_open(&json, NULL, '{');
     json_number(&json, "version", 1);
     json_open(&json, "binaries", '[');
-    for (size_t i = 0; i < report->binaries.count; i++)
-        write_binary(&json, &report->binaries.items[i]);
+    for (size_t i = 0; i < outcome->binaries.count; i++)
+        write_binary(&json, &outcome->binaries.items[i]);
     json_close(&json, ']');
     json_close(&json, '}');
     return output_close(&out, NULL);
