@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .commands import ROOT
 
-CACHE = ROOT / "build" / "test-cache"
+CACHE = (ROOT / "build" / "test-cache").resolve()
 
 
 def _fingerprint(part):
