@@ -4,7 +4,7 @@ get_directory_property(options COMPILE_OPTIONS)
 list(FILTER options EXCLUDE REGEX "sanitize")
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}" LINK_OPTIONS "")
 
-file(GLOB sources CONFIGURE_DEPENDS *.c *.S ../cfi/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c *.S ../cfi/*.c ../elf/headers.c)
 add_library(csprof_agent MODULE ${sources})
 set_target_properties(csprof_agent PROPERTIES C_VISIBILITY_PRESET hidden
                                               INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF

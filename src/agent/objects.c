@@ -3,6 +3,7 @@
 #include "agent/objects.h"
 
 #include "base/numbers.h"
+#include "elf/headers.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -37,11 +38,12 @@ static bool read_headers(struct memory *memory, uint64_t start, struct object *o
     if (!memory_read(memory, out->name, &first_letter, 1))
         return false;
     Elf64_Ehdr elf;
+    uint8_t head[sizeof elf];
     uint64_t address = getauxval(AT_PHDR);
     out->header_count = getauxval(AT_PHNUM);
     if (first_letter) {
-        if (!memory_read(memory, start, &elf, sizeof elf) ||
-            memcmp(elf.e_ident, ELFMAG, SELFMAG) != 0)
+        if (!memory_read(memory, start, head, sizeof head) ||
+            elf_read_header((struct bytes){head, sizeof head}, &elf) != ELF_HEADER_SOUND)
             return false;
         address = start + elf.e_phoff;
         out->header_count = elf.e_phnum;
@@ -61,34 +63,20 @@ static const Elf64_Phdr *segment_at(const struct object *object, uint64_t addres
     return NULL;
 }
 
-static void find_build_id(struct cursor notes, uint64_t alignment, struct ring_mapping *out)
-{
-    while (cursor_left(&notes)) {
-        uint32_t name_size = cursor_u32(&notes), size = cursor_u32(&notes);
-        uint32_t type = cursor_u32(&notes);
-        struct bytes name = cursor_bytes(&notes, name_size);
-        cursor_skip(&notes, -notes.pos % alignment);
-        struct bytes id = cursor_bytes(&notes, size);
-        if (id.size && type == NT_GNU_BUILD_ID && name.size == 4 && !memcmp(name.data, "GNU", 4)) {
-            out->build_id_size = MIN(size, RING_BUILD_ID_SIZE);
-            memcpy(out->build_id, id.data, out->build_id_size);
-        }
-        cursor_skip(&notes, -notes.pos % alignment);
-    }
-}
-
 static void read_build_id(struct memory *memory, const struct object *object,
                           struct ring_mapping *out)
 {
-    for (size_t i = 0; i < object->header_count; i++) {
+    for (size_t i = 0; i < object->header_count && !out->build_id_size; i++) {
         const Elf64_Phdr *header = &object->headers[i];
         if (header->p_type != PT_NOTE)
             continue;
         size_t size = MIN(header->p_filesz, PAGE);
         const uint8_t *notes = memory_locate(memory, object->bias + header->p_vaddr, size, false);
-        if (notes)
-            find_build_id(cursor_at((struct bytes){notes, size}, 0), header->p_align == 8 ? 8 : 4,
-                          out);
+        struct bytes id = elf_build_id_in((struct bytes){notes, notes ? size : 0}, header->p_align);
+        if (id.size) {
+            out->build_id_size = (uint32_t)MIN(id.size, RING_BUILD_ID_SIZE);
+            memcpy(out->build_id, id.data, out->build_id_size);
+        }
     }
 }
 

@@ -6,8 +6,7 @@
 //                     return_register [size:uleb augmentation_data] program
 //     function      = distance_back_to_common:u32 start:pointer size [size:uleb data] program
 #include "cfi/internal.h"
-
-#include <elf.h>
+#include "elf/headers.h"
 
 // DW_EH_PE: a format in the low four bits, and above them what the number is relative to.
 enum {
@@ -193,48 +192,15 @@ bool cfi_table_at(enum cfi_machine machine, struct cfi_section memory, uint64_t 
     return out->frames.bytes.size;
 }
 
-static struct bytes part(struct bytes file, uint64_t offset, uint64_t size)
-{
-    struct cursor c = cursor_at(file, offset);
-    return cursor_bytes(&c, size);
-}
-
-// Copies item `index` of the array at `offset`.
-static bool copy_item(struct bytes file, uint64_t offset, size_t index, void *item, size_t size)
-{
-    struct bytes bytes = part(file, offset + index * size, size);
-    if (bytes.size)
-        memcpy(item, bytes.data, size);
-    return bytes.size;
-}
-
-static struct cfi_section find_section(struct bytes file, const Elf64_Ehdr *elf, const char *name)
-{
-    Elf64_Shdr names, section;
-    size_t size = strlen(name) + 1;
-    if (!copy_item(file, elf->e_shoff, elf->e_shstrndx, &names, sizeof names))
-        return (struct cfi_section){0};
-    for (size_t i = 0; i < elf->e_shnum; i++) {
-        if (!copy_item(file, elf->e_shoff, i, &section, sizeof section))
-            break;
-        struct bytes text = part(file, names.sh_offset + section.sh_name, size);
-        if (text.size && !memcmp(text.data, name, size) && section.sh_type != SHT_NOBITS)
-            return (struct cfi_section){part(file, section.sh_offset, section.sh_size),
-                                        section.sh_addr};
-    }
-    return (struct cfi_section){0};
-}
-
 bool cfi_table_of_file(struct bytes file, struct cfi_table *out)
 {
     Elf64_Ehdr elf;
     *out = (struct cfi_table){0};
-    if (!copy_item(file, 0, 0, &elf, sizeof elf) || memcmp(elf.e_ident, ELFMAG, SELFMAG) != 0 ||
-        elf.e_ident[EI_CLASS] != ELFCLASS64 ||
+    if (elf_read_header(file, &elf) != ELF_HEADER_SOUND ||
         (elf.e_machine != EM_X86_64 && elf.e_machine != EM_AARCH64))
         return false;
     out->machine = elf.e_machine == EM_X86_64 ? CFI_X86_64 : CFI_AARCH64;
-    out->frames = find_section(file, &elf, ".eh_frame");
-    out->index = find_section(file, &elf, ".eh_frame_hdr");
+    out->frames.bytes = elf_section_named(file, &elf, ".eh_frame", &out->frames.address);
+    out->index.bytes = elf_section_named(file, &elf, ".eh_frame_hdr", &out->index.address);
     return out->frames.bytes.size;
 }

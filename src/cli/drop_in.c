@@ -1,7 +1,7 @@
 #include "cli/drop_in.h"
 
-#include "base/buffer.h"
 #include "base/input.h"
+#include "base/path_search.h"
 #include "cli/flags/flags.h"
 #include "cli/flags/words.h"
 #include "format/format.h"
@@ -72,37 +72,32 @@ static struct error *is_sample_work(char **arguments, bool *is_sample)
     return error;
 }
 
-static bool is_other_program(const char *path)
+static bool is_this_program(const char *path)
 {
     struct stat other;
     struct stat self;
-    return !stat(path, &other) && S_ISREG(other.st_mode) && !access(path, X_OK) &&
-           (stat("/proc/self/exe", &self) || other.st_ino != self.st_ino ||
-            other.st_dev != self.st_dev);
+    return !stat(path, &other) && !stat("/proc/self/exe", &self) && other.st_ino == self.st_ino &&
+           other.st_dev == self.st_dev;
 }
 
 // Returns only if no directory on PATH has another program of that name, or it does not start.
-static struct error *run_from_path(const char *name, char **argv, unsigned long *candidate,
-                                   struct buffer *path)
+static struct error *run_from_path(const char *name, char **argv, struct path_search *search)
 {
     const char *passed = getenv(CANDIDATES_PASSED);
     unsigned long first = passed ? strtoul(passed, NULL, 10) : 0;
-    for (const char *entry = getenv("PATH"); entry;) {
-        const char *end = strchrnul(entry, ':');
-        int length = (int)(end - entry);
-        path->count = 0;
-        buffer_printf(path, "%.*s%s/%s", length, entry, length ? "" : ".", name);
-        entry = *end ? end + 1 : NULL;
-        if ((*candidate)++ < first || !is_other_program(buffer_string(path)))
+    search->rest = path_search_begin().rest;
+    for (char path[PATH_MAX]; path_search_next(search, name, path);) {
+        if (search->tried <= first || is_this_program(path))
             continue;
         char number[24];
-        snprintf(number, sizeof number, "%lu", *candidate);
+        snprintf(number, sizeof number, "%lu", search->tried);
         TRY_ALLOC(setenv(CANDIDATES_PASSED, number, true) == 0);
-        argv[0] = path->items;
-        execv(path->items, argv);
-        return error_from_errno(path->items, "run it");
+        char *own_name = argv[0];
+        argv[0] = path;
+        execv(path, argv);
+        argv[0] = own_name;
+        return error_from_errno(path, "run it");
     }
-    TRY_ALLOC(!path->failed);
     return NULL;
 }
 
@@ -120,12 +115,10 @@ struct error *hand_over_unless_sample(char **argv)
     if (is_sample)
         return NULL;
     const char *name = basename(argv[0]);
-    unsigned long candidate = 0;
-    struct buffer path = {0};
-    struct error *error = run_from_path(name, argv, &candidate, &path);
+    struct path_search search = {0};
+    struct error *error = run_from_path(name, argv, &search);
     if (!error)
-        error = run_from_path("llvm-profdata", argv, &candidate, &path);
-    buffer_deinit(&path);
+        error = run_from_path("llvm-profdata", argv, &search);
     if (error || asks_about_tool(argv + 1))
         return error;
     return error_new(ERROR_USAGE,

@@ -1,6 +1,7 @@
 #include "elf/elf_file.h"
 
 #include "base/numbers.h"
+#include "elf/headers.h"
 #include "elf/module.h"
 
 #include <inttypes.h>
@@ -51,33 +52,24 @@ static const char *describe_other_file(struct bytes bytes)
 static struct error *read_header(struct elf_file *elf)
 {
     struct bytes file = elf->input.bytes;
-    if (!starts_with(file, ELFMAG))
+    enum elf_header_status status = elf_read_header(file, &elf->header);
+    if (status == ELF_HEADER_MISSING)
         return error_new(ERROR_BAD_DATA,
                          "%s: the file is %s; give the ELF executable or library that was recorded",
                          elf->path, describe_other_file(file));
-    if (file.size < sizeof elf->header)
+    if (status == ELF_HEADER_CUT)
         return elf_damaged(elf, "file", file.size, "the ELF header ends early");
-    memcpy(&elf->header, file.data, sizeof elf->header);
-    if (elf->header.e_ident[EI_CLASS] != ELFCLASS64 || elf->header.e_ident[EI_DATA] != ELFDATA2LSB)
+    if (status == ELF_HEADER_FOREIGN)
         return error_new(ERROR_UNSUPPORTED,
                          "%s: a 32-bit or big-endian binary; build it for x86-64 or AArch64",
                          elf->path);
     return NULL;
 }
 
-// False if the file does not hold all of the `count` items at `offset`.
-static bool file_part(const struct elf_file *elf, uint64_t offset, uint64_t count, size_t item_size,
-                      struct bytes *out)
-{
-    struct cursor c = cursor_at(elf->input.bytes, offset);
-    *out = cursor_bytes(&c, saturating_multiply(count, item_size));
-    return !c.overrun;
-}
-
 static struct error *read_segments(struct elf_file *elf)
 {
     struct bytes table;
-    if (!file_part(elf, elf->header.e_phoff, elf->header.e_phnum, sizeof(Elf64_Phdr), &table))
+    if (!elf_segment_table(elf->input.bytes, &elf->header, &table))
         return elf_damaged(elf, "file", elf->header.e_phoff, "the program headers end early");
     TRY_ALLOC(VEC_RESIZE(&elf->segments, elf->header.e_phnum));
     if (table.size)
@@ -88,26 +80,21 @@ static struct error *read_segments(struct elf_file *elf)
 static struct error *read_sections(struct elf_file *elf)
 {
     uint64_t offset = elf->header.e_shoff;
-    if (!offset)
-        return NULL;
-    // Numbers too large for the ELF header are in the first section header.
-    Elf64_Shdr first = {0};
-    struct bytes table;
-    bool whole = file_part(elf, offset, 1, sizeof first, &table);
-    if (table.data)
-        memcpy(&first, table.data, sizeof first);
-    uint64_t count = elf->header.e_shnum ? elf->header.e_shnum : first.sh_size;
-    size_t names_at = elf->header.e_shstrndx == SHN_XINDEX ? first.sh_link : elf->header.e_shstrndx;
-    if (!whole || !file_part(elf, offset, count, sizeof first, &table) || names_at >= count)
+    struct bytes file = elf->input.bytes, table;
+    size_t names_at;
+    if (!elf_section_table(file, &elf->header, &table, &names_at))
         return elf_damaged(elf, "file", offset, "the section headers end early");
-
+    size_t count = table.size / sizeof(Elf64_Shdr);
+    if (!count)
+        return NULL;
     TRY_ALLOC(VEC_RESIZE(&elf->sections, count));
     for (size_t i = 0; i < count; i++) {
-        Elf64_Shdr *header = &elf->sections.items[i].header;
-        memcpy(header, table.data + i * sizeof first, sizeof first);
+        struct elf_section *section = &elf->sections.items[i];
+        Elf64_Shdr *header = &section->header;
+        elf_section_at(table, i, header);
         if (header->sh_type != SHT_NULL && header->sh_type != SHT_NOBITS &&
-            !file_part(elf, header->sh_offset, header->sh_size, 1, &elf->sections.items[i].stored))
-            return elf_damaged(elf, "file", offset + i * sizeof first,
+            !elf_table(file, header->sh_offset, header->sh_size, 1, &section->stored))
+            return elf_damaged(elf, "file", offset + i * sizeof *header,
                                "a section lies past the end of the file");
     }
     struct bytes names = terminated_strings(elf->sections.items[names_at].stored);
@@ -118,22 +105,10 @@ static struct error *read_sections(struct elf_file *elf)
     return NULL;
 }
 
-// note = name_size:u32 content_size:u32 type:u32 name padding content padding
 static void find_build_id(struct elf_file *elf, struct bytes notes, uint64_t alignment)
 {
-    alignment = alignment == 8 ? 8 : 4;
-    struct cursor c = cursor_at(notes, 0);
-    while (cursor_left(&c) && !elf->build_id.size) {
-        uint32_t name_size = cursor_u32(&c);
-        uint32_t content_size = cursor_u32(&c);
-        uint32_t type = cursor_u32(&c);
-        struct bytes name = cursor_bytes(&c, name_size);
-        cursor_skip(&c, -c.pos % alignment);
-        struct bytes content = cursor_bytes(&c, content_size);
-        if (type == NT_GNU_BUILD_ID && name.size == 4 && !memcmp(name.data, "GNU", 4))
-            elf->build_id = content;
-        cursor_skip(&c, -c.pos % alignment);
-    }
+    if (!elf->build_id.size)
+        elf->build_id = elf_build_id_in(notes, alignment);
 }
 
 static void note_section(struct elf_file *elf, const struct elf_section *section)
@@ -163,7 +138,7 @@ static struct error *read_tables(struct elf_file *elf)
         const Elf64_Phdr *segment = &elf->segments.items[i];
         struct bytes notes;
         if (segment->p_type == PT_NOTE &&
-            file_part(elf, segment->p_offset, segment->p_filesz, 1, &notes))
+            elf_table(elf->input.bytes, segment->p_offset, segment->p_filesz, 1, &notes))
             find_build_id(elf, notes, segment->p_align);
     }
     return NULL;

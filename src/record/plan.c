@@ -1,9 +1,10 @@
 #include "record/plan.h"
 
 #include "base/input.h"
+#include "base/path_search.h"
+#include "elf/headers.h"
 #include "record/agent_file.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <glob.h>
 #include <limits.h>
@@ -11,24 +12,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-// Finds a command as execvp() would.
-static bool find_program(const char *name, char path[PATH_MAX])
-{
-    const char *folders = getenv("PATH");
-    if (strchr(name, '/'))
-        return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX && !access(path, X_OK);
-    for (folders = folders ? folders : "/bin:/usr/bin"; folders;) {
-        const char *colon = strchr(folders, ':');
-        int length = (int)strcspn(folders, ":");
-        int size = snprintf(path, PATH_MAX, "%.*s%s%s", length, folders, length ? "/" : "", name);
-        struct stat file;
-        if (size < PATH_MAX && !stat(path, &file) && S_ISREG(file.st_mode) && !access(path, X_OK))
-            return true;
-        folders = colon ? colon + 1 : NULL;
-    }
-    return false;
-}
 
 static bool has_perf(void)
 {
@@ -77,24 +60,19 @@ static const char *branch_event(void)
 static const char *obstacle_in_file(struct bytes file)
 {
     Elf64_Ehdr elf;
-    if (file.size < sizeof elf || memcmp(file.data, ELFMAG, SELFMAG) != 0)
+    enum elf_header_status status = elf_read_header(file, &elf);
+    if (status == ELF_HEADER_MISSING)
         return NULL;
-    memcpy(&elf, file.data, sizeof elf);
-    if (elf.e_ident[EI_CLASS] != ELFCLASS64 || elf.e_machine != EM_X86_64)
+    if (status != ELF_HEADER_SOUND || elf.e_machine != EM_X86_64)
         return "the software recorder takes only x86-64 programs";
-    struct cursor c = cursor_at(file, elf.e_phoff);
-    for (size_t i = 0; i < elf.e_phnum && cursor_left(&c) >= sizeof(Elf64_Phdr); i++) {
-        Elf64_Phdr header;
-        memcpy(&header, cursor_bytes(&c, sizeof header).data, sizeof header);
-        if (header.p_type != PT_INTERP)
-            continue;
-        struct cursor at = cursor_at(file, header.p_offset);
-        struct bytes loader = cursor_string(&at);
-        return loader.size && strstr((const char *)loader.data, "ld-musl")
-                   ? "the software recorder needs a program that is linked with glibc"
-                   : NULL;
-    }
-    return "the software recorder cannot enter a static program (link it without -static)";
+    Elf64_Phdr interpreter;
+    if (!elf_segment_of_type(file, &elf, PT_INTERP, &interpreter))
+        return "the software recorder cannot enter a static program (link it without -static)";
+    struct cursor at = cursor_at(file, interpreter.p_offset);
+    struct bytes loader = cursor_string(&at);
+    return loader.size && strstr((const char *)loader.data, "ld-musl")
+               ? "the software recorder needs a program that is linked with glibc"
+               : NULL;
 }
 
 // Why the agent cannot be used; NULL if it can.

@@ -25,7 +25,8 @@ ARM = [*(f"x{n}" for n in range(30)), "ra", "sp"]
 @pytest.fixture(scope="module")
 def rows_of(tmp_path_factory):
     tool = tmp_path_factory.mktemp("cfi") / "rows"
-    sources = [ROOT / "tests/data/recorder/cfi_rows.c", *(ROOT / "src/cfi").glob("*.c")]
+    sources = [ROOT / "tests/data/recorder/cfi_rows.c", ROOT / "src/elf/headers.c"]
+    sources += (ROOT / "src/cfi").glob("*.c")
     subprocess.run(["gcc", "-O1", "-I", ROOT / "src", *sources, "-o", tool], check=True)
 
     def run(path, addresses):
