@@ -83,6 +83,7 @@ static uint8_t field_of(uint64_t attribute)
     case DW_AT_GNU_discriminator: return FIELD_DISCRIMINATOR;
     case DW_AT_stmt_list: return FIELD_STMT_LIST;
     case DW_AT_language: return FIELD_LANGUAGE;
+    case DW_AT_producer: return FIELD_PRODUCER;
     case DW_AT_comp_dir: return FIELD_COMP_DIR;
     case DW_AT_dwo_name: case DW_AT_GNU_dwo_name: return FIELD_DWO_NAME;
     case DW_AT_GNU_dwo_id: return FIELD_DWO_ID;

@@ -1,0 +1,81 @@
+#include "binary/producer.h"
+
+#include "binary/internal.h"
+
+// A binary with more compilers than this is judged by the first ones.
+enum { MAX_COMPILERS = 16 };
+
+static const char *producer_of(const struct dwarf_unit *unit)
+{
+    const struct dwarf_unit *entries = dwarf_entries_of(unit);
+    struct cursor c;
+    struct dwarf_entry root;
+    dwarf_entry_at(entries, entries->root, &c, &root);
+    const char *producer = dwarf_string(entries, &root, FIELD_PRODUCER);
+    return producer ? producer : "";
+}
+
+struct compiler binary_range_compiler(const struct function_range *range)
+{
+    const struct dwarf_unit *unit = ((const struct range_state *)range)->unit;
+    return unit ? compiler_from_producer(producer_of(unit)) : (struct compiler){0};
+}
+
+struct compiler_share {
+    struct compiler compiler;
+    uint64_t code_size;
+};
+
+// The share of `compiler`, or an unused one; NULL if there is neither.
+static struct compiler_share *share_of(struct compiler_share *shares, struct compiler compiler)
+{
+    for (size_t i = 0; i < MAX_COMPILERS; i++) {
+        if (!shares[i].compiler.family)
+            shares[i].compiler = compiler;
+        if (!memcmp(&shares[i].compiler, &compiler, sizeof compiler))
+            return &shares[i];
+    }
+    return NULL;
+}
+
+static struct compiler compiler_of_most_code(const struct binary *binary)
+{
+    struct compiler_share shares[MAX_COMPILERS] = {0};
+    struct compiler_share *share = NULL;
+    const struct compiler_share *largest = shares;
+    const struct dwarf_unit *unit = NULL;
+    for (size_t i = 0; i < binary->ranges.count; i++) {
+        const struct range_state *state = &binary->ranges.items[i];
+        if (state->unit != unit) {
+            unit = state->unit;
+            struct compiler compiler = binary_range_compiler(&state->range);
+            share = compiler.family ? share_of(shares, compiler) : NULL;
+        }
+        if (!share)
+            continue;
+        share->code_size += state->range.end - state->range.start;
+        if (share->code_size > largest->code_size)
+            largest = share;
+    }
+    return largest->compiler;
+}
+
+// The C library's start-up files put GCC in every binary, so any other compiler comes first.
+static struct compiler compiler_of_comments(const struct elf_file *elf)
+{
+    const struct elf_section *section = elf_find_section(elf, ".comment");
+    struct bytes strings = section ? terminated_strings(section->stored) : (struct bytes){0};
+    struct compiler found = {0};
+    for (size_t at = 0; at < strings.size; at += strlen(string_at(strings, at)) + 1) {
+        struct compiler compiler = compiler_from_producer(string_at(strings, at));
+        if (compiler.family && (!found.family || found.family == COMPILER_GCC))
+            found = compiler;
+    }
+    return found;
+}
+
+struct compiler binary_compiler(const struct binary *binary)
+{
+    struct compiler compiler = compiler_of_most_code(binary);
+    return compiler.family ? compiler : compiler_of_comments(&binary->elf);
+}
