@@ -74,6 +74,10 @@ static void die_by(int number)
     prctl(PR_SET_DUMPABLE, 0);
     signal(number, SIG_DFL);
     raise(number);
+    sigset_t others;
+    sigfillset(&others);
+    sigdelset(&others, number);
+    sigprocmask(SIG_SETMASK, &others, NULL);
 }
 
 static struct error *run(struct invocation *invocation)
@@ -84,7 +88,6 @@ static struct error *run(struct invocation *invocation)
     struct recorder *recorder;
     struct record_plan plan;
     TRY(recorder_start(&options, &recorder, &plan));
-    signal(SIGPIPE, SIG_IGN); // A closed standard error must not end the recording.
     print_plan(&plan);
     struct record_summary summary;
     struct error *error = recorder_collect(recorder, &summary);

@@ -1,92 +1,41 @@
 // A signal that is sent to csprof alone is meant for the program, and we pass it on. But one that
 // is sent to the process group, as Ctrl-C is, has reached the program already. Nothing in a signal
-// tells the two apart, so an idle process in the same group, the witness, says whether it got it
-// too.
+// tells the two apart, so we ask the witness.
 #include "record/child.h"
 
-#include "base/numbers.h"
+#include "record/line.h"
 
-#include <errno.h>
-#include <sys/socket.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-static sigset_t held_signals(void)
-{
-    static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGCHLD};
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sigaddset(&set, numbers[i]);
-    return set;
-}
+enum { SECOND = 1000000000 };
 
 void child_init(struct child *child)
 {
     *child = (struct child){0};
-    sigset_t held = held_signals();
-    sigprocmask(SIG_BLOCK, &held, &child->old_mask);
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &child->old_mask);
     // If it is ignored, children leave no status.
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child->old_sigchld);
-}
-
-// As fork(), with a socket between the two.
-static pid_t fork_connected(int *line)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-        return -1;
-    pid_t pid = fork();
-    *line = ends[!pid];
-    close(ends[!!pid]);
-    if (pid < 0)
-        close(*line);
-    return pid;
-}
-
-static bool send_number(int line, int number)
-{
-    return send(line, &number, sizeof number, MSG_NOSIGNAL) == sizeof number;
-}
-
-static bool receive_number(int line, int *number)
-{
-    return TEMP_FAILURE_RETRY(recv(line, number, sizeof *number, MSG_WAITALL)) == sizeof *number;
-}
-
-static _Noreturn void be_witness(int line)
-{
-    dup2(line, STDIN_FILENO);
-    closefrom(STDOUT_FILENO); // It must not keep the program's pipes open.
-    for (int number; receive_number(STDIN_FILENO, &number);) {
-        sigset_t set;
-        sigemptyset(&set);
-        sigaddset(&set, number);
-        struct timespec patience = {.tv_nsec = 20000000}; // The sender may be halfway.
-        send_number(STDIN_FILENO, sigtimedwait(&set, NULL, &patience) == number);
-    }
-    _exit(0);
 }
 
 static _Noreturn void be_program(const struct child *child, char *const *command,
                                  char *const *environment)
 {
     int go;
-    if (receive_number(child->gate, &go)) {
+    if (line_receive(child->gate, &go)) {
         sigaction(SIGCHLD, &child->old_sigchld, NULL);
         sigprocmask(SIG_SETMASK, &child->old_mask, NULL);
         execvpe(command[0], command, environment);
-        send_number(child->gate, errno);
+        line_send(child->gate, errno);
     }
     _exit(0);
 }
 
 struct error *child_fork(struct child *child, char *const *command, char *const *environment)
 {
-    child->witness = fork_connected(&child->witness_line);
-    if (!child->witness)
-        be_witness(child->witness_line);
-    child->pid = child->witness < 0 ? -1 : fork_connected(&child->gate);
+    child->pid = witness_start(&child->witness) ? fork_with_line(&child->gate) : -1;
     if (!child->pid)
         be_program(child, command, environment);
     child->running = child->pid > 0;
@@ -96,32 +45,120 @@ struct error *child_fork(struct child *child, char *const *command, char *const 
 struct error *child_release(struct child *child, const char *name)
 {
     int failure;
-    if (!send_number(child->gate, 1) || !receive_number(child->gate, &failure))
+    if (!line_send(child->gate, 1) || !line_receive(child->gate, &failure))
         return NULL;
     errno = failure;
     return error_from_errno(name, "run it");
 }
 
-static void pass_on(struct child *child, int number)
+void child_adopt_orphans(struct child *child)
 {
-    int seen = false;
-    if (!child->running)
-        child->interrupted = true;
-    else if (!send_number(child->witness_line, number) ||
-             !receive_number(child->witness_line, &seen) || !seen ||
-             getpgid(child->pid) != getpgrp())
-        kill(child->pid, number);
+    child->adopts_orphans = !prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
-void child_wait(struct child *child, long milliseconds)
+static bool is_pending(int number)
 {
-    sigset_t held = held_signals();
-    struct timespec time = {milliseconds / 1000, milliseconds % 1000 * 1000000};
-    int number = sigtimedwait(&held, NULL, &time);
-    if (number > 0 && number != SIGCHLD)
-        pass_on(child, number);
-    if (child->running && waitpid(child->pid, &child->status, WNOHANG))
-        child->running = false;
+    sigset_t pending;
+    return !sigpending(&pending) && sigismember(&pending, number);
+}
+
+// Returns when we are continued.
+static void stop_by(int number)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    signal(number, SIG_DFL);
+    kill(getpid(), number);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
+// Whether the signal is about csprof itself: its children, its writes or its limits.
+static bool is_our_own(const struct child *child, const siginfo_t *info)
+{
+    if (info->si_code == SI_USER)
+        return info->si_pid == getpid() || (info->si_pid && info->si_pid == child->witness.pid);
+    return info->si_code > 0 && (info->si_signo == SIGCHLD || info->si_signo == SIGXCPU);
+}
+
+static bool went_to_group(struct child *child, int number)
+{
+    bool seen = witness_saw(&child->witness, number) || sigismember(&child->repeated, number);
+    // Only real-time signals queue. Two others in quick succession are one to the witness.
+    if (seen && number < SIGRTMIN && is_pending(number))
+        sigaddset(&child->repeated, number);
+    else
+        sigdelset(&child->repeated, number);
+    return seen;
+}
+
+static void pass_on(struct child *child, const siginfo_t *info)
+{
+    if (info->si_code == SI_QUEUE)
+        sigqueue(child->pid, info->si_signo, info->si_value);
+    else if (!went_to_group(child, info->si_signo) || getpgid(child->pid) != getpgrp())
+        kill(child->pid, info->si_signo);
+}
+
+// With no program, a signal has its default action, except that we finish before we end.
+static void take_ourselves(struct child *child, int number)
+{
+    if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
+        stop_by(number);
+    else if (number != SIGCONT && number != SIGCHLD && number != SIGURG && number != SIGWINCH)
+        child->interrupted = true;
+}
+
+// Our parent should see what it would have seen of the program.
+static void stop_with_program(struct child *child, int number)
+{
+    witness_watch(&child->witness, child->pid);
+    stop_by(number);
+    witness_watch(&child->witness, 0);
+}
+
+// Returns whether the program has just ended.
+static bool reap(struct child *child)
+{
+    bool was_running = child->running;
+    while (child->running || child->adopts_orphans) {
+        int status;
+        // Stopping would discard a SIGCONT that is still to be passed on.
+        int options = is_pending(SIGCONT) ? WNOHANG : WNOHANG | WUNTRACED;
+        pid_t pid = waitpid(child->adopts_orphans ? -1 : child->pid, &status, options);
+        if (pid < 0)
+            child->running = false;
+        if (pid <= 0)
+            break;
+        if (pid != child->pid || !child->running)
+            continue;
+        if (WIFSTOPPED(status)) {
+            stop_with_program(child, WSTOPSIG(status));
+        } else {
+            child->status = status;
+            child->running = false;
+        }
+    }
+    return was_running && !child->running;
+}
+
+void child_wait(struct child *child, uint64_t nanoseconds)
+{
+    if (reap(child)) // Another thread may have taken the SIGCHLD.
+        return;
+    sigset_t all;
+    sigfillset(&all);
+    struct timespec time = {(time_t)(nanoseconds / SECOND), (long)(nanoseconds % SECOND)};
+    siginfo_t info;
+    if (sigtimedwait(&all, &info, &time) < 0)
+        return;
+    if (is_our_own(child, &info))
+        reap(child);
+    else if (child->running)
+        pass_on(child, &info);
+    else
+        take_ourselves(child, info.si_signo);
 }
 
 void child_deinit(struct child *child)
@@ -129,16 +166,9 @@ void child_deinit(struct child *child)
     if (child->pid > 0)
         close(child->gate);
     while (child->running)
-        child_wait(child, 1000);
-    if (child->witness > 0) {
-        close(child->witness_line);
-        kill(child->witness, SIGKILL); // It may be stopped.
-        waitpid(child->witness, NULL, 0);
-    }
-    // What is still pending was meant for the program.
-    sigset_t held = held_signals();
-    while (sigtimedwait(&held, NULL, &(struct timespec){0}) > 0)
-        continue;
+        child_wait(child, SECOND);
+    witness_end(&child->witness);
+    if (child->adopts_orphans)
+        prctl(PR_SET_CHILD_SUBREAPER, 0);
     sigaction(SIGCHLD, &child->old_sigchld, NULL);
-    sigprocmask(SIG_SETMASK, &child->old_mask, NULL);
 }

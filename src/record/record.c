@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-enum { POLL_MILLISECONDS = 10 };
+enum { POLL_NANOSECONDS = 10000000 };
 
 struct recorder {
     const struct record_options *options;
@@ -87,7 +87,7 @@ static struct error *watch(struct recorder *r, double deadline, bool *ended)
     bool follow_all = r->options->pid || r->options->duration > 0;
     while (!*ended && (deadline == 0 || now() < deadline)) {
         bool active;
-        child_wait(&r->child, POLL_MILLISECONDS);
+        child_wait(&r->child, POLL_NANOSECONDS);
         TRY(r->source->poll(r->source, &active));
         *ended = r->child.interrupted || !(r->child.running || (follow_all && active));
     }

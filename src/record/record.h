@@ -4,8 +4,8 @@
 //     error = recorder_collect(recorder, &summary); // The file is now complete.
 //     status = recorder_finish(recorder);           // The program has now ended.
 //
-// In between, the calling thread must be the process's only one. Signals such as SIGINT and SIGTERM
-// are held there, and passed on to the program.
+// In between, the calling thread must be the process's only one. All signals are blocked there, and
+// passed on to the program. They stay blocked, so that a late one cannot cost the program's status.
 #pragma once
 
 #include "base/warnings.h"
