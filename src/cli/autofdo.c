@@ -1,25 +1,33 @@
-// The command lines of AutoFDO's create_gcov and create_llvm_prof, which are turned into gen's.
+// The command lines of AutoFDO's create_gcov and create_llvm_prof, which fill in gen's options.
 #include "cli/drop_in.h"
-#include "cli/flags/flags.h"
-#include "format/gcc.h"
+#include "cli/gen_request.h"
+
+#include "base/parallel.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
-static struct {
+struct autofdo_settings {
     const char *binary, *recording, *output;
-    int profiler, format;
+    int profiler;
+    enum profile_format format;
     uint64_t gcov_version;
     bool list_symbols;
-} given = {.recording = "perf.data", .gcov_version = GCC_DEFAULT_VERSION};
+};
+#define FLAG_SETTINGS struct autofdo_settings
+
+static const struct autofdo_settings gcov_defaults = {.recording = "perf.data",
+                                                      .output = "fbdata.afdo",
+                                                      .format = FORMAT_GCC,
+                                                      .gcov_version = GCC_DEFAULT_VERSION};
+static const struct autofdo_settings llvm_defaults = {.recording = "perf.data",
+                                                      .format = FORMAT_TEXT};
 
 static const struct choice profilers[] = {{"perf", 0, "Linux perf"}, {0}};
 
-// A choice's value is its index.
 static const struct choice llvm_formats[] = {
-    {"text", 0, "LLVM's text format (default)"},
-    {"binary", 1, "LLVM's older binary format"},
-    {"extbinary", 2, "LLVM's extensible binary format"},
+    {"text", FORMAT_TEXT, "LLVM's text format"},
+    {"binary", FORMAT_BINARY, "LLVM's older binary format"},
+    {"extbinary", FORMAT_EXTBINARY, "LLVM's extensible binary format"},
     {0},
 };
 
@@ -27,78 +35,72 @@ static const struct choice llvm_formats[] = {
 
 // clang-format off
 #define SHARED_FLAGS                                                                               \
-    {"binary", FLAG_INTO(&given.binary), .value_name = "FILE", .common = true,                     \
+    {"binary", FLAG_INTO(binary), .value_name = "FILE", .common = true,                            \
      .help = "The executable or library that ran"},                                                \
-    {"profile", FLAG_INTO(&given.recording), .value_name = "FILE", .common = true,                 \
-     .help = "The recording (default perf.data)"},                                                 \
-    {"profiler", FLAG_CHOICE_INTO(&given.profiler, profilers), .help = "What made the recording"}, \
-    {"use_lbr", "use-lbr", FLAG_INTO(&(bool){false}),       .help = KIND_HELP},                    \
-    {"nouse_lbr", FLAG_INTO(&(bool){false}),       .help = KIND_HELP},                             \
-    {"sample_threshold_frac", FLAG_INTO(&(double){0}),                                             \
+    {"profile", FLAG_INTO(recording), .value_name = "FILE", .common = true,                        \
+     .help = "The recording"},                                                                     \
+    {"profiler", FLAG_CHOICE_INTO(profiler, profilers), .help = "What made the recording"},        \
+    {"use_lbr", "use-lbr", FLAG_IGNORED(FLAG_BOOL), .help = KIND_HELP},                            \
+    {"nouse_lbr", FLAG_IGNORED(FLAG_BOOL), .help = KIND_HELP},                                     \
+    {"sample_threshold_frac", FLAG_IGNORED(FLAG_DOUBLE),                                           \
      .help = "No effect: every sampled function is kept"},                                         \
-    {"logtostderr", "alsologtostderr", FLAG_INTO(&(bool){false}),                                  \
+    {"logtostderr", "alsologtostderr", FLAG_IGNORED(FLAG_BOOL),                                    \
      .help = "No effect: messages always go to standard error"}
 // clang-format on
 
 static const struct flag gcov_flags[] = {
     SHARED_FLAGS,
-    {"gcov", FLAG_INTO(&given.output), .value_name = "FILE", .common = true,
-     .help = "The profile to write (default fbdata.afdo)"},
-    {"gcov_version", "gcov-version", FLAG_INTO(&given.gcov_version), .common = true,
-     .help = "The version of GCC's format: 1, 2 or 3 (default 2)"},
+    {"gcov", FLAG_INTO(output), .value_name = "FILE", .common = true,
+     .help = "The profile to write"},
+    {"gcov_version", "gcov-version", FLAG_INTO(gcov_version), .common = true,
+     .help = "The version of GCC's format: 1, 2 or 3"},
     {0},
 };
 
 static const struct flag llvm_flags[] = {
     SHARED_FLAGS,
-    {"out", "gcov", FLAG_INTO(&given.output), .value_name = "FILE", .common = true,
+    {"out", "gcov", FLAG_INTO(output), .value_name = "FILE", .common = true,
      .help = "The profile to write"},
-    {"format", FLAG_CHOICE_INTO(&given.format, llvm_formats), .common = true,
+    {"format", FLAG_CHOICE_INTO(format, llvm_formats), .common = true,
      .help = "The profile's format"},
-    {"prof_sym_list", FLAG_INTO(&given.list_symbols),
+    {"prof_sym_list", FLAG_INTO(list_symbols),
      .help = "List all the binary's functions in an extbinary profile"},
     {0},
 };
 
-// Neither tool makes a profile with contexts.
-static struct error *run_gen(struct invocation *invocation, const char *format, const char *extra)
+static struct error *check_usage(const struct autofdo_settings *settings,
+                                 const struct string_list *arguments)
 {
-    if (invocation->arguments.count)
-        return error_new(ERROR_USAGE, "unexpected argument '%s'; name the recording with --profile",
-                         invocation->arguments.items[0]);
-    if (!given.binary)
-        return error_new(ERROR_USAGE, "no binary; name the program that ran with --binary=FILE");
-    const char *words[] = {"--binary", given.binary,    "--output", given.output,
-                           "--format", format,          extra,      "--ignore-stack-samples",
-                           "--",       given.recording, NULL};
-    struct arena arena = {0};
-    enum request request;
-    struct error *error =
-        flags_parse(&gen_command, (char **)words, &arena, &invocation->arguments, &request);
-    if (!error)
-        error = gen_command.run(invocation);
-    flags_release(&gen_command);
-    arena_deinit(&arena);
-    return error;
-}
-
-static struct error *run_create_gcov(struct invocation *invocation)
-{
-    if (!given.output)
-        given.output = "fbdata.afdo";
-    char version[48];
-    snprintf(version, sizeof version, "--gcov-version=%" PRIu64,
-             gcc_version_of(given.gcov_version));
-    return run_gen(invocation, "gcc", version);
-}
-
-static struct error *run_create_llvm_prof(struct invocation *invocation)
-{
-    if (!given.output)
+    if (!settings->output)
         return error_new(ERROR_USAGE, "no output; name the profile to write with --out=FILE");
-    return run_gen(invocation, llvm_formats[given.format].name,
-                   given.list_symbols ? "--populate-profile-symbol-list=1"
-                                      : "--populate-profile-symbol-list=0");
+    if (arguments->count)
+        return error_new(ERROR_USAGE, "unexpected argument '%s'; name the recording with --profile",
+                         arguments->items[0]);
+    if (!settings->binary)
+        return error_new(ERROR_USAGE, "no binary; name the program that ran with --binary=FILE");
+    uint64_t version = gcc_version_of(settings->gcov_version);
+    if (version > UINT32_MAX)
+        return error_new(ERROR_USAGE,
+                         "--gcov-version cannot be '%" PRIu64
+                         "'; give a whole number from 0 to %" PRIu32,
+                         version, UINT32_MAX);
+    return NULL;
+}
+
+static struct error *run(struct invocation *invocation)
+{
+    struct autofdo_settings *settings = invocation->settings;
+    TRY(check_usage(settings, &invocation->arguments));
+    struct gen_request request = GEN_REQUEST_DEFAULTS;
+    request.binaries = (struct string_list){&settings->binary, .count = 1};
+    request.options.output = settings->output;
+    request.options.write.format = settings->format;
+    request.options.write.gcov_version = (unsigned)gcc_version_of(settings->gcov_version);
+    request.options.list_symbols = settings->list_symbols;
+    request.options.rules.ignore_stacks = true; // Neither tool makes a profile with contexts.
+    request.options.threads = usable_cpus();
+    struct string_list recordings = {&settings->recording, .count = 1};
+    return run_request(&request, recordings, &invocation->warnings);
 }
 
 const struct command create_gcov_command = {
@@ -106,9 +108,9 @@ const struct command create_gcov_command = {
     .summary = "Make a profile for GCC, as 'csprof gen --format=gcc' does",
     .usage = "--binary=FILE [--profile=RECORDING] [--gcov=PROFILE]",
     .example = "create_gcov --binary=app --profile=perf.data --gcov=app.afdo",
-    .flags = gcov_flags,
+    COMMAND_FLAGS(gcov_flags, gcov_defaults),
     .is_link = true,
-    .run = run_create_gcov,
+    .run = run,
 };
 
 const struct command create_llvm_prof_command = {
@@ -116,7 +118,7 @@ const struct command create_llvm_prof_command = {
     .summary = "Make a profile for Clang, as 'csprof gen --ignore-stack-samples' does",
     .usage = "--binary=FILE [--profile=RECORDING] --out=PROFILE",
     .example = "create_llvm_prof --binary=app --profile=perf.data --out=app.prof",
-    .flags = llvm_flags,
+    COMMAND_FLAGS(llvm_flags, llvm_defaults),
     .is_link = true,
-    .run = run_create_llvm_prof,
+    .run = run,
 };

@@ -1,20 +1,28 @@
 #include "cli/gen_request.h"
 
+struct count_settings {
+    struct gen_request request;
+};
+#define FLAG_SETTINGS struct count_settings
+
+static const struct count_settings defaults = {GEN_REQUEST_DEFAULTS};
+
 static const struct choice formats[] = {{"gcc", FORMAT_GCC, "for csprof gen --format=gcc"}, {0}};
 
 static const struct flag flags[] = {
-    {"output", "o", FLAG_INTO(&request.options.output), .value_name = "FILE", .common = true,
+    {"output", "o", FLAG_INTO(request.options.output), .value_name = "FILE", .common = true,
      .help = "The counts file to write; - is standard output. For several binaries, a directory"},
-    {"format", FLAG_CHOICE_INTO(&request.options.write.format, formats), .common = true,
-     .help = "Count for a profile of this format (default: for any of LLVM's)"},
+    {"format", FLAG_CHOICE_INTO(request.options.write.format, formats), .common = true,
+     .help = "Count for a profile of this format", .default_text = "for any of LLVM's"},
     COUNTING_FLAGS,
     {0},
 };
 
 static struct error *run(struct invocation *invocation)
 {
-    request.options.product = PRODUCT_COUNTS;
-    return run_request(invocation);
+    struct count_settings *settings = invocation->settings;
+    settings->request.options.product = PRODUCT_COUNTS;
+    return run_request(&settings->request, invocation->arguments, &invocation->warnings);
 }
 
 const struct command count_command = {
@@ -27,6 +35,6 @@ const struct command count_command = {
         "samples at once. Pass it the same counting flags.",
     .example = "csprof count --binary=app monday.data -o monday.counts\n"
                "csprof gen --binary=app monday.counts tuesday.counts -o app.prof",
-    .flags = flags,
+    COMMAND_FLAGS(flags, defaults),
     .run = run,
 };

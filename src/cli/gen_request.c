@@ -6,8 +6,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-struct gen_request request = {.options = GEN_DEFAULTS, .use_symbols = true};
-
 static void print_mapping(const struct mapping *mapping)
 {
     printf("Mmap: Binary %s loaded at 0x%" PRIx64 ": \n", mapping->path, mapping->start);
@@ -23,21 +21,22 @@ static struct error *add_inputs(input_list *inputs, struct string_list paths,
     return NULL;
 }
 
-static struct error *gather_inputs(const struct invocation *invocation, input_list *inputs)
+static struct error *gather_inputs(struct gen_request *request, struct string_list recordings,
+                                   input_list *inputs)
 {
-    TRY(add_inputs(inputs, request.perf_data, TRACE_PERF_DATA));
-    TRY(add_inputs(inputs, request.perf_scripts, TRACE_PERF_SCRIPT));
-    TRY(add_inputs(inputs, invocation->arguments, TRACE_DETECT));
-    if (request.unsymbolized) {
-        request.options.source = SOURCE_UNSYMBOLIZED;
-        TRY_ALLOC(VEC_PUSH(inputs, (struct gen_input){.path = request.unsymbolized}));
+    TRY(add_inputs(inputs, request->perf_data, TRACE_PERF_DATA));
+    TRY(add_inputs(inputs, request->perf_scripts, TRACE_PERF_SCRIPT));
+    TRY(add_inputs(inputs, recordings, TRACE_DETECT));
+    if (request->unsymbolized) {
+        request->options.source = SOURCE_UNSYMBOLIZED;
+        TRY_ALLOC(VEC_PUSH(inputs, (struct gen_input){.path = request->unsymbolized}));
     }
-    if (request.profile) {
-        request.options.source = SOURCE_PROFILE;
-        TRY_ALLOC(VEC_PUSH(inputs, (struct gen_input){.path = request.profile}));
+    if (request->profile) {
+        request->options.source = SOURCE_PROFILE;
+        TRY_ALLOC(VEC_PUSH(inputs, (struct gen_input){.path = request->profile}));
     }
-    request.options.inputs = inputs->items;
-    request.options.input_count = inputs->count;
+    request->options.inputs = inputs->items;
+    request->options.input_count = inputs->count;
     return NULL;
 }
 
@@ -47,62 +46,65 @@ static const char *unless_empty(const char *path)
     return path && *path ? path : NULL;
 }
 
-struct error *request_binaries(void)
+struct error *request_binaries(struct gen_request *request)
 {
-    if (!request.binaries.count && !request.options.all_binaries)
+    if (!request->binaries.count && !request->options.all_binaries)
         return error_new(ERROR_USAGE, "no binary; name the program that ran with --binary=FILE");
-    request.options.binaries = request.binaries.items;
-    request.options.binary_count = request.binaries.count;
-    request.options.binary.ignore_symbols = !request.use_symbols;
-    request.options.binary.debug_path = unless_empty(request.options.binary.debug_path);
-    request.options.binary.package_path = unless_empty(request.options.binary.package_path);
+    request->options.binaries = request->binaries.items;
+    request->options.binary_count = request->binaries.count;
+    request->options.binary.ignore_symbols = !request->use_symbols;
+    request->options.binary.debug_path = unless_empty(request->options.binary.debug_path);
+    request->options.binary.package_path = unless_empty(request->options.binary.package_path);
     return NULL;
 }
 
-static struct error *complete_options(void)
+static struct error *complete_options(struct gen_request *request)
 {
-    TRY(request_binaries());
-    if (!request.options.input_count)
+    TRY(request_binaries(request));
+    if (!request->options.input_count)
         return error_new(ERROR_USAGE, "no recording; name a perf.data or perf script file");
-    if (!request.options.output)
+    if (!request->options.output)
         return error_new(ERROR_USAGE, "no output; name the file to write with -o FILE");
-    request.options.data_accesses = unless_empty(request.options.data_accesses);
-    request.options.on_mapping = request.show_mappings ? print_mapping : NULL;
+    request->options.data_accesses = unless_empty(request->options.data_accesses);
+    request->options.on_mapping = request->show_mappings ? print_mapping : NULL;
     return NULL;
 }
 
-static void print_density(const struct gen_outcome *outcome)
+static void print_density(struct gen_request *request, const struct gen_outcome *outcome)
 {
     for (size_t i = 0; i < outcome->binaries.count; i++)
         if (outcome->binaries.items[i].profiles)
             printf("Functions with density >= %.1f account for %.2f%% total sample counts.\n",
-                   outcome->binaries.items[i].density, request.options.refine.density_cutoff / 1e4);
+                   outcome->binaries.items[i].density,
+                   request->options.refine.density_cutoff / 1e4);
 }
 
-static struct error *generate(struct invocation *invocation, input_list *inputs)
+static struct error *generate(struct gen_request *request, struct string_list recordings,
+                              struct warnings *warnings, input_list *inputs)
 {
-    TRY(gather_inputs(invocation, inputs));
-    TRY(complete_options());
+    TRY(gather_inputs(request, recordings, inputs));
+    TRY(complete_options(request));
     struct gen_outcome outcome = {0};
-    static struct progress progress;
-    request.options.trace.progress = progress_is_possible() ? progress_update : NULL;
-    request.options.trace.progress_context = &progress;
-    struct error *error = gen_run(&request.options, &invocation->warnings, &outcome);
+    struct progress progress = {0};
+    request->options.trace.progress = progress_is_possible() ? progress_update : NULL;
+    request->options.trace.progress_context = &progress;
+    struct error *error = gen_run(&request->options, warnings, &outcome);
     progress_clear(&progress);
-    print_warnings(&invocation->warnings);
-    print_gen_summary(&outcome, request.detailed);
-    if (request.show_density)
-        print_density(&outcome);
-    if (request.time)
+    print_warnings(warnings);
+    print_gen_summary(&outcome, request->detailed);
+    if (request->show_density)
+        print_density(request, &outcome);
+    if (request->time)
         print_gen_phases(&outcome);
     gen_outcome_deinit(&outcome);
     return error;
 }
 
-struct error *run_request(struct invocation *invocation)
+struct error *run_request(struct gen_request *request, struct string_list recordings,
+                          struct warnings *warnings)
 {
     input_list inputs = {0};
-    struct error *error = generate(invocation, &inputs);
+    struct error *error = generate(request, recordings, warnings, &inputs);
     VEC_FREE(&inputs);
     return error;
 }

@@ -2,18 +2,23 @@
 #include "cli/command.h"
 #include "view/inspection.h"
 
-static struct inspect_options options;
-static bool as_json;
+struct inspect_settings {
+    struct inspect_options options;
+    bool as_json;
+};
+#define FLAG_SETTINGS struct inspect_settings
+
+static const struct inspect_settings defaults = {0};
 
 static const struct flag flags[] = {
-    {"json", FLAG_INTO(&as_json), .common = true, .help = "Print JSON, which lists everything"},
-    {"binary", FLAG_INTO(&options.binary), .value_name = "FILE", .common = true,
+    {"json", FLAG_INTO(as_json), .common = true, .help = "Print JSON, which lists everything"},
+    {"binary", FLAG_INTO(options.binary), .value_name = "FILE", .common = true,
      .help = "For a profile: say how much of it is stale for this binary"},
-    THREADS_FLAG(&options.threads),
+    THREADS_FLAG(options.threads),
     {0},
 };
 
-static struct error *print(const struct inspection *inspection)
+static struct error *print(const struct inspection *inspection, bool as_json)
 {
     struct output out;
     TRY(output_open(&out, "-"));
@@ -23,14 +28,15 @@ static struct error *print(const struct inspection *inspection)
 
 static struct error *run(struct invocation *invocation)
 {
+    struct inspect_settings *settings = invocation->settings;
     if (invocation->arguments.count != 1)
         return error_new(ERROR_USAGE,
                          "inspect takes one file: a recording, binary, profile or counts file");
-    options.warnings = &invocation->warnings;
+    settings->options.warnings = &invocation->warnings;
     struct inspection inspection;
-    struct error *error = inspect(invocation->arguments.items[0], &options, &inspection);
+    struct error *error = inspect(invocation->arguments.items[0], &settings->options, &inspection);
     if (!error)
-        error = print(&inspection);
+        error = print(&inspection, settings->as_json);
     inspection_deinit(&inspection);
     return error;
 }
@@ -45,6 +51,6 @@ const struct command inspect_command = {
         "could be read. - is a recording on standard input.",
     .example = "csprof inspect perf.data\n"
                "csprof inspect --binary=app app.prof",
-    .flags = flags,
+    COMMAND_FLAGS(flags, defaults),
     .run = run,
 };

@@ -72,15 +72,14 @@ static struct error *run_command(const struct command *command, char **words, in
     struct arena arena = {0};
     struct invocation invocation = {.warnings = WARNINGS_INIT};
     enum request request;
-    struct error *error = flags_parse(command, words, &arena, &invocation.arguments, &request);
+    struct error *error = flags_parse(command, words, &arena, &invocation, &request);
     if (!error && request == REQUEST_RUN)
         error = command->run(&invocation);
     else if (!error)
         answer(request, command);
     print_warnings(&invocation.warnings);
     *exit_status = invocation.exit_status;
-    flags_release(command);
-    VEC_FREE(&invocation.arguments);
+    flags_release(command, &invocation);
     arena_deinit(&arena);
     return error;
 }

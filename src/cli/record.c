@@ -8,8 +8,13 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-static struct record_options options = {.output = "perf.data"};
-static bool pid_given, duration_given;
+struct record_settings {
+    struct record_options options;
+    bool pid_given, duration_given;
+};
+#define FLAG_SETTINGS struct record_settings
+
+static const struct record_settings defaults = {.options.output = "perf.data"};
 
 static const struct choice modes[] = {
     {"auto", RECORD_AUTO, "The best that this machine and this program allow"},
@@ -20,29 +25,29 @@ static const struct choice modes[] = {
 };
 
 static const struct flag flags[] = {
-    {"output", "o", FLAG_INTO(&options.output), .value_name = "FILE", .common = true,
-     .help = "Where to write the recording (default perf.data)"},
-    {"mode", FLAG_CHOICE_INTO(&options.mode, modes), .common = true,
-     .help = "How to record (default auto)"},
-    {"delay", FLAG_INTO(&options.delay), .value_name = "SECONDS", .common = true,
-     .help = "Start recording after this time (default 0)"},
-    {"duration", FLAG_INTO(&options.duration), .given = &duration_given, .value_name = "SECONDS",
+    {"output", "o", FLAG_INTO(options.output), .value_name = "FILE", .common = true,
+     .help = "Where to write the recording"},
+    {"mode", FLAG_CHOICE_INTO(options.mode, modes), .common = true, .help = "How to record"},
+    {"delay", FLAG_INTO(options.delay), .value_name = "SECONDS", .common = true,
+     .help = "Start recording after this time"},
+    {"duration", FLAG_INTO(options.duration), FLAG_GIVEN(duration_given), .value_name = "SECONDS",
      .common = true, .help = "Complete the file after this time, and let the program run on"},
-    {"pid", "p", FLAG_INTO(&options.pid), .given = &pid_given, .value_name = "PID", .common = true,
+    {"pid", "p", FLAG_INTO(options.pid), FLAG_GIVEN(pid_given), .value_name = "PID", .common = true,
      .help = "Attach to a running process, until it ends, --duration is over, or Ctrl-C"},
     {0},
 };
 
-static struct error *check_usage(size_t words)
+static struct error *check_usage(const struct record_settings *settings, size_t words)
 {
-    if (pid_given == (words > 0))
+    if (settings->pid_given == (words > 0))
         return error_new(ERROR_USAGE,
                          "give either a program or --pid, as in: csprof record -- ./app");
-    if (pid_given && options.pid <= 0)
+    if (settings->pid_given && settings->options.pid <= 0)
         return error_new(ERROR_USAGE, "--pid must be a process id, above 0");
-    if (!isfinite(options.delay) || options.delay < 0)
+    if (!isfinite(settings->options.delay) || settings->options.delay < 0)
         return error_new(ERROR_USAGE, "--delay must be a number of seconds, 0 or more");
-    if (duration_given && !(isfinite(options.duration) && options.duration > 0))
+    if (settings->duration_given &&
+        !(isfinite(settings->options.duration) && settings->options.duration > 0))
         return error_new(ERROR_USAGE, "--duration must be a number of seconds, above 0");
     return NULL;
 }
@@ -59,9 +64,9 @@ static void print_plan(const struct record_plan *plan)
     fprintf(stderr, "%s%s\n", plan->reason ? ": " : "", plan->reason ? plan->reason : "");
 }
 
-static void print_summary(const struct record_summary *summary)
+static void print_summary(const char *output, const struct record_summary *summary)
 {
-    fprintf(stderr, "csprof: wrote %s: %" PRIu64 " samples", options.output, summary->samples);
+    fprintf(stderr, "csprof: wrote %s: %" PRIu64 " samples", output, summary->samples);
     if (summary->branches)
         fprintf(stderr, " with %" PRIu64 " branches, for %.1f%% of the CPU time", summary->branches,
                 100 * summary->cost);
@@ -82,24 +87,25 @@ static void die_by(int number)
 
 static struct error *run(struct invocation *invocation)
 {
-    TRY(check_usage(invocation->arguments.count));
-    options.command = (char *const *)invocation->arguments.items;
-    options.warnings = &invocation->warnings;
+    struct record_settings *settings = invocation->settings;
+    TRY(check_usage(settings, invocation->arguments.count));
+    settings->options.command = (char *const *)invocation->arguments.items;
+    settings->options.warnings = &invocation->warnings;
     struct recorder *recorder;
     struct record_plan plan;
-    TRY(recorder_start(&options, &recorder, &plan));
+    TRY(recorder_start(&settings->options, &recorder, &plan));
     print_plan(&plan);
     struct record_summary summary;
     struct error *error = recorder_collect(recorder, &summary);
     print_warnings(&invocation->warnings);
     if (!error && summary.samples)
-        print_summary(&summary);
+        print_summary(settings->options.output, &summary);
     int status = recorder_finish(recorder);
     TRY(error);
     if (WIFSIGNALED(status))
         die_by(WTERMSIG(status));
     invocation->exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    if (options.pid && !summary.samples)
+    if (settings->options.pid && !summary.samples)
         invocation->exit_status = 1;
     return NULL;
 }
@@ -116,7 +122,7 @@ const struct command record_command = {
     .example = "csprof record -o perf.data -- ./app input.txt\n"
                "csprof record --delay=30 --duration=60 -- ./server\n"
                "csprof record -p 1234 --duration=10",
-    .flags = flags,
+    COMMAND_FLAGS(flags, defaults),
     .runs_program = true,
     .run = run,
 };

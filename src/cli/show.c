@@ -1,17 +1,20 @@
 #include "view/show.h"
 #include "cli/read_flags.h"
-#include "cli/unused_flags.h"
 
 #include <unistd.h>
 
-static struct show_options options;
-static const char *output = "-";
-static enum profile_kind kind;
-static bool json, all_functions;
-static bool contextless_summary = true;
+struct show_settings {
+    struct show_options options;
+    const char *output;
+    enum profile_kind kind;
+    bool json, all_functions, contextless_summary;
+};
+#define FLAG_SETTINGS struct show_settings
+
+static const struct show_settings defaults = {.output = "-", .contextless_summary = true};
 
 static const struct choice formats[] = {
-    {"text", SHOW_TEXT, "An indented dump (default)"},
+    {"text", SHOW_TEXT, "An indented dump"},
     {"json", SHOW_JSON, "The same as JSON"},
     {"pprof", SHOW_PPROF, "For pprof, and viewers that read its files"},
     {"folded", SHOW_FOLDED, "Folded stacks, for flame graphs"},
@@ -19,30 +22,30 @@ static const struct choice formats[] = {
 };
 
 static const struct flag flags[] = {
-    {"output", "o", FLAG_INTO(&output), .value_name = "FILE", .common = true,
-     .help = "Where to write (default: standard output)"},
-    {"function", FLAG_INTO(&options.function), .value_name = "NAME", .common = true,
+    {"output", "o", FLAG_INTO(output), .value_name = "FILE", .common = true,
+     .help = "Where to write", .default_text = "standard output"},
+    {"function", FLAG_INTO(options.function), .value_name = "NAME", .common = true,
      .help = "Show only the top-level profile of exactly this name"},
-    {"demangle", FLAG_INTO(&options.demangle), .common = true,
+    {"demangle", FLAG_INTO(options.demangle), .common = true,
      .help = "Print readable C++ and Rust names"},
-    {"hot-func-list", FLAG_INTO(&options.hot_functions), .common = true,
+    {"hot-func-list", FLAG_INTO(options.hot_functions), .common = true,
      .help = "End with a table of the hot functions"},
-    {"topn", FLAG_INTO(&options.hot_limit), .common = true,
-     .help = "End with a table of the N hottest functions"},
-    {"detailed-summary", FLAG_INTO(&options.summary), .common = true,
+    {"topn", FLAG_INTO(options.hot_limit), .common = true,
+     .help = "End with a table of the N hottest functions", .default_text = "no table"},
+    {"detailed-summary", FLAG_INTO(options.summary), .common = true,
      .help = "Add the distribution of the counts"},
-    {"show-format", FLAG_CHOICE_INTO(&options.format, formats), .value_name = "FORMAT",
+    {"show-format", FLAG_CHOICE_INTO(options.format, formats), .value_name = "FORMAT",
      .common = true, .help = "What to write"},
-    {"json", FLAG_INTO(&json), .help = "The same as --show-format=json"},
-    {"all-functions", FLAG_INTO(&all_functions),
+    {"json", FLAG_INTO(json), .help = "The same as --show-format=json"},
+    {"all-functions", FLAG_INTO(all_functions),
      .help = "Show all profiles, even if --function is given"},
-    {"show-prof-sym-list", FLAG_INTO(&options.symbols), .help = "Add the symbol list"},
-    {"show-sec-info-only", FLAG_INTO(&options.sections_only),
+    {"show-prof-sym-list", FLAG_INTO(options.symbols), .help = "Add the symbol list"},
+    {"show-sec-info-only", FLAG_INTO(options.sections_only),
      .help = "Show only the section table of an ext-binary file"},
-    {"profile-summary-contextless", FLAG_INTO(&contextless_summary),
-     .help = "Merge flat contexts by function, for a summary that the file lacks (default on)"},
-    READ_FLAGS(&options.read, &kind),
-    {"memory", FLAG_SETS(&kind, KIND_OTHER), .help = "Refused: such profiles need llvm-profdata"},
+    {"profile-summary-contextless", FLAG_INTO(contextless_summary),
+     .help = "Merge flat contexts by function, for a summary that the file lacks"},
+    READ_FLAGS(options.read, kind),
+    {"memory", FLAG_SETS(kind, KIND_OTHER), .help = "Refused: such profiles need llvm-profdata"},
     UNUSED_SWITCH("binary-ids"),
     UNUSED_SWITCH("counts"),
     UNUSED_SWITCH("covered"),
@@ -70,19 +73,22 @@ static const struct flag flags[] = {
 
 static struct error *run(struct invocation *invocation)
 {
-    TRY(check_profile_kind(kind));
+    struct show_settings *settings = invocation->settings;
+    TRY(check_profile_kind(settings->kind));
     if (invocation->arguments.count != 1)
         return error_new(ERROR_USAGE, "show takes one profile, as in 'csprof show app.prof'");
-    if (json)
-        options.format = SHOW_JSON;
-    if (options.format == SHOW_PPROF && !strcmp(output, "-") && isatty(STDOUT_FILENO))
+    if (settings->json)
+        settings->options.format = SHOW_JSON;
+    if (settings->options.format == SHOW_PPROF && !strcmp(settings->output, "-") &&
+        isatty(STDOUT_FILENO))
         return error_new(ERROR_USAGE, "pprof's format is not text; name a file with -o");
-    if (all_functions && options.function)
+    if (settings->all_functions && settings->options.function)
         warnings_add(&invocation->warnings, "--function is ignored, as --all-functions was given");
-    if (all_functions || (options.function && !*options.function))
-        options.function = NULL;
-    options.summary_by_context = !contextless_summary;
-    return show_profile(invocation->arguments.items[0], output, &options, &invocation->warnings);
+    if (settings->all_functions || (settings->options.function && !*settings->options.function))
+        settings->options.function = NULL;
+    settings->options.summary_by_context = !settings->contextless_summary;
+    return show_profile(invocation->arguments.items[0], settings->output, &settings->options,
+                        &invocation->warnings);
 }
 
 const struct command show_command = {
@@ -92,6 +98,6 @@ const struct command show_command = {
     .description = "The profile may have any format; - is standard input.",
     .example = "csprof show --demangle --topn=10 app.prof\n"
                "csprof show --show-format=pprof app.prof -o app.pb.gz",
-    .flags = flags,
+    COMMAND_FLAGS(flags, defaults),
     .run = run,
 };

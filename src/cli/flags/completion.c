@@ -66,11 +66,13 @@ static void print_zsh_text(const char *text)
 }
 
 // As in '*--format=[The format]:FORMAT:(text gcc)'. Any flag may be repeated.
-static void print_zsh_flag(const struct flag *flag, const char *name)
+static void print_zsh_flag(const struct command *command, const struct flag *flag, const char *name)
 {
     const char *value = flag_value_name(flag);
     printf("            '*%s%s%s[", flag_dashes(name), name, value ? "=" : "");
-    print_zsh_text(flag->help);
+    struct buffer text = {0};
+    print_zsh_text(flag_description(command, flag, &text));
+    buffer_deinit(&text);
     putchar(']');
     if (value) {
         putchar(':');
@@ -91,9 +93,9 @@ static void print_zsh_command(const struct command *command)
 {
     printf("    %s)\n        _arguments -S --help --help-all \\\n", command->name);
     for (const struct flag *flag = command->flags; flag->name; flag++) {
-        print_zsh_flag(flag, flag->name);
+        print_zsh_flag(command, flag, flag->name);
         if (flag->alias)
-            print_zsh_flag(flag, flag->alias);
+            print_zsh_flag(command, flag, flag->alias);
     }
     printf("            '%s' ;;\n", command->runs_program ? "*::program:_normal" : "*:file:_files");
 }

@@ -8,7 +8,6 @@
 #include "base/parallel.h"
 #include "cli/flags/suggest.h"
 #include "cli/flags/words.h"
-#include "cli/unused_flags.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -62,12 +61,12 @@ static struct error *bad_value(const struct flag *flag, const char *value, const
     return error_new(ERROR_USAGE, "--%s cannot be '%s'; give %s", flag->name, value, wanted);
 }
 
-static struct error *store_bool(const struct flag *flag, const char *value)
+static struct error *store_bool(const struct flag *flag, const char *value, void *destination)
 {
     bool on = !value || !*value || !strcmp(value, "1") || !strcasecmp(value, "true");
     if (!on && strcmp(value, "0") != 0 && strcasecmp(value, "false") != 0)
         return bad_value(flag, value, "true, false, 1 or 0");
-    *(bool *)flag->destination = on;
+    *(bool *)destination = on;
     return NULL;
 }
 
@@ -85,8 +84,8 @@ static bool parse_magnitude(const char *text, uint64_t *magnitude)
 }
 
 // The destination is `size` bytes wide, and takes numbers from `least` to `most`.
-static struct error *store_integer(const struct flag *flag, const char *value, size_t size,
-                                   int64_t least, uint64_t most)
+static struct error *store_integer(const struct flag *flag, const char *value, void *destination,
+                                   size_t size, int64_t least, uint64_t most)
 {
     bool negative = *value == '-';
     uint64_t magnitude;
@@ -96,23 +95,23 @@ static struct error *store_integer(const struct flag *flag, const char *value, s
                          "--%s cannot be '%s'; give a whole number from %" PRId64 " to %" PRIu64,
                          flag->name, value, least, most);
     uint64_t bits = negative ? -magnitude : magnitude;
-    memcpy(flag->destination, &bits, size);
+    memcpy(destination, &bits, size);
     return NULL;
 }
 
-static struct error *store_double(const struct flag *flag, const char *value)
+static struct error *store_double(const struct flag *flag, const char *value, void *destination)
 {
     char *end;
     double number = strtod(value, &end);
     if (end == value || *end || isnan(number))
         return bad_value(flag, value, "a number");
-    *(double *)flag->destination = number;
+    *(double *)destination = number;
     return NULL;
 }
 
-static struct error *store_list(const struct flag *flag, const char *value, struct arena *arena)
+static struct error *store_list(const struct flag *flag, const char *value,
+                                struct string_list *list, struct arena *arena)
 {
-    struct string_list *list = flag->destination;
     for (const char *comma; flag->comma_separated && (comma = strchr(value, ','));) {
         const char *item = arena_string(arena, value, (size_t)(comma - value));
         TRY_ALLOC(item && VEC_PUSH(list, item));
@@ -122,11 +121,11 @@ static struct error *store_list(const struct flag *flag, const char *value, stru
     return NULL;
 }
 
-static struct error *store_choice(const struct flag *flag, const char *value)
+static struct error *store_choice(const struct flag *flag, const char *value, void *destination)
 {
     for (const struct choice *choice = flag->choices; choice->name; choice++) {
         if (!strcasecmp(choice->name, value)) {
-            *(int *)flag->destination = choice->value;
+            *(int *)destination = choice->value;
             return NULL;
         }
     }
@@ -141,31 +140,34 @@ static struct error *store_choice(const struct flag *flag, const char *value)
 }
 
 // `value` is NULL only for a flag that takes none.
-static struct error *store(const struct flag *flag, const char *value, struct arena *arena)
+static struct error *store(const struct flag *flag, const char *value, char *settings,
+                           struct arena *arena)
 {
-    if (flag->given)
-        *flag->given = true;
+    max_align_t discarded;
+    void *destination = flag->ignored ? (void *)&discarded : settings + flag->offset;
+    if (flag->notes_use)
+        *(bool *)(settings + flag->given_offset) = true;
     switch (flag->kind) {
     case FLAG_BOOL:
-        return store_bool(flag, value);
+        return store_bool(flag, value, destination);
     case FLAG_INT32:
-        return store_integer(flag, value, sizeof(int32_t), INT32_MIN, INT32_MAX);
+        return store_integer(flag, value, destination, sizeof(int32_t), INT32_MIN, INT32_MAX);
     case FLAG_UINT32:
     case FLAG_THREADS:
-        return store_integer(flag, value, sizeof(uint32_t), 0, UINT32_MAX);
+        return store_integer(flag, value, destination, sizeof(uint32_t), 0, UINT32_MAX);
     case FLAG_UINT64:
-        return store_integer(flag, value, sizeof(uint64_t), 0, UINT64_MAX);
+        return store_integer(flag, value, destination, sizeof(uint64_t), 0, UINT64_MAX);
     case FLAG_DOUBLE:
-        return store_double(flag, value);
+        return store_double(flag, value, destination);
     case FLAG_STRING:
-        *(const char **)flag->destination = value;
+        *(const char **)destination = value;
         return NULL;
     case FLAG_LIST:
-        return store_list(flag, value, arena);
+        return store_list(flag, value, destination, arena);
     case FLAG_CHOICE:
-        return store_choice(flag, value);
+        return store_choice(flag, value, destination);
     case FLAG_CONSTANT:
-        *(int *)flag->destination = flag->constant;
+        *(int *)destination = flag->constant;
         return value ? bad_value(flag, value, "it no value") : NULL;
     }
     return NULL;
@@ -199,7 +201,8 @@ static struct error *unknown_flag(const struct command *command, const char *nam
                      (int)length, name, command_prefix(command), command->name);
 }
 
-static struct error *parse_flag(const struct command *command, const char *word, struct words *rest)
+static struct error *parse_flag(const struct command *command, const char *word, struct words *rest,
+                                void *settings)
 {
     const char *name = without_dashes(word);
     size_t length = strcspn(name, "=");
@@ -218,11 +221,11 @@ static struct error *parse_flag(const struct command *command, const char *word,
         if (!value)
             return error_new(ERROR_USAGE, "%s needs a value after it", word);
     }
-    return store(flag, value, rest->arena);
+    return store(flag, value, settings, rest->arena);
 }
 
 static struct error *parse_words(const struct command *command, struct words *words,
-                                 struct string_list *arguments, enum request *request)
+                                 struct invocation *invocation, enum request *request)
 {
     bool flags_ended = false;
     for (;;) {
@@ -232,7 +235,7 @@ static struct error *parse_words(const struct command *command, struct words *wo
         if (!word)
             return NULL;
         if (flags_ended || !is_flag(word)) {
-            TRY_ALLOC(VEC_PUSH(arguments, word));
+            TRY_ALLOC(VEC_PUSH(&invocation->arguments, word));
             flags_ended |= command->runs_program;
         } else if (!strcmp(word, "--")) {
             flags_ended = true;
@@ -240,38 +243,44 @@ static struct error *parse_words(const struct command *command, struct words *wo
             *request = request_of(word);
             return NULL;
         } else {
-            TRY(parse_flag(command, word, words));
+            TRY(parse_flag(command, word, words, invocation->settings));
         }
     }
 }
 
-static void settle_threads(const struct command *command)
+static void settle_threads(const struct command *command, char *settings)
 {
     for (const struct flag *flag = command->flags; flag->name; flag++) {
-        unsigned *threads = flag->destination;
-        if (flag->kind == FLAG_THREADS)
-            *threads = *threads ? MIN(*threads, MAX_THREADS) : usable_cpus();
+        if (flag->kind != FLAG_THREADS)
+            continue;
+        unsigned *threads = (void *)(settings + flag->offset);
+        *threads = *threads ? MIN(*threads, MAX_THREADS) : usable_cpus();
     }
 }
 
 struct error *flags_parse(const struct command *command, char **words, struct arena *arena,
-                          struct string_list *arguments, enum request *request)
+                          struct invocation *invocation, enum request *request)
 {
     *request = REQUEST_RUN;
+    TRY_ALLOC(invocation->settings = malloc(command->settings_size));
+    memcpy(invocation->settings, command->defaults, command->settings_size);
     struct words source = {.rest = words, .arena = arena};
-    struct error *error = parse_words(command, &source, arguments, request);
+    struct error *error = parse_words(command, &source, invocation, request);
     words_deinit(&source);
     TRY(error);
-    settle_threads(command);
-    TRY_ALLOC(VEC_PUSH(arguments, NULL));
-    arguments->count--;
+    settle_threads(command, invocation->settings);
+    TRY_ALLOC(VEC_PUSH(&invocation->arguments, NULL));
+    invocation->arguments.count--;
     return NULL;
 }
 
-void flags_release(const struct command *command)
+void flags_release(const struct command *command, struct invocation *invocation)
 {
-    for (const struct flag *flag = command->flags; flag->name; flag++) {
+    char *settings = invocation->settings;
+    for (const struct flag *flag = command->flags; settings && flag->name; flag++) {
         if (flag->kind == FLAG_LIST)
-            VEC_FREE((struct string_list *)flag->destination);
+            VEC_FREE((struct string_list *)(void *)(settings + flag->offset));
     }
+    free(settings);
+    VEC_FREE(&invocation->arguments);
 }

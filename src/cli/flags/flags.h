@@ -11,10 +11,11 @@ enum request request_of(const char *word);
 
 bool flag_takes_value(const struct flag *flag);
 
-// Stores the flags among `words`, and adds the other words to `arguments`. Text that it has to
-// make lives in `arena`. Call flags_release() afterwards, even after a failure.
+// Stores the flags among `words` in the invocation's settings, which start as the command's
+// defaults, and adds the other words to its arguments. Text that it has to make lives in `arena`.
+// Call flags_release() afterwards, even after a failure.
 MUST_CHECK struct error *flags_parse(const struct command *command, char **words,
-                                     struct arena *arena, struct string_list *arguments,
+                                     struct arena *arena, struct invocation *invocation,
                                      enum request *request);
 
-void flags_release(const struct command *command);
+void flags_release(const struct command *command, struct invocation *invocation);

@@ -2,6 +2,7 @@
 
 #include "cli/flags/flags.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -48,7 +49,56 @@ const char *flag_dashes(const char *name)
     return name[1] ? "--" : "-";
 }
 
-static void print_flag(const struct flag *flag)
+static void describe_default(const struct flag *flag, const void *value, struct buffer *text)
+{
+    switch (flag->kind) {
+    case FLAG_BOOL:
+        buffer_text(text, *(const bool *)value ? " (default on)" : "");
+        break;
+    case FLAG_INT32:
+        buffer_printf(text, " (default %" PRId32 ")", *(const int32_t *)value);
+        break;
+    case FLAG_UINT32:
+        buffer_printf(text, " (default %" PRIu32 ")", *(const uint32_t *)value);
+        break;
+    case FLAG_UINT64:
+        buffer_printf(text, " (default %" PRIu64 ")", *(const uint64_t *)value);
+        break;
+    case FLAG_DOUBLE:
+        buffer_printf(text, " (default %g)", *(const double *)value);
+        break;
+    case FLAG_STRING:
+        if (*(const char *const *)value)
+            buffer_printf(text, " (default %s)", *(const char *const *)value);
+        break;
+    case FLAG_CHOICE:
+        for (const struct choice *choice = flag->choices; choice->name; choice++) {
+            if (choice->help && choice->value == *(const int *)value)
+                buffer_printf(text, " (default %s)", choice->name);
+        }
+        break;
+    case FLAG_CONSTANT:
+        buffer_text(text, *(const int *)value == flag->constant ? " (default)" : "");
+        break;
+    case FLAG_LIST:
+    case FLAG_THREADS:
+        break;
+    }
+}
+
+const char *flag_description(const struct command *command, const struct flag *flag,
+                             struct buffer *text)
+{
+    text->count = 0;
+    buffer_text(text, flag->help);
+    if (flag->default_text)
+        buffer_printf(text, " (default: %s)", flag->default_text);
+    else if (!flag->ignored && !flag->notes_use) // The latter's value counts only once given.
+        describe_default(flag, (const char *)command->defaults + flag->offset, text);
+    return buffer_string(text);
+}
+
+static void print_flag(const struct command *command, const struct flag *flag)
 {
     int column = printf("  ");
     if (flag->alias)
@@ -56,7 +106,9 @@ static void print_flag(const struct flag *flag)
     column += printf("%s%s", flag_dashes(flag->name), flag->name);
     if (flag_value_name(flag))
         column += printf("=%s", flag_value_name(flag));
-    print_wrapped(column, HELP_COLUMN, flag->help);
+    struct buffer text = {0};
+    print_wrapped(column, HELP_COLUMN, flag_description(command, flag, &text));
+    buffer_deinit(&text);
     for (const struct choice *choice = flag->choices; choice && choice->name; choice++) {
         if (choice->help)
             print_wrapped(printf("      =%s", choice->name), HELP_COLUMN + 2, choice->help);
@@ -67,7 +119,7 @@ static void print_flags(const struct command *command, bool common)
 {
     for (const struct flag *flag = command->flags; flag->name; flag++) {
         if (flag->common == common)
-            print_flag(flag);
+            print_flag(command, flag);
     }
 }
 

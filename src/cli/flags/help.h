@@ -1,6 +1,7 @@
 // The help texts, made from the commands' tables and printed on standard output.
 #pragma once
 
+#include "base/buffer.h"
 #include "cli/command.h"
 
 // The manual pages say these too.
@@ -25,3 +26,7 @@ const char *flag_dashes(const char *name);
 
 // What stands for the flag's value in a synopsis, such as FILE. NULL if it takes none.
 const char *flag_value_name(const struct flag *flag);
+
+// The flag's help and then its default, if it has one to tell. It lasts until `text` changes.
+const char *flag_description(const struct command *command, const struct flag *flag,
+                             struct buffer *text);

@@ -39,7 +39,7 @@ static void print_flag_name(const char *name)
     print_between("", name, "\\fR");
 }
 
-static void print_flag(const struct flag *flag)
+static void print_flag(const struct command *command, const struct flag *flag)
 {
     puts(".TP");
     if (flag->alias) {
@@ -49,7 +49,9 @@ static void print_flag(const struct flag *flag)
     print_flag_name(flag->name);
     if (flag_value_name(flag))
         print_between("=\\fI", flag_value_name(flag), "\\fR");
-    print_between("\n", flag->help, ".\n");
+    struct buffer text = {0};
+    print_between("\n", flag_description(command, flag, &text), ".\n");
+    buffer_deinit(&text);
     for (const struct choice *choice = flag->choices; choice && choice->name; choice++) {
         if (!choice->help)
             continue;
@@ -65,7 +67,7 @@ static void print_flags(const struct command *command, bool common, const char *
             continue;
         fputs(heading, stdout);
         heading = "";
-        print_flag(flag);
+        print_flag(command, flag);
     }
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/input.h"
+#include "base/vec.h"
 
 #include <ctype.h>
 #include <unistd.h>

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/arena.h"
-#include "cli/command.h"
+#include "base/error.h"
+#include "cli/flags/table.h"
 
 struct words {
     char **rest;                // Of the command line itself; ended by NULL.

@@ -3,6 +3,7 @@
 
 #include "counts/rules.h"
 #include "format/format.h"
+#include "format/gcc.h"
 #include "generate/generate.h"
 #include "jobs/gen/outcome.h"
 
@@ -58,7 +59,8 @@ struct gen_options {
      .threads = 1,                                                                     \
      .rules = DEFAULT_COUNTING_RULES,                                                  \
      .generate = {.infer_missing_frames = true, .longest_tail_chain = UINT32_MAX - 1}, \
-     .refine = REFINE_DEFAULTS}
+     .refine = REFINE_DEFAULTS,                                                        \
+     .write.gcov_version = GCC_DEFAULT_VERSION}
 
 // Release `*outcome`, which starts zeroed, whether or not it succeeds.
 MUST_CHECK struct error *gen_run(const struct gen_options *options, struct warnings *warnings,
