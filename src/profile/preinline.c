@@ -1,10 +1,27 @@
-// Functions are taken callers first. By the time a function's turn comes, its callers have inlined
-// the contexts of it that they want, and the others are promoted into its top-level profile. That
-// profile then inlines its callees, the best first, until it has grown to its limit:
+// The pre-inliner. The compiler can use a context such as [main:1 @ hot] only if it inlines that
+// call. If it does not, the samples belong to the one shared copy of hot, which may be in another
+// module and compiled already. So the choice is made here, where all of the program is in view.
+// Contexts that will be inlined are marked; the others are *promoted*: they lose their callers and
+// merge into their function's top-level profile. This also makes the profile far smaller.
 //
-//     [main] [main:1 @ hot] [main:2 @ big] [main:2 @ big:1 @ hot]
-//     after main:   [main] [main:1 @ hot]*  [main:2 @ big] [main:2 @ big:1 @ hot]     * = inlined
-//     after big:    [main] [main:1 @ hot]*  [big] [big:1 @ hot]*
+// Functions are taken callers first (call_graph.h). By a function's turn, its callers have inlined
+// the contexts of it that they want, so the others are promoted, with all below them (promote.h).
+// Its top-level profile is then complete, and chooses among its own callees. They wait in a heap,
+// the most called first. One is inlined if it is smaller than its call count allows, and then its
+// callees join the heap. That ends when the heap is empty or the function has grown to its limit.
+//
+// Say main calls hot, which is small, and big, which is too large to inline and calls hot too:
+//
+//     at first     [main] [main:1 @ hot]  [main:2 @ big] [main:2 @ big:1 @ hot]     * = inlined
+//     after main   [main] [main:1 @ hot]* [main:2 @ big] [main:2 @ big:1 @ hot]
+//     after big    [main] [main:1 @ hot]* [big]          [big:1 @ hot]*
+//
+// In main's turn, the last context is never a candidate, because big stays out. In big's turn it
+// moves up with big, and is inlined there. In hot's turn nothing is left to promote.
+//
+// Sizes are bytes of machine code in the profiled binary (sizes.h), or else counts of locations.
+// One different choice changes all later ones, so even ties must fall as llvm-profgen's do; hence
+// the care over the order of children and the shape of the heap. Start reading at run().
 #include "profile/preinline.h"
 
 #include "base/parallel.h"

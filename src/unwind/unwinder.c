@@ -1,5 +1,31 @@
-// The loop over every branch entry. Each look-up needs the result of the one before it in the same
-// sample, so several samples advance in lock step, and the processor overlaps their cache misses.
+// The virtual unwinder. A sample holds the call stack of one moment, and the last 16 or 32 branches
+// before it. The compiler wants to know under which callers each piece of code ran, but the stack
+// is right only for the newest branch. So we walk back through the branches and undo each one: a
+// call pops the stack, a return pushes the call that it returned to, and a jump leaves it alone.
+// The code between one branch's target and the next one's source ran straight through, once.
+//
+// Say main calls foo at main:3, and foo calls bar in a loop. A sample taken in foo has the callers
+// [main:3], and these entries, newest first:
+//
+//     entry                      the code after it   ran under        undoing it leaves
+//     foo:5 -> foo:1, a jump     is not known                         [main:3]
+//     bar:9 -> foo:3, a return   foo:3 to foo:5      [main:3]         [main:3, foo:2]
+//     foo:2 -> bar:0, a call     bar:0 to bar:9      [main:3, foo:2]  [main:3]
+//     foo:5 -> foo:1, a jump     foo:1 to foo:2      [main:3]         [main:3]
+//
+// bar is on no sampled stack, and yet it gets its count in the right context.
+//
+// Done plainly, each entry would cost an instruction to classify, a stack to edit and two counters
+// to find by their context. But programs loop: a fifth entry above would be the second again, with
+// the same stack. So a stack is a small number (stacks.h), and a row above is a *step* (steps.h):
+// from a state and an entry to the next state, with a count. Only the first time is a step worked
+// out (replay.h); from then on it is one look-up and one addition. What the steps mean as ranges,
+// branches and contexts is settled once for each, when the table is emptied (tally.h).
+//
+// That leaves the look-ups' cache misses. Each needs the result of the one before it in the same
+// sample, so samples wait in *lanes* until there are sixteen, and then advance in lock step, which
+// lets the processor overlap their misses. Read unwinder_take(), run_lanes(), advance_block() and
+// unwinder_flush(), in that order.
 #include "unwind/unwinder.h"
 
 #include "unwind/repair.h"
