@@ -51,6 +51,17 @@ struct error *child_release(struct child *child, const char *name)
     return error_from_errno(name, "run it");
 }
 
+void child_cancel(struct child *child)
+{
+    if (child->pid > 0) {
+        close(child->gate);
+        waitpid(child->pid, NULL, 0);
+    }
+    witness_end(&child->witness);
+    child->pid = 0;
+    child->running = false;
+}
+
 void child_adopt_orphans(struct child *child)
 {
     child->adopts_orphans = !prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -32,6 +32,9 @@ MUST_CHECK struct error *child_fork(struct child *child, char *const *command,
                                     char *const *environment);
 MUST_CHECK struct error *child_release(struct child *child, const char *name);
 
+// Undoes child_fork(), if there was one. The program must not have been released.
+void child_cancel(struct child *child);
+
 // Keeps the program's orphans among our descendants, until child_deinit(). From now on
 // child_wait() reaps every child of this process.
 void child_adopt_orphans(struct child *child);

@@ -1,6 +1,7 @@
 // Recording through `perf record`. perf always attaches, even to a program that we start, so the
 // program's streams, signals and exit status never pass through it. It starts with its event off,
 // and is switched on over a socket.
+#include "record/branch_events.h"
 #include "record/source.h"
 #include "trace/trace.h"
 
@@ -17,16 +18,18 @@
 struct perf_source {
     struct sample_source source;
     struct output *output;
-    const struct record_plan *plan;
+    const struct record_options *options;
+    struct record_plan *plan;
+    pid_t target;
     pid_t perf; // 0 unless it runs.
-    int status;
+    bool started;
     int control, messages; // A socket to perf, and a file that takes what it prints.
 };
 
-static _Noreturn void become_perf(const struct perf_source *p, pid_t target, int control)
+static _Noreturn void become_perf(const struct perf_source *p, int control)
 {
     char pid[16], descriptors[48];
-    snprintf(pid, sizeof pid, "%d", target);
+    snprintf(pid, sizeof pid, "%d", p->target);
     // Copies stay open across exec.
     snprintf(descriptors, sizeof descriptors, "--control=fd:%d,%d", fcntl(control, F_DUPFD, 3),
              fcntl(control, F_DUPFD, 3));
@@ -48,24 +51,41 @@ static _Noreturn void become_perf(const struct perf_source *p, pid_t target, int
     _exit(127);
 }
 
-// Notes perf's end, and returns its own words if it failed.
-static struct error *reap(struct perf_source *p, int options)
+static const char *remedy(const struct perf_source *p)
 {
-    if (!p->perf || !TEMP_FAILURE_RETRY(waitpid(p->perf, &p->status, options)))
-        return NULL;
-    p->perf = 0;
-    if (!p->status || (WIFSIGNALED(p->status) && WTERMSIG(p->status) == SIGINT))
-        return NULL;
+    if (p->plan->mode != RECORD_HARDWARE)
+        return "; it needs a process of your own, and kernel.perf_event_paranoid at most 2";
+    // While it starts, an automatic choice has that remedy applied for it.
+    return p->options->mode == RECORD_AUTO && !p->started
+               ? ""
+               : "; --mode=software needs neither branch hardware nor permission";
+}
+
+static struct error *failure(const struct perf_source *p)
+{
     char text[1200];
     ssize_t size = pread(p->messages, text, sizeof text, 0);
     while (size > 0 && text[size - 1] == '\n')
         size--;
-    return error_new(
-        ERROR_IO, "perf record -e %s failed; %s. perf said:\n%.*s", p->plan->event,
-        p->plan->mode == RECORD_HARDWARE
-            ? "--mode=software needs neither branch hardware nor permission"
-            : "it needs a process of your own, and kernel.perf_event_paranoid at most 2",
-        size > 0 ? (int)size : 0, text);
+    return error_new(ERROR_IO, "perf record -e %s failed%s. perf said%s%.*s", p->plan->event,
+                     remedy(p), size > 0 ? ":\n" : " nothing", size > 0 ? (int)size : 0, text);
+}
+
+// Notes perf's end, and returns its own words if it failed.
+static struct error *reap(struct perf_source *p, int options)
+{
+    int status = 0;
+    if (!p->perf || !TEMP_FAILURE_RETRY(waitpid(p->perf, &status, options)))
+        return NULL;
+    p->perf = 0;
+    return !status || (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT) ? NULL : failure(p);
+}
+
+static struct error *stop(struct perf_source *p)
+{
+    if (p->perf)
+        kill(p->perf, SIGINT);
+    return reap(p, 0);
 }
 
 // Returns once perf has carried out the command, or has ended.
@@ -78,27 +98,63 @@ static struct error *tell(struct perf_source *p, const char *command)
     return reap(p, 0);
 }
 
-static struct error *attach(struct sample_source *source, pid_t pid)
+static void close_descriptors(struct perf_source *p)
 {
-    struct perf_source *p = (struct perf_source *)source;
+    if (p->control >= 0)
+        close(p->control);
+    if (p->messages >= 0)
+        close(p->messages);
+    p->control = p->messages = -1;
+}
+
+static struct error *start(struct perf_source *p)
+{
+    close_descriptors(p);
     int ends[2];
-    if ((p->messages = memfd_create("perf", MFD_CLOEXEC)) < 0 ||
+    // perf would keep a file that is not empty under another name.
+    if (ftruncate(p->output->fd, 0) || (p->messages = memfd_create("perf", MFD_CLOEXEC)) < 0 ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return error_from_errno("perf", "start it");
     p->control = ends[0];
     pid_t perf = fork();
     if (!perf)
-        become_perf(p, pid, ends[1]);
+        become_perf(p, ends[1]);
     struct error *error = perf < 0 ? error_from_errno("perf", "start it") : NULL;
     close(ends[1]);
     TRY(error);
     p->perf = perf;
-    return tell(p, "disable\n");
+    TRY(tell(p, "disable\n"));
+    // It may be a script that only says how to install it, and exits with 0.
+    return p->perf ? NULL : failure(p);
+}
+
+// Takes the first event that perf accepts.
+static struct error *attach(struct sample_source *source, pid_t pid)
+{
+    static const char *const plain_events[] = {"cpu-clock:u", NULL};
+    struct perf_source *p = (struct perf_source *)source;
+    p->target = pid;
+    const char *const *events = p->plan->mode == RECORD_HARDWARE ? branch_events() : plain_events;
+    struct error *error = NULL;
+    do {
+        error_free(error);
+        p->plan->event = *events++;
+        error = start(p);
+    } while (error && *events);
+    p->started = !error;
+    return error;
 }
 
 static struct error *open_window(struct sample_source *source)
 {
-    return tell((struct perf_source *)source, "enable\n");
+    struct perf_source *p = (struct perf_source *)source;
+    // perf reads a process's mappings when it starts, and hears of no new ones while it is off. It
+    // does listen from the next exec on, which serves for a program that we start.
+    if (p->options->pid && p->options->delay > 0) {
+        TRY(stop(p));
+        TRY(start(p));
+    }
+    return tell(p, "enable\n");
 }
 
 static struct error *poll_perf(struct sample_source *source, bool *active)
@@ -107,13 +163,6 @@ static struct error *poll_perf(struct sample_source *source, bool *active)
     TRY(reap(p, WNOHANG));
     *active = p->perf;
     return NULL;
-}
-
-static struct error *stop(struct perf_source *p)
-{
-    if (p->perf)
-        kill(p->perf, SIGINT);
-    return reap(p, 0);
 }
 
 static struct error *close_window(struct sample_source *source, struct record_summary *summary)
@@ -135,21 +184,19 @@ static void destroy(struct sample_source *source)
 {
     struct perf_source *p = (struct perf_source *)source;
     error_free(stop(p));
-    if (p->control >= 0)
-        close(p->control);
-    if (p->messages >= 0)
-        close(p->messages);
+    close_descriptors(p);
     free(p);
 }
 
-struct error *perf_source_create(struct output *output, const struct record_plan *plan,
-                                 struct sample_source **out)
+struct error *perf_source_create(struct output *output, const struct record_options *options,
+                                 struct record_plan *plan, struct sample_source **out)
 {
     struct perf_source *p = malloc(sizeof *p);
     TRY_ALLOC(p);
     *p = (struct perf_source){
         .source = {attach, open_window, poll_perf, close_window, destroy, environ},
         .output = output,
+        .options = options,
         .plan = plan,
         .control = -1,
         .messages = -1};

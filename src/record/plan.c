@@ -4,12 +4,11 @@
 #include "base/path_search.h"
 #include "elf/headers.h"
 #include "record/agent_file.h"
+#include "record/branch_events.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,42 +16,6 @@ static bool has_perf(void)
 {
     char path[PATH_MAX];
     return find_program("perf", path);
-}
-
-// Each driver that can sample branches says how many it keeps: cpu, cpu_core, armv8_pmuv3_0...
-static bool cpu_samples_branches(void)
-{
-    glob_t found;
-    bool any = false;
-    if (!glob("/sys/bus/event_source/devices/*/caps/branches", 0, NULL, &found))
-        for (size_t i = 0; i < found.gl_pathc; i++) {
-            FILE *file = fopen(found.gl_pathv[i], "re");
-            if (file) {
-                int first = fgetc(file);
-                any |= first >= '1' && first <= '9';
-                fclose(file);
-            }
-        }
-    globfree(&found);
-    return any;
-}
-
-// An event that counts retired branches, taken ones only where the CPU can tell them apart.
-static const char *branch_event(void)
-{
-    char text[1024] = "";
-    FILE *file = fopen("/proc/cpuinfo", "re");
-    if (file) {
-        text[fread(text, 1, sizeof text - 1, file)] = '\0';
-        fclose(file);
-    }
-    if (strstr(text, "GenuineIntel"))
-        return "br_inst_retired.near_taken:upp";
-    if (strstr(text, "AuthenticAMD"))
-        return "rc4:u"; // Retired taken branches; Zen 3 samples branches on no other event.
-    if (strstr(text, "CPU implementer"))
-        return "r21:u"; // Arm's BR_RETIRED.
-    return "branches:u";
 }
 
 // Why the dynamic loader would not load the agent into this file; NULL if it would, or if the file
@@ -114,29 +77,40 @@ static struct error *check_target(const struct record_options *options, char pat
     return NULL;
 }
 
-struct error *plan_recording(const struct record_options *options, struct record_plan *out)
+// `no_hardware` says why the automatic choice must not be the hardware mode; NULL if it may.
+static struct error *choose(const struct record_options *options, const char *no_hardware,
+                            struct record_plan *out)
 {
     char path[PATH_MAX] = "";
     TRY(check_target(options, path));
     const char *obstacle = agent_obstacle(options, path);
     *out = (struct record_plan){.mode = options->mode};
     if (out->mode == RECORD_AUTO) {
-        bool hardware = cpu_samples_branches();
-        if (hardware && has_perf())
+        if (!no_hardware)
             out->mode = RECORD_HARDWARE;
         else if (obstacle)
             *out = (struct record_plan){RECORD_PLAIN, .reason = obstacle};
         else
-            *out = (struct record_plan){RECORD_SOFTWARE,
-                                        .reason = hardware ? "this CPU's branch sampling needs perf"
-                                                           : "this machine has no branch sampling"};
+            *out = (struct record_plan){RECORD_SOFTWARE, .reason = no_hardware};
     }
     if (out->mode == RECORD_SOFTWARE)
         return obstacle ? error_new(ERROR_UNSUPPORTED, "%s; or use --mode=plain", obstacle) : NULL;
-    out->event = out->mode == RECORD_HARDWARE ? branch_event() : "cpu-clock:u";
     if (!has_perf())
         return error_new(ERROR_UNSUPPORTED,
                          "%s%sperf is not on PATH; install it (Debian: linux-perf)",
                          out->reason ? out->reason : "", out->reason ? ", and " : "");
     return NULL;
+}
+
+struct error *plan_recording(const struct record_options *options, struct record_plan *out)
+{
+    if (!cpu_samples_branches())
+        return choose(options, "this machine has no branch sampling", out);
+    return choose(options, has_perf() ? NULL : "this CPU's branch sampling needs perf", out);
+}
+
+struct error *plan_without_hardware(const struct record_options *options, const char *reason,
+                                    struct record_plan *out)
+{
+    return choose(options, reason, out);
 }

@@ -16,6 +16,7 @@ struct recorder {
     bool output_is_open;
     struct sample_source *source;
     struct child child;
+    struct error *hardware_failure; // The plan's reason, if it is the second one.
 };
 
 static double now(void)
@@ -50,17 +51,37 @@ static void discard_output(struct recorder *r)
         error_free(close_output(r, error_no_memory())); // Any error discards it.
 }
 
-static struct error *prepare(struct recorder *r)
+static void end_source(struct recorder *r)
+{
+    if (r->source)
+        r->source->destroy(r->source);
+    r->source = NULL;
+}
+
+static struct error *follow_plan(struct recorder *r)
 {
     const struct record_options *options = r->options;
-    TRY(plan_recording(options, &r->plan));
     TRY(open_output(r));
     TRY(r->plan.mode == RECORD_SOFTWARE
             ? agent_source_create(&r->output, options->warnings, &r->source)
-            : perf_source_create(&r->output, &r->plan, &r->source));
+            : perf_source_create(&r->output, options, &r->plan, &r->source));
     if (!options->pid)
         TRY(child_fork(&r->child, options->command, r->source->environment));
     return r->source->attach(r->source, options->pid ? options->pid : r->child.pid);
+}
+
+static struct error *prepare(struct recorder *r)
+{
+    TRY(plan_recording(r->options, &r->plan));
+    struct error *error = follow_plan(r);
+    if (!error || r->options->mode != RECORD_AUTO || r->plan.mode != RECORD_HARDWARE)
+        return error;
+    r->hardware_failure = error;
+    end_source(r);
+    discard_output(r);
+    child_cancel(&r->child);
+    TRY(plan_without_hardware(r->options, error->message, &r->plan));
+    return follow_plan(r);
 }
 
 struct error *recorder_start(const struct record_options *options, struct recorder **out,
@@ -113,13 +134,6 @@ static struct error *record_window(struct recorder *r, struct record_summary *su
     return r->source->close_window(r->source, summary);
 }
 
-static void end_source(struct recorder *r)
-{
-    if (r->source)
-        r->source->destroy(r->source);
-    r->source = NULL;
-}
-
 struct error *recorder_collect(struct recorder *r, struct record_summary *out)
 {
     *out = (struct record_summary){0};
@@ -141,6 +155,7 @@ int recorder_finish(struct recorder *r)
     discard_output(r);
     child_deinit(&r->child);
     int status = r->child.status;
+    error_free(r->hardware_failure);
     free(r);
     return status;
 }

@@ -43,7 +43,7 @@ struct record_summary {
 struct recorder;
 
 // Chooses the mode and makes everything ready; the program does not run yet. `options` must outlive
-// the recorder. After a failure there is nothing to finish.
+// the recorder, and the recorder `plan`. After a failure there is nothing to finish.
 MUST_CHECK struct error *recorder_start(const struct record_options *options, struct recorder **out,
                                         struct record_plan *plan);
 

@@ -21,5 +21,7 @@ struct sample_source {
 // `output` is an empty temporary file. It and the other arguments must outlive the source.
 MUST_CHECK struct error *agent_source_create(struct output *output, struct warnings *warnings,
                                              struct sample_source **out);
-MUST_CHECK struct error *perf_source_create(struct output *output, const struct record_plan *plan,
-                                            struct sample_source **out);
+// Attaching sets the plan's event.
+MUST_CHECK struct error *perf_source_create(struct output *output,
+                                            const struct record_options *options,
+                                            struct record_plan *plan, struct sample_source **out);

@@ -1,8 +1,10 @@
 """Choosing how to record, recording through perf, and what cannot be recorded."""
 
+import contextlib
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -76,6 +78,79 @@ def test_a_failure_of_perf_is_shown_and_the_program_is_not_run():
     assert "no such event" in message and "--mode=software" in message
     assert sorted(os.listdir()) == ["bin", "perf.data"]
     assert Path("perf.data").read_text() == "old"
+
+
+INTEL = "vendor_id\t: GenuineIntel"
+ONCE = ["sh", "-c", '"$0" hot; echo ran >>runs; exit 4']
+
+
+def refusing(pattern):
+    """A perf that fails for the events that match, and leaves something in its output."""
+    refusal = f'case $3 in {pattern}) echo "bad $3" >&2; echo junk >"$7"; exit 129;; esac\n'
+    return with_perf(STAND_IN.replace("words=()", refusal + "words=()"))
+
+
+@pytest.mark.parametrize(
+    ("units", "refused", "event"),
+    [
+        (["cpu"], "*pp", "br_inst_retired.near_taken:uP"),
+        (["cpu"], "br_inst*", "r20c4:uP"),
+        (["cpu"], "*[pP]", "branches:u"),
+        (
+            ["cpu_core", "cpu_atom"],
+            "*near_taken*",
+            "cpu_core/event=0xc4,umask=0x20/uP,cpu_atom/event=0xc4,umask=0xc0/uP",
+        ),
+    ],
+)
+def test_the_next_event_is_tried(units, refused, event):
+    for unit in units[1:]:
+        Path(f"devices/{unit}/caps").mkdir(parents=True)
+        Path(f"devices/{unit}/caps/branches").write_text("32\n")
+    command = [CSPROF, "record", *ONCE, habits()]
+    result = on_machine(INTEL, units[0], 32, *command, env=refusing(refused), check=False)
+    assert f"hardware mode (perf record -b -e {event})" in result.stderr
+    assert (Path("runs").read_text(), result.returncode) == ("ran\n", 4)
+    assert [name for name in os.listdir() if "perf" in name or name[0] == "."] == ["perf.data"]
+    assert sample_count() > 10
+
+
+@pytest.mark.parametrize("status", [0, 2])
+def test_software_is_used_if_perf_fails(status):
+    environment = with_perf(f"#!/bin/sh\necho install linux-tools >&2; exit {status}")
+    command = [CSPROF, "record", *ONCE, habits()]
+    result = on_machine(INTEL, "cpu", 32, *command, env=environment, check=False)
+    assert "software mode: perf record" in result.stderr and "linux-tools" in result.stderr
+    assert (Path("runs").read_text(), result.returncode) == ("ran\n", 4)
+    assert samples()[0].branches
+
+
+@pytest.mark.parametrize("attached", [False, True])
+def test_perf_knows_a_library_that_was_loaded_in_the_delay(attached):
+    body = "volatile int v; void late(void) { for (;;) v++; }"
+    library = build({"late.c": body}, "-O1", "-g", "-shared", "-fPIC").binary
+    source = """
+        #include <dlfcn.h>
+        #include <unistd.h>
+        int main(int argc, char **argv) {
+            while (access("go", F_OK)) usleep(5000);
+            ((void (*)(void))dlsym(dlopen(argv[1], RTLD_NOW), "late"))();
+        }"""
+    program = [build({"loads_late.c": source}).binary, library]
+    command = [CSPROF, "record", "--mode=plain", "--delay=1", "--duration=0.3"]
+    with contextlib.ExitStack() as stack:
+
+        def start(*words, **options):
+            process = stack.enter_context(subprocess.Popen(words, **options))
+            stack.callback(process.terminate)
+            return process
+
+        target = [f"--pid={start(*program).pid}"] if attached else program
+        messages = start(*command, *target, stderr=subprocess.PIPE, text=True).stderr
+        assert "recording plain samples" in messages.readline()
+        Path("go").touch()
+        assert "wrote perf.data" in messages.readline()
+    assert "late" in csprof("gen", "--binary", library, "perf.data", "--format=text", "-o", "-").stdout
 
 
 def test_attaching_falls_back_to_plain_samples():
