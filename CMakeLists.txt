@@ -38,7 +38,7 @@ set(system_libraries Zydis md z zstd m pthread)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS src/cli/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/(cli|cli/flags|agent|public)/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|burst|agent|public)/([^/]*/)?[^/]*$")
 
 add_library(csprof_core STATIC ${library_sources})
 target_include_directories(csprof_core PUBLIC src)
@@ -46,6 +46,15 @@ target_link_libraries(csprof_core PUBLIC iberty ${system_libraries})
 set_target_properties(csprof_core PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 include(src/report/embed.cmake)
 embed_report_page(csprof_core)
+
+add_subdirectory(src/burst)
+add_custom_command(
+  OUTPUT burst.o
+  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o burst.o $<TARGET_OBJECTS:csprof_burst>
+  COMMAND ${CMAKE_OBJCOPY} --localize-symbol=memcpy --localize-symbol=memset burst.o
+  DEPENDS csprof_burst $<TARGET_OBJECTS:csprof_burst>
+  COMMAND_EXPAND_LISTS VERBATIM)
+target_sources(csprof_core PRIVATE ${PROJECT_BINARY_DIR}/burst.o)
 
 include(CheckSymbolExists)
 set(CMAKE_REQUIRED_DEFINITIONS -D_GNU_SOURCE)

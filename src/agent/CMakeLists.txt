@@ -1,11 +1,11 @@
 # The agent is a shared library that csprof_core carries as data. It runs inside other programs, so
-# it takes none of the build's sanitizers, and it leaves the vector registers to them (machine.h).
+# it takes none of the build's sanitizers, and it leaves the vector registers to them (burst/vectors.h).
 get_directory_property(options COMPILE_OPTIONS)
 list(FILTER options EXCLUDE REGEX "sanitize")
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}" LINK_OPTIONS "")
 
 file(GLOB sources CONFIGURE_DEPENDS *.c *.S ../cfi/*.c ../elf/headers.c)
-add_library(csprof_agent MODULE ${sources})
+add_library(csprof_agent MODULE ${sources} $<TARGET_OBJECTS:csprof_burst>)
 set_target_properties(csprof_agent PROPERTIES C_VISIBILITY_PRESET hidden
                                               INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF
                                               LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -3,18 +3,22 @@
 #include "agent/objects.h"
 
 #include "base/numbers.h"
+#include "burst/memory.h"
 #include "elf/headers.h"
 
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum { MAX_HEADERS = PAGE / sizeof(Elf64_Phdr) };
 
 static char program_path[PATH_MAX];
 static uint64_t vdso;
+static bool can_test_writes; // Since Linux 5.14.
 
 struct object {
     uint64_t bias, name;
@@ -22,12 +26,28 @@ struct object {
     Elf64_Phdr headers[MAX_HEADERS];
 };
 
-void objects_init_process(void)
+// Does what the program's coming store would do to the page table, and changes no byte.
+static bool is_writable(uint64_t address)
+{
+    return !SYSTEM_CALL(madvise, (long)(address & -(uint64_t)PAGE), PAGE, MADV_POPULATE_WRITE);
+}
+
+static bool can_write(struct program *program, uint64_t address)
+{
+    (void)program;
+    return !can_test_writes || is_writable(address);
+}
+
+bool objects_init_process(void)
 {
     // There is no AT_BASE if the program was started as an argument of the loader.
     if (!getauxval(AT_BASE) || readlink("/proc/self/exe", program_path, PATH_MAX - 1) < 0)
         strncpy(program_path, (const char *)getauxval(AT_EXECFN), PATH_MAX - 1);
     vdso = getauxval(AT_SYSINFO_EHDR);
+    char original = 0, copy;
+    struct iovec from = {&original, 1}, to = {&copy, 1};
+    can_test_writes = is_writable((uint64_t)&original);
+    return SYSTEM_CALL(process_vm_readv, SYSTEM_CALL(gettid, 0), (long)&to, 1, (long)&from, 1) == 1;
 }
 
 // The loader reports a program whose segments lie far apart one segment at a time, so the ELF
@@ -64,9 +84,9 @@ static const Elf64_Phdr *segment_at(const struct object *object, uint64_t addres
 }
 
 static void read_build_id(struct memory *memory, const struct object *object,
-                          struct ring_mapping *out)
+                          struct own_program *own, struct segment *out)
 {
-    for (size_t i = 0; i < object->header_count && !out->build_id_size; i++) {
+    for (size_t i = 0; i < object->header_count && !out->build_id.size; i++) {
         const Elf64_Phdr *header = &object->headers[i];
         if (header->p_type != PT_NOTE)
             continue;
@@ -74,18 +94,17 @@ static void read_build_id(struct memory *memory, const struct object *object,
         const uint8_t *notes = memory_locate(memory, object->bias + header->p_vaddr, size, false);
         struct bytes id = elf_build_id_in((struct bytes){notes, notes ? size : 0}, header->p_align);
         if (id.size) {
-            out->build_id_size = (uint32_t)MIN(id.size, RING_BUILD_ID_SIZE);
-            memcpy(out->build_id, id.data, out->build_id_size);
+            out->build_id = (struct bytes){own->build_id, MIN(id.size, sizeof own->build_id)};
+            memcpy(own->build_id, id.data, out->build_id.size);
         }
     }
 }
 
-// Writes at most PATH_MAX bytes, and returns the length.
-static size_t read_path(struct memory *memory, uint64_t name, char *out)
+static const char *read_path(struct memory *memory, uint64_t name, char out[PATH_MAX])
 {
     char letter = 0;
     if (!memory_read(memory, name, &letter, 1) || !letter)
-        return (size_t)(stpncpy(out, program_path, strlen(program_path) + 1) - out);
+        return program_path;
     long length = letter == '/' ? 0 : SYSTEM_CALL(getcwd, (long)out, PATH_MAX - 1);
     if (length > 0)
         out[length - 1] = '/';
@@ -93,71 +112,41 @@ static size_t read_path(struct memory *memory, uint64_t name, char *out)
     while (length < PATH_MAX - 1 && memory_read(memory, name++, &letter, 1) && letter)
         out[length++] = letter;
     out[length] = '\0';
-    return (size_t)length;
+    return out;
 }
 
-static bool announce(struct objects *objects, const struct object *object, const Elf64_Phdr *code,
-                     bool is_vdso)
+static bool find_code(struct program *program, struct memory *memory, uint64_t address,
+                      struct segment *out)
 {
-    struct ring_burst *burst = objects->burst;
-    if (burst->word_count + (sizeof(struct ring_mapping) + PATH_MAX) / 8 >= RING_BURST_WORDS)
-        return false;
-    struct ring_mapping *mapping = (struct ring_mapping *)&burst->words[burst->word_count];
-    uint64_t slack = code->p_vaddr % PAGE;
-    *mapping = (struct ring_mapping){.start = object->bias + code->p_vaddr - slack,
-                                     .size = roundup(slack + code->p_filesz, PAGE),
-                                     .file_offset = code->p_offset - slack};
-    read_build_id(objects->machine->memory, object, mapping);
-    static const char vdso_path[] = "[vdso]";
-    size_t length = sizeof vdso_path;
-    if (is_vdso)
-        memcpy(mapping->path, vdso_path, length);
-    else
-        length = read_path(objects->machine->memory, object->name, mapping->path);
-    mapping->item =
-        (struct ring_item){RING_MAPPING, (uint16_t)((sizeof *mapping + length) / 8 + 1)};
-    burst->word_count += mapping->item.words;
-    return true;
-}
-
-static const struct segment *add_segment(struct objects *objects, uint64_t address)
-{
-    struct memory *memory = objects->machine->memory;
+    struct own_program *own = (struct own_program *)program;
     struct dl_find_object found;
     struct link_map link;
     struct object object;
     if (_dl_find_object((void *)address, &found) ||
         !memory_read(memory, (uint64_t)found.dlfo_link_map, &link, sizeof link))
-        return NULL;
+        return false;
     object.bias = link.l_addr;
     object.name = (uint64_t)link.l_name;
-    if (!read_headers(memory, (uint64_t)found.dlfo_map_start, &object))
-        return NULL;
-    const Elf64_Phdr *code = segment_at(&object, address, PF_X);
-    if (!code || !announce(objects, &object, code, (uint64_t)found.dlfo_map_start == vdso))
-        return NULL;
-
-    struct segment *segment = &objects->segments[objects->count++];
+    const Elf64_Phdr *code = read_headers(memory, (uint64_t)found.dlfo_map_start, &object)
+                                 ? segment_at(&object, address, PF_X)
+                                 : NULL;
+    if (!code)
+        return false;
     uint64_t start = object.bias + code->p_vaddr;
-    *segment = (struct segment){.start = start, .end = start + code->p_filesz};
+    *out = (struct segment){start, start + code->p_filesz, code->p_offset, .path = "[vdso]"};
+    if ((uint64_t)found.dlfo_map_start != vdso)
+        out->path = read_path(memory, object.name, own->path);
+    read_build_id(memory, &object, own, out);
     const Elf64_Phdr *data = segment_at(&object, (uint64_t)found.dlfo_eh_frame, PF_R);
     if (data) {
         start = object.bias + data->p_vaddr;
         struct cfi_section section = {{(const uint8_t *)start, data->p_filesz}, start};
-        cfi_table_at(CFI_X86_64, section, (uint64_t)found.dlfo_eh_frame, &segment->frames);
+        cfi_table_at(CFI_X86_64, section, (uint64_t)found.dlfo_eh_frame, &out->frames);
     }
-    return segment;
+    return true;
 }
 
-const struct segment *objects_find(struct objects *objects, uint64_t address)
+void own_program_init(struct own_program *own)
 {
-    for (size_t i = 0; i < objects->count; i++)
-        if (address >= objects->segments[i].start && address < objects->segments[i].end)
-            return &objects->segments[i];
-    if (objects->count == MAX_SEGMENTS)
-        return NULL;
-    machine_save_vectors(objects->machine);
-    const struct segment *segment = add_segment(objects, address);
-    machine_restore_vectors(objects->machine);
-    return segment;
+    own->program = (struct program){SYSTEM_CALL(gettid, 0), vdso, vdso, find_code, can_write};
 }

@@ -1,28 +1,18 @@
-// The executables and libraries that one burst meets. They are looked up afresh in every burst, so
-// dlopen() and dlclose() need no other care.
+// The program as the agent sees it from inside, through the dynamic loader.
 #pragma once
 
-#include "agent/machine.h"
-#include "agent/ring.h"
-#include "cfi/cfi.h"
+#include "burst/program.h"
 
-enum { MAX_SEGMENTS = 64 };
+#include <limits.h>
+#include <stdint.h>
 
-// An executable segment.
-struct segment {
-    uint64_t start, end;
-    struct cfi_table frames; // In run-time addresses; empty if the file has none.
+struct own_program {
+    struct program program; // First, so that its callbacks find the rest.
+    char path[PATH_MAX];    // Of the segment that was found last.
+    uint8_t build_id[64];
 };
 
-struct objects {
-    struct machine *machine;
-    struct ring_burst *burst; // Each segment is announced here when it is first met.
-    size_t count;
-    struct segment segments[MAX_SEGMENTS];
-};
+// Call it once, outside any signal handler. False if a process may not read itself.
+bool objects_init_process(void);
 
-// Learns the program's path. Call it once, outside any signal handler.
-void objects_init_process(void);
-
-// NULL if the dynamic loader knows of no code at `address`.
-const struct segment *objects_find(struct objects *objects, uint64_t address);
+void own_program_init(struct own_program *own);

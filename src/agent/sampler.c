@@ -1,8 +1,10 @@
 #include "agent/sampler.h"
 
-#include "agent/burst.h"
-#include "agent/instruction.h"
+#include "agent/objects.h"
+#include "agent/signal_frame.h"
 #include "base/numbers.h"
+#include "burst/burst.h"
+#include "burst/system.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -11,6 +13,8 @@
 
 enum {
     MAX_WORKSPACES = 64,
+    STACK_SIZE = 128 << 10,
+    BURST_TIME = 24000,  // For each period.
     MAX_PERIODS = 3,     // Enough for a kernel that ticks 100 times a second.
     COST_PER_MILLE = 20, // The share of the program's time that bursts may take.
 };
@@ -24,6 +28,7 @@ static _Atomic bool given_up;
 static struct pool_entry {
     _Atomic bool busy;
     struct workspace *workspace;
+    char *stack;
 } pool[MAX_WORKSPACES];
 
 struct tick {
@@ -68,10 +73,9 @@ bool sampler_attach(void)
     ring->processes++;
     birth = clock_ns(CLOCK_MONOTONIC);
     SYSTEM_CALL(prctl, PR_GET_NAME, (long)process_name);
-    objects_init_process();
-    if (!memory_probe_kernel())
+    if (!objects_init_process())
         sampler_give_up(RING_NO_READING);
-    else if (!instruction_probe_cpu())
+    else if (!cpu_probe())
         sampler_give_up(RING_OTHER_DECODER);
     return !given_up;
 }
@@ -86,38 +90,30 @@ void sampler_after_fork(void)
     birth = clock_ns(CLOCK_MONOTONIC);
     for (size_t i = 0; i < MAX_WORKSPACES; i++)
         if (pool[i].busy) { // Its thread is gone, and may have left it half changed.
-            if (pool[i].workspace)
-                munmap(pool[i].workspace, sizeof(struct workspace));
+            workspace_destroy(pool[i].workspace);
             pool[i].workspace = NULL;
             pool[i].busy = false;
         }
 }
 
-static struct workspace *new_workspace(void)
+static bool fill_entry(struct pool_entry *entry)
 {
-    long address = SYSTEM_CALL(mmap, 0, sizeof(struct workspace), PROT_READ | PROT_WRITE,
-                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-    if (address < 0)
-        return NULL;
-    struct workspace *workspace = (struct workspace *)address;
-    SYSTEM_CALL(madvise, address, sizeof *workspace, MADV_NOHUGEPAGE);
-    if (SYSTEM_CALL(mprotect, (long)workspace->machine.code, CODE_SIZE,
-                    PROT_READ | PROT_WRITE | PROT_EXEC)) {
-        SYSTEM_CALL(munmap, address, sizeof *workspace);
-        return NULL;
+    if (!entry->stack) {
+        long address = SYSTEM_CALL(mmap, 0, STACK_SIZE, PROT_READ | PROT_WRITE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+        entry->stack = address < 0 ? NULL : (char *)address;
     }
-    workspace_init(workspace);
-    return workspace;
+    return entry->stack && (entry->workspace || (entry->workspace = workspace_create()));
 }
 
-static void publish(const struct ring_burst *burst)
+static void publish(const struct burst_output *burst)
 {
     for (size_t i = 0; i < RING_SLOTS; i++) {
         uint32_t state = RING_FREE;
         if (ring->states[i] == RING_FREE &&
             atomic_compare_exchange_strong(&ring->states[i], &state, RING_CLAIMED)) {
             memcpy(&ring->slots[i], burst,
-                   offsetof(struct ring_burst, words) + burst->word_count * sizeof *burst->words);
+                   offsetof(struct burst_output, words) + burst->word_count * sizeof *burst->words);
             ring->states[i] = RING_FULL;
             return;
         }
@@ -128,11 +124,20 @@ static void publish(const struct ring_burst *burst)
 static void record_burst(void *context)
 {
     const struct tick *tick = context;
-    struct ring_burst *burst = &tick->workspace->output;
-    burst->pid = (uint32_t)SYSTEM_CALL(getpid, 0);
-    if (!burst_run(tick->workspace, tick->thread, tick->periods))
+    struct own_program own;
+    struct thread_state thread;
+    own_program_init(&own);
+    if (!signal_read_thread(tick->thread, &thread))
         return;
-    burst->tid = (uint32_t)SYSTEM_CALL(gettid, 0);
+    struct burst_length length = {.time = (int64_t)tick->periods * BURST_TIME};
+    struct burst_output *burst = burst_begin(tick->workspace, &own.program, length);
+    if (burst_run(tick->workspace, &thread, 1) == BURST_FLOAT_TRAPS)
+        sampler_note_problem(RING_FLOAT_TRAPS);
+    burst_make_up(tick->workspace);
+    if (!burst->word_count)
+        return;
+    burst->pid = (uint32_t)SYSTEM_CALL(getpid, 0);
+    burst->tid = (uint32_t)own.program.tid;
     burst->birth = birth;
     burst->time = clock_ns(CLOCK_MONOTONIC);
     SYSTEM_CALL(prctl, PR_GET_NAME, (long)burst->thread_name);
@@ -145,10 +150,9 @@ static void record_in_free_workspace(const mcontext_t *thread, unsigned periods)
     for (struct pool_entry *entry = pool; entry < pool + MAX_WORKSPACES; entry++) {
         if (atomic_exchange(&entry->busy, true))
             continue;
-        if (entry->workspace || (entry->workspace = new_workspace())) {
+        if (fill_entry(entry)) {
             struct tick tick = {entry->workspace, thread, periods};
-            call_on_stack(&tick, record_burst,
-                          tick.workspace->agent_stack + sizeof tick.workspace->agent_stack);
+            call_on_stack(&tick, record_burst, entry->stack + STACK_SIZE);
         } else {
             sampler_give_up(RING_NO_WORKSPACE);
         }
@@ -173,10 +177,6 @@ bool sampler_tick(const mcontext_t *thread, unsigned periods)
     if (ring->window != RING_OPEN)
         return ring->window == RING_BEFORE;
     ring->sampled_ns += (uint64_t)periods * RING_PERIOD_NS;
-    if (machine_sse_traps(thread->fpregs->mxcsr) || machine_x87_traps(thread->fpregs->cwd)) {
-        sampler_note_problem(RING_FLOAT_TRAPS);
-        return true;
-    }
     periods = MIN(periods, MAX_PERIODS);
     uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (can_afford_burst(periods, start)) {

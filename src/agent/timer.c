@@ -2,9 +2,10 @@
 // short. The kernel deletes it at exec, along with any signal that it has pending.
 #include "agent/timer.h"
 
-#include "agent/machine.h"
 #include "agent/sampler.h"
+#include "agent/signal_frame.h"
 #include "base/numbers.h"
+#include "burst/system.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -19,7 +19,7 @@ struct agent_source {
     int ring_id;
     VEC(char *) environment; // The first two strings are ours.
     struct perf_writer writer;
-    struct ring_burst burst; // A copy, which the program cannot change while it is checked.
+    struct burst_output burst; // A copy, which the program cannot change while it is checked.
     bool saw_whole_run;
 };
 
@@ -109,9 +109,9 @@ static struct error *drain(struct agent_source *a)
             full[count++] = (struct full_slot){a->ring->slots[i].time, i};
     sort_items(full, count, sizeof *full, compare_slots);
     for (size_t i = 0; i < count; i++) {
-        const struct ring_burst *slot = &a->ring->slots[full[i].index];
-        memcpy(&a->burst, slot, offsetof(struct ring_burst, words));
-        a->burst.word_count = MIN(a->burst.word_count, RING_BURST_WORDS);
+        const struct burst_output *slot = &a->ring->slots[full[i].index];
+        memcpy(&a->burst, slot, offsetof(struct burst_output, words));
+        a->burst.word_count = MIN(a->burst.word_count, BURST_WORDS);
         memcpy(a->burst.words, slot->words, a->burst.word_count * sizeof *slot->words);
         a->ring->states[full[i].index] = RING_FREE;
         TRY(perf_writer_add(&a->writer, &a->burst));

@@ -34,7 +34,7 @@ static const struct perf_event_attr attribute = {
     .type = PERF_TYPE_SOFTWARE,
     .size = PERF_ATTR_SIZE_VER5,
     .config = PERF_COUNT_SW_CPU_CLOCK,
-    .sample_period = RING_PERIOD_NS,
+    .sample_period = 1,
     .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD |
                    PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK,
     .branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY,
@@ -47,23 +47,28 @@ static const struct perf_event_attr attribute = {
     .sample_id_all = 1,
 };
 
-static struct file_start file_start(uint64_t data_size, uint64_t features)
+static struct file_start file_start(const struct perf_writer *writer, uint64_t features)
 {
     size_t header_size = offsetof(struct file_start, attribute);
     size_t attribute_size = sizeof(struct file_start) - header_size;
     struct file_start start = {.header_size = header_size,
                                .attribute_size = attribute_size,
                                .attributes = {header_size, attribute_size},
-                               .data = {sizeof start, data_size},
+                               .data = {sizeof start, writer->data_size},
                                .features = {features}};
     memcpy(start.magic, "PERFILE2", sizeof start.magic);
-    memcpy(start.attribute, &attribute, sizeof start.attribute);
+    struct perf_event_attr event = attribute;
+    if (writer->without_branches) {
+        event.sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
+        event.branch_sample_type = 0;
+    }
+    memcpy(start.attribute, &event, sizeof start.attribute);
     return start;
 }
 
 struct error *perf_writer_begin(struct perf_writer *writer)
 {
-    struct file_start start = file_start(0, 0);
+    struct file_start start = file_start(writer, 0);
     return output_write(writer->output, &start, sizeof start);
 }
 
@@ -111,7 +116,7 @@ static void put_named_record(struct perf_writer *writer, uint32_t type, uint16_t
 }
 
 // Announces the process and the thread if they are new.
-static struct error *find_process(struct perf_writer *writer, struct ring_burst *burst,
+static struct error *find_process(struct perf_writer *writer, struct burst_output *burst,
                                   struct written_process **out)
 {
     struct written_processes_entry *process = written_processes_put(&writer->processes, burst->pid);
@@ -159,7 +164,7 @@ static struct error *put_mapping(struct perf_writer *writer, uint64_t thread,
     struct {
         uint64_t start, size, file_offset;
         uint32_t build_id_size;
-        uint8_t build_id[RING_BUILD_ID_SIZE];
+        uint8_t build_id[BURST_BUILD_ID_SIZE];
         uint32_t protection, flags;
     } fields = {
         mapping->start,        mapping->size, mapping->file_offset, mapping->build_id_size, {0},
@@ -178,7 +183,7 @@ static struct error *put_mapping(struct perf_writer *writer, uint64_t thread,
 }
 
 static struct error *add_mapping(struct perf_writer *writer, struct written_process *process,
-                                 uint64_t thread, const struct ring_mapping *item)
+                                 uint64_t thread, const struct burst_mapping *item)
 {
     struct written_mapping mapping = {item->start, item->size, item->file_offset,
                                       names_intern(&writer->paths, item->path, strlen(item->path)),
@@ -191,18 +196,19 @@ static struct error *add_mapping(struct perf_writer *writer, struct written_proc
     return put_mapping(writer, thread, &mapping);
 }
 
-static void add_sample(struct perf_writer *writer, uint64_t thread, const struct ring_sample *item)
+static void add_sample(struct perf_writer *writer, uint64_t thread, const struct burst_sample *item)
 {
-    uint64_t body[7 + RING_MAX_FRAMES + 3 * RING_MAX_BRANCHES], *at = body;
+    uint64_t body[7 + SAMPLE_MAX_FRAMES + 3 * SAMPLE_MAX_BRANCHES], *at = body;
     *at++ = item->addresses[0];
     *at++ = thread;
     *at++ = ++writer->time;
-    *at++ = item->branch_count;
+    *at++ = MAX(item->branch_count, 1);
     *at++ = item->frame_count + 1U;
     *at++ = PERF_CONTEXT_USER;
     for (size_t i = 0; i < item->frame_count; i++)
         *at++ = item->addresses[i];
-    *at++ = item->branch_count;
+    if (!writer->without_branches)
+        *at++ = item->branch_count;
     for (size_t i = item->branch_count; i--;) {
         *at++ = item->addresses[item->frame_count + 2 * i];
         *at++ = item->addresses[item->frame_count + 2 * i + 1];
@@ -212,45 +218,68 @@ static void add_sample(struct perf_writer *writer, uint64_t thread, const struct
     buffer_append(begin_record(writer, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, size), body,
                   size);
     writer->samples++;
-    writer->branches += item->branch_count;
 }
 
-static bool is_sound(const struct ring_item *item, size_t words_left)
+static bool is_sound(const struct burst_item *item, size_t words_left)
 {
     size_t size = item->words * sizeof(uint64_t);
     if (!item->words || item->words > words_left)
         return false;
-    if (item->kind == RING_SAMPLE) {
-        const struct ring_sample *sample = (const struct ring_sample *)item;
-        return sample->frame_count && sample->frame_count <= RING_MAX_FRAMES &&
-               sample->branch_count <= RING_MAX_BRANCHES &&
+    if (item->kind == BURST_SAMPLE) {
+        const struct burst_sample *sample = (const struct burst_sample *)item;
+        return sample->frame_count && sample->frame_count <= SAMPLE_MAX_FRAMES &&
+               sample->branch_count <= SAMPLE_MAX_BRANCHES &&
                item->words == 1 + sample->frame_count + 2 * sample->branch_count;
     }
-    const struct ring_mapping *mapping = (const struct ring_mapping *)item;
-    return item->kind == RING_MAPPING && size > sizeof *mapping &&
-           mapping->build_id_size <= RING_BUILD_ID_SIZE &&
-           memchr(mapping->path, 0, MIN(size - offsetof(struct ring_mapping, path), PATH_MAX));
+    const struct burst_mapping *mapping = (const struct burst_mapping *)item;
+    return item->kind == BURST_MAPPING && size > sizeof *mapping &&
+           mapping->build_id_size <= BURST_BUILD_ID_SIZE &&
+           memchr(mapping->path, 0, MIN(size - offsetof(struct burst_mapping, path), PATH_MAX));
 }
 
-struct error *perf_writer_add(struct perf_writer *writer, struct ring_burst *burst)
+// Samples that follow on from each other have consecutive times, and no others do.
+static void add_copy(struct perf_writer *writer, const struct burst_output *burst, unsigned copy)
+{
+    uint64_t thread = thread_word(burst->pid, burst->tid);
+    bool wrote_last = false;
+    const struct burst_sample *sample;
+    for (size_t at = 0; (sample = burst_next_sample(burst, &at));) {
+        bool is_due = copy < sample->copies;
+        writer->time += is_due && !(wrote_last && sample->follows);
+        if (is_due)
+            add_sample(writer, thread, sample);
+        wrote_last = is_due;
+    }
+}
+
+struct error *perf_writer_add(struct perf_writer *writer, struct burst_output *burst)
 {
     struct written_process *process;
-    uint64_t thread = thread_word(burst->pid, burst->tid);
     writer->time = MAX(writer->time, burst->time);
     TRY(find_process(writer, burst, &process));
+    unsigned most_copies = 0;
     for (size_t at = 0; at < burst->word_count;) {
-        const struct ring_item *item = (const struct ring_item *)&burst->words[at];
+        const struct burst_item *item = (const struct burst_item *)&burst->words[at];
         if (!is_sound(item, burst->word_count - at)) {
             writer->damaged_bursts++;
+            burst->word_count = at;
             break;
         }
-        if (item->kind == RING_SAMPLE)
-            add_sample(writer, thread, (const struct ring_sample *)item);
-        else
-            TRY(add_mapping(writer, process, thread, (const struct ring_mapping *)item));
+        const struct burst_sample *sample = (const struct burst_sample *)item;
+        if (item->kind == BURST_SAMPLE) {
+            most_copies = MAX(most_copies, sample->copies);
+            writer->branches += sample->branch_count;
+        } else {
+            TRY(add_mapping(writer, process, thread_word(burst->pid, burst->tid),
+                            (const struct burst_mapping *)item));
+        }
         at += item->words;
     }
-    return output_drain(writer->output);
+    for (unsigned copy = 0; copy < most_copies; copy++) {
+        add_copy(writer, burst, copy);
+        TRY(output_drain(writer->output));
+    }
+    return NULL;
 }
 
 void perf_writer_end_round(struct perf_writer *writer)
@@ -263,7 +292,7 @@ static void put_build_id(struct buffer *out, const struct file_key *file)
     enum { MISC_HAS_SIZE = 1 << 15 };
     struct {
         int32_t pid;
-        uint8_t build_id[RING_BUILD_ID_SIZE];
+        uint8_t build_id[BURST_BUILD_ID_SIZE];
         uint32_t size;
     } fields = {.pid = -1, .size = file->build_id_size};
     memcpy(fields.build_id, file->build_id, sizeof fields.build_id);
@@ -288,8 +317,8 @@ struct error *perf_writer_end(struct perf_writer *writer)
         ids.failed ? error_no_memory() : output_write(output, ids.items, ids.count);
     buffer_deinit(&ids);
     TRY(error);
-    struct file_start start =
-        file_start(writer->data_size, 1 << FEATURE_BUILD_ID | 1 << FEATURE_BRANCH_STACK);
+    struct file_start start = file_start(
+        writer, 1 << FEATURE_BUILD_ID | !writer->without_branches << FEATURE_BRANCH_STACK);
     if (pwrite(output->fd, &start, sizeof start, 0) != sizeof start)
         return error_from_errno(output->path, "write");
     return NULL;

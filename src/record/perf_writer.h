@@ -1,15 +1,15 @@
 // Bursts to perf.data, in the form that `perf record -b -g` gives.
 #pragma once
 
-#include "agent/ring.h"
 #include "base/map.h"
 #include "base/names.h"
 #include "base/output.h"
+#include "burst/output.h"
 
 struct written_mapping {
     uint64_t start, size, file_offset;
     const struct name *path; // As the program knows it.
-    uint8_t build_id[RING_BUILD_ID_SIZE];
+    uint8_t build_id[BURST_BUILD_ID_SIZE];
     uint32_t build_id_size;
 };
 
@@ -26,7 +26,7 @@ struct thread_key {
 
 struct file_key {
     const struct name *path;
-    uint8_t build_id[RING_BUILD_ID_SIZE];
+    uint8_t build_id[BURST_BUILD_ID_SIZE];
     uint32_t build_id_size;
 };
 
@@ -37,7 +37,9 @@ DEFINE_MAP(written_files, struct file_key, bool)
 // Zero it and set `output`, which must be an empty file that can be sought.
 struct perf_writer {
     struct output *output;
-    uint64_t samples, branches, damaged_bursts;
+    bool without_branches; // The samples are plain ones.
+    uint64_t samples, damaged_bursts;
+    uint64_t branches; // Without those of copies.
     uint64_t time, data_size;
     struct names paths;
     struct written_processes processes;
@@ -47,8 +49,9 @@ struct perf_writer {
 
 MUST_CHECK struct error *perf_writer_begin(struct perf_writer *writer);
 
+// A sample is written once for each of its copies, as no reader of perf.data weighs samples.
 // `burst` is not trusted, apart from its word count: the program can write over it.
-MUST_CHECK struct error *perf_writer_add(struct perf_writer *writer, struct ring_burst *burst);
+MUST_CHECK struct error *perf_writer_add(struct perf_writer *writer, struct burst_output *burst);
 
 // Lets a reader hand on what it has buffered.
 void perf_writer_end_round(struct perf_writer *writer);

@@ -1,41 +1,66 @@
-#include "agent/memory.h"
+#include "burst/memory.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/uio.h>
 
-static bool can_test_writes; // Since Linux 5.14.
-
-static bool copy_from_process(long pid, uint64_t address, void *copy, size_t size)
+// The vDSO reads the time from pages just below it, which no other process may read. But the
+// kernel gives every process the same ones.
+static bool copy_clock_page(const struct program *program, uint64_t address, void *copy)
 {
-    struct iovec local = {copy, size}, remote = {(void *)address, size};
-    return SYSTEM_CALL(process_vm_readv, pid, (long)&local, 1, (long)&remote, 1) == (long)size;
+    enum { CLOCK_PAGES = 8 };
+    uint64_t distance = program->vdso - address;
+    struct iovec from = {(void *)(program->own_vdso - distance), PAGE}, to = {copy, PAGE};
+    return distance <= CLOCK_PAGES * PAGE && SYSTEM_CALL(process_vm_writev, SYSTEM_CALL(gettid, 0),
+                                                         (long)&from, 1, (long)&to, 1) == PAGE;
 }
 
-// Does what the program's coming store would do to the page table, and changes no byte.
-static bool is_writable(uint64_t address)
+static bool copy_page(const struct program *program, uint64_t address, void *copy)
 {
-    return !SYSTEM_CALL(madvise, (long)(address & -(uint64_t)PAGE), PAGE, MADV_POPULATE_WRITE);
+    struct iovec to = {copy, PAGE}, from = {(void *)address, PAGE};
+    return SYSTEM_CALL(process_vm_readv, program->tid, (long)&to, 1, (long)&from, 1) == PAGE ||
+           copy_clock_page(program, address, copy);
 }
 
-bool memory_probe_kernel(void)
+static bool can_write(struct memory *memory, uint64_t address)
 {
-    char original = 0, copy;
-    can_test_writes = is_writable((uint64_t)&original);
-    return copy_from_process(SYSTEM_CALL(getpid, 0), (uint64_t)&original, &copy, 1);
+    vectors_save(memory->vectors);
+    bool writable = memory->program->can_write(memory->program, address);
+    vectors_restore(memory->vectors);
+    return writable;
 }
 
-void memory_reset(struct memory *memory, long pid)
+void memory_reset(struct memory *memory, struct program *program)
 {
     while (memory->page_count)
         memory->slots[memory->used_slots[--memory->page_count]] = (struct page){0};
     memory->copy_count = 0;
-    memory->pid = pid;
+    memory->program = program;
 }
 
 static uint8_t *copy_of(const struct page *page)
 {
     return (uint8_t *)(page->readable - (PAGE - 1) + page->to_copy);
+}
+
+// One call for many pages costs a third of a call for each.
+bool memory_refresh(struct memory *memory)
+{
+    enum { MOST_REFRESHED = MEMORY_PAGES / 2 };
+    struct iovec to[MOST_REFRESHED], from[MOST_REFRESHED];
+    long count = 0;
+    for (size_t i = 0; memory->copy_count <= MOST_REFRESHED && i < memory->page_count; i++) {
+        const struct page *page = &memory->slots[memory->used_slots[i]];
+        uint64_t address = page->readable - (PAGE - 1);
+        if (!page->holds_code && !copy_clock_page(memory->program, address, copy_of(page))) {
+            to[count] = (struct iovec){copy_of(page), PAGE};
+            from[count++] = (struct iovec){(void *)address, PAGE};
+        }
+    }
+    if (count && SYSTEM_CALL(process_vm_readv, memory->program->tid, (long)to, count, (long)from,
+                             count) == count * PAGE)
+        return true;
+    memory_reset(memory, memory->program);
+    return false;
 }
 
 static void give_next_copy(struct memory *memory, struct page *page)
@@ -52,15 +77,14 @@ static struct page *find_page(struct memory *memory, uint64_t address, bool writ
     struct page *page = &memory->slots[slot];
     if (!page->readable) {
         if (memory->copy_count == MEMORY_PAGES ||
-            !copy_from_process(memory->pid, name - (PAGE - 1), memory->copies[memory->copy_count],
-                               PAGE))
+            !copy_page(memory->program, name - (PAGE - 1), memory->copies[memory->copy_count]))
             return NULL;
         page->readable = name;
         give_next_copy(memory, page);
         memory->used_slots[memory->page_count++] = (uint16_t)slot;
     }
     if (write && !page->writable) {
-        if (page->holds_code || (can_test_writes && !is_writable(address)))
+        if (page->holds_code || !can_write(memory, address))
             return NULL;
         page->writable = name;
     }

@@ -38,5 +38,9 @@ bool instruction_is_hint(const struct full_instruction *d);
 // About how long it holds a thread up, where a simple integer instruction takes 1.
 unsigned instruction_time(const struct full_instruction *d);
 
+// Whether these three bytes end an instruction whose time instruction_time() leaves out: a clock
+// read, a fence, a pause or, if it is asked for, a system call.
+bool instruction_ends_untimed(const uint8_t bytes[3], bool system_calls);
+
 // The alignment below which its memory operand faults; 1 if there is none.
 unsigned instruction_alignment(const struct full_instruction *d);

@@ -3,7 +3,9 @@
 // pages are never written.
 #pragma once
 
-#include "agent/system.h"
+#include "burst/program.h"
+#include "burst/system.h"
+#include "burst/vectors.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -19,17 +21,18 @@ struct page {
 
 struct memory {
     struct page slots[MEMORY_SLOTS]; // By page number, with linear probing.
-    long pid;
+    struct program *program;
+    struct vectors *vectors;
     size_t page_count, copy_count;
     uint16_t used_slots[MEMORY_PAGES];
     _Alignas(PAGE) uint8_t copies[MEMORY_PAGES][PAGE];
 };
 
-// Finds out, once, what this kernel offers. False if a process may not read itself.
-bool memory_probe_kernel(void);
-
 // Forgets every copy.
-void memory_reset(struct memory *memory, long pid);
+void memory_reset(struct memory *memory, struct program *program);
+
+// Copies the pages of data again, after the real thread has run. False if all were forgotten.
+bool memory_refresh(struct memory *memory);
 
 // Where `size` bytes, at most a page, lie in the copies; it lasts until the next call. NULL if the
 // program would fault, if it would change code that the burst has run, or if the copies run out.

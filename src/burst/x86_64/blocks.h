@@ -2,7 +2,7 @@
 // every burst that uses it, so generated, patched and unloaded code needs no other care.
 #pragma once
 
-#include "agent/machine.h"
+#include "burst/x86_64/machine.h"
 
 enum { BLOCK_SLOTS = 1 << 16, MAX_BLOCKS = BLOCK_SLOTS / 2 };
 

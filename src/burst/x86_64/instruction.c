@@ -1,9 +1,9 @@
 // Whatever is not listed here ends a burst. A fault inside one would kill the program, so the lists
 // say what is known to be safe, and never what is known not to be.
-#include "agent/instruction.h"
+#include "burst/x86_64/instruction.h"
 
-#include "agent/machine.h"
 #include "base/numbers.h"
+#include "burst/x86_64/machine.h"
 
 #include <cpuid.h>
 #include <string.h>
@@ -225,18 +225,36 @@ bool instruction_is_hint(const struct full_instruction *d)
 {
     ZydisInstructionCategory category = d->info.meta.category;
     return category == ZYDIS_CATEGORY_NOP || category == ZYDIS_CATEGORY_WIDENOP ||
-           category == ZYDIS_CATEGORY_PREFETCH || d->info.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
+           category == ZYDIS_CATEGORY_PREFETCH || d->info.mnemonic == ZYDIS_MNEMONIC_ENDBR64 ||
+           d->info.mnemonic == ZYDIS_MNEMONIC_PAUSE;
 }
 
 unsigned instruction_time(const struct full_instruction *d)
 {
-    enum { SLOW = 6, GATHER = 16 };
+    enum { SLOW = 6, GATHER = 16, REFILL = 100 };
+    switch (d->info.mnemonic) {
+    case ZYDIS_MNEMONIC_SYSCALL:
+    case ZYDIS_MNEMONIC_RDTSCP:
+    case ZYDIS_MNEMONIC_LFENCE: // The code after these starts with an empty pipeline.
+        return REFILL;
+    default:
+        break;
+    }
     const char *name = ZydisMnemonicGetString(d->info.mnemonic);
     if (d->memory && d->memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB)
         return GATHER;
     if (strstr(name, "div") || strstr(name, "sqrt") || d->info.attributes & ZYDIS_ATTRIB_HAS_LOCK)
         return SLOW;
     return 1;
+}
+
+bool instruction_ends_untimed(const uint8_t bytes[3], bool system_calls)
+{
+    enum { SYSCALL = 0x0f05, RDTSC = 0x0f31, PAUSE = 0xf390 };
+    enum { RDTSCP = 0x0f01f9, LFENCE = 0x0faee8, MFENCE = 0x0faef0 };
+    unsigned two = (unsigned)bytes[1] << 8 | bytes[2], three = (unsigned)bytes[0] << 16 | two;
+    return (two == SYSCALL && system_calls) || two == RDTSC || two == PAUSE || three == RDTSCP ||
+           three == LFENCE || three == MFENCE;
 }
 
 unsigned instruction_alignment(const struct full_instruction *d)

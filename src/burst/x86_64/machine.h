@@ -1,23 +1,19 @@
 // The copy of a thread's registers that a burst runs on, and the ways in and out of translated
 // code. While that code runs, the copy is in the real registers, except for the stack pointer.
-//
-// The vector and x87 registers stay in the CPU for the whole burst: the agent is compiled without
-// them, and puts machine_save_vectors() around each call of a library. Returning from the signal
-// handler gives the program its own values back.
 #pragma once
 
 // Offsets in struct machine, for machine.S.
 #define MACHINE_FLAGS 128
-#define MACHINE_AGENT_SP 136
+#define MACHINE_OWN_SP 136
 #define MACHINE_MEMORY 144
 #define MACHINE_LOCATE 152
+#define MACHINE_THREAD_POINTER 160
 #define MACHINE_SIZE 4096
 
 #ifndef __ASSEMBLER__
 
-#include "agent/memory.h"
-
-#include <ucontext.h>
+#include "burst/cpu.h"
+#include "burst/memory.h"
 
 enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, REGISTER_COUNT = 16, NO_REGISTER = 16 };
 
@@ -26,16 +22,14 @@ enum { CODE_SIZE = 16 << 20, VECTOR_SIZE = 64 };
 struct machine {
     uint64_t registers[REGISTER_COUNT];
     uint64_t flags; // As `lahf; seto %al` leave them in %ax.
-    uint64_t agent_sp;
+    uint64_t own_sp;
     struct memory *memory;
     void *(*locate)(struct memory *, uint64_t, size_t, bool);
-    uint64_t parked_sp;       // The agent's, while an instruction uses the program's.
-    uint64_t vector_features; // For xsave; 0 if the CPU has only fxsave.
-    uint64_t vector_saves;    // That are not restored yet.
+    uint64_t thread_pointer;
+    uint64_t parked_sp; // Our own, while an instruction uses the program's.
     struct {
         uint8_t data[VECTOR_SIZE], indices[VECTOR_SIZE], mask[VECTOR_SIZE];
     } gather;
-    _Alignas(64) uint8_t saved_vectors[2688]; // Up to AVX-512.
     // A copy of machine.S's routines, which reach the fields above by their distance; then blocks.
     _Alignas(MACHINE_SIZE) uint8_t code[CODE_SIZE];
 };
@@ -49,12 +43,13 @@ struct operand {
 
 enum exit_kind {
     EXIT_STOP, // The burst cannot know what happens next.
+    EXIT_SYSTEM_CALL,
     EXIT_BLOCK_END,
     EXIT_CONDITIONAL,
     EXIT_JUMP,
     EXIT_CALL,
     EXIT_RETURN, // The operand is the number of further bytes to pop.
-    // The agent carries out or checks these, and the block goes on.
+    // These are carried out or checked, and the block goes on.
     EXIT_PUSH,
     EXIT_LEAVE,
     EXIT_COPY_STRING,
@@ -100,24 +95,13 @@ static inline const struct exit *machine_run(struct machine *machine, const void
     return ((const struct exit *(*)(const void *))(uintptr_t)machine->code)(code);
 }
 
-// `machine` must be zeroed, executable memory.
+// `machine` must be zeroed.
 void machine_init(struct machine *machine, struct memory *memory);
 
-// Whether an arithmetic exception would be a signal. It could not be caught inside a burst.
-bool machine_sse_traps(uint64_t control);
-bool machine_x87_traps(uint64_t control);
+// Takes the registers of a stopped thread. False if it is in a state that we cannot run.
+bool machine_load(struct machine *machine, const struct thread_state *thread);
 
-// Takes the registers of an interrupted thread. False if it is in a state that we cannot run.
-bool machine_load(struct machine *machine, const mcontext_t *thread);
-
-// Pairs of these may nest.
-void machine_save_vectors(struct machine *machine);
-void machine_restore_vectors(struct machine *machine);
-
-// Calls `function` with `top` as its stack pointer.
-void call_on_stack(void *argument, void (*function)(void *), void *top);
-
-// What a signal handler returns to.
-void return_from_signal(void);
+// The registers as they are now, for unwinding from `pc`.
+struct cfi_frame machine_frame(const struct machine *machine, uint64_t pc);
 
 #endif

@@ -1,7 +1,7 @@
-#include "agent/blocks.h"
+#include "burst/x86_64/blocks.h"
 
-#include "agent/translate.h"
 #include "base/numbers.h"
+#include "burst/x86_64/translate.h"
 
 #include <string.h>
 
@@ -54,9 +54,9 @@ static struct translated_block *add_block(struct blocks *blocks, struct machine 
     struct translated_block *block = &blocks->items[*slot];
 
     struct emitter e = {machine, machine->code + blocks->code_size};
-    machine_save_vectors(machine);
+    vectors_save(machine->memory->vectors);
     struct translation made = translate(&e, source, size, address);
-    machine_restore_vectors(machine);
+    vectors_restore(machine->memory->vectors);
     *block = (struct translated_block){.address = address,
                                        .code = blocks->code_size,
                                        .source = (uint32_t)(e.at - machine->code),

@@ -1,7 +1,7 @@
-// What the agent does for translated code at its exits.
+// What is done for translated code at its exits.
 #pragma once
 
-#include "agent/machine.h"
+#include "burst/x86_64/machine.h"
 
 // Carries out a branch's effect on the stack and gives its target. False if the program would
 // fault.

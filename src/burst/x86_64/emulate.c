@@ -1,6 +1,7 @@
-#include "agent/emulate.h"
+#include "burst/x86_64/emulate.h"
 
 #include "base/numbers.h"
+#include "burst/x86_64/vectors.h"
 
 #include <string.h>
 
@@ -12,7 +13,7 @@ static uint64_t address_of(const struct machine *machine, const struct operand *
         address += machine->registers[operand->base];
     if (operand->short_address)
         address = (uint32_t)address;
-    return address + (operand->thread_local ? (uint64_t)__builtin_thread_pointer() : 0);
+    return address + (operand->thread_local ? machine->thread_pointer : 0);
 }
 
 // A register comes whole, whatever the operand's size.
@@ -142,10 +143,10 @@ bool emulate_instruction(struct machine *machine, const struct exit *exit)
     case EXIT_CHECK_SIGNED_DIVIDE:
         return value_of(machine, &exit->operand, &value) && can_divide(machine, exit, value);
     case EXIT_CHECK_SSE_CONTROL: // A reserved bit faults too.
-        return value_of(machine, &exit->operand, &value) && !machine_sse_traps(value) &&
+        return value_of(machine, &exit->operand, &value) && !sse_control_traps(value) &&
                value <= UINT16_MAX;
     case EXIT_CHECK_X87_CONTROL:
-        return value_of(machine, &exit->operand, &value) && !machine_x87_traps(value);
+        return value_of(machine, &exit->operand, &value) && !x87_control_traps(value);
     default:
         return false;
     }

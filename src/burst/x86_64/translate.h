@@ -1,7 +1,7 @@
 // Turns a stretch of the program's code into code that runs on a machine and its memory.
 #pragma once
 
-#include "agent/emit.h"
+#include "burst/x86_64/emit.h"
 
 enum {
     BLOCK_MAX_SOURCE = 160,   // Bytes of the program's code.

@@ -1,5 +1,5 @@
-// The routines between the agent and translated code; machine.h describes them.
-#include "agent/machine.h"
+// The routines between C and translated code; machine.h describes them.
+#include "burst/x86_64/machine.h"
 
 #define FIELD(offset) (.Lstart - MACHINE_SIZE + (offset))(%rip)
 
@@ -46,7 +46,7 @@ export machine_routines
     .irp name, rbx, rbp, r12, r13, r14, r15, rdi
     push %\name
     .endr
-    mov %rsp, FIELD(MACHINE_AGENT_SP)
+    mov %rsp, FIELD(MACHINE_OWN_SP)
     mov FIELD(MACHINE_FLAGS), %eax
     flags_from_ax
     each_register load
@@ -60,7 +60,7 @@ export machine_leave
     lea .Lstart(%rip), %rax
     add (%rsp), %rax
 .Lreturn:
-    mov FIELD(MACHINE_AGENT_SP), %rsp
+    mov FIELD(MACHINE_OWN_SP), %rsp
     .irp name, rdi, r15, r14, r13, r12, rbp, rbx
     pop %\name
     .endr
@@ -68,7 +68,7 @@ export machine_leave
 
 export machine_locate_thread_local
     push %rcx
-    mov %fs:0, %rcx
+    mov FIELD(MACHINE_THREAD_POINTER), %rcx
     lea (%rax, %rcx), %rax
     pop %rcx
 
@@ -97,7 +97,7 @@ export machine_locate
     cmp (%rdx), %rax
     jmp 2f
 1:  cmp 8(%rdx), %rax
-2:  jne .Lask_agent
+2:  jne .Lask_memory
     add 16(%rdx), %rcx
 .Llocated:
     pop %rax
@@ -107,7 +107,7 @@ export machine_locate
     pop %rcx
     ret $8
 
-.Lask_agent:
+.Lask_memory:
     movzbl LAST_BYTE, %edx
     movzbl IS_WRITE, %eax
     .irp name, rsi, rdi, r8, r9, r10, r11, rbp
@@ -133,20 +133,6 @@ export machine_locate
 export machine_routines_end
 
     .text
-
-export call_on_stack
-    push %rbp
-    mov %rsp, %rbp
-    mov %rdx, %rsp
-    call *%rsi
-    leave
-    ret
-
-// Debuggers and unwinders know a signal frame by exactly these bytes.
-    nop
-export return_from_signal
-    movq $15, %rax
-    syscall
 
 // The compiler calls these by itself, and the C library's would change the vector registers.
 export memcpy

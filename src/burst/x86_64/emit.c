@@ -1,4 +1,4 @@
-#include "agent/emit.h"
+#include "burst/x86_64/emit.h"
 
 enum { REX = 0x40, REX_W = 0x48, RIP_RELATIVE = 5, WITH_SIB = 4 };
 

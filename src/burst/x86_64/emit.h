@@ -1,7 +1,7 @@
 // The few x86-64 sequences that translated code is made of. None changes the flags.
 #pragma once
 
-#include "agent/machine.h"
+#include "burst/x86_64/machine.h"
 
 struct emitter {
     struct machine *machine;
@@ -15,7 +15,7 @@ void emit_bytes(struct emitter *e, const void *bytes, size_t size);
 
 enum register_move { MOVE_STORE = 0x89, MOVE_LOAD = 0x8b };
 
-// These two use the agent's stack.
+// These two use our own stack.
 void emit_push(struct emitter *e, uint8_t number);
 void emit_pop(struct emitter *e, uint8_t number);
 

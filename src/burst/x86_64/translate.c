@@ -8,10 +8,10 @@
 //                              add %ecx, (%rax)
 //                              pop %rax
 //
-// A taken branch, and the few instructions that cannot be treated so, become exits to the agent.
-#include "agent/translate.h"
+// A taken branch, and the few instructions that cannot be treated so, become exits.
+#include "burst/x86_64/translate.h"
 
-#include "agent/instruction.h"
+#include "burst/x86_64/instruction.h"
 
 #include <string.h>
 
@@ -73,7 +73,7 @@ static bool exit_with_operand(struct translator *t, enum exit_kind kind)
     return true;
 }
 
-// The stack pointer is the one register whose real self holds the agent's value.
+// The stack pointer is the one register whose real self holds our own value.
 static void run_natively(struct translator *t, const uint8_t *bytes, size_t size)
 {
     struct machine *machine = t->e->machine;
@@ -210,7 +210,7 @@ static uint8_t vector_number(ZydisRegister name)
     return (uint8_t)ZydisRegisterGetId(name);
 }
 
-// The agent does the lanes one by one, on copies of the three registers. With EVEX the operands are
+// The lanes are done one by one, on copies of the three registers. With EVEX the operands are
 // data, mask, memory, or the reverse for a scatter; with VEX they are data, memory, mask.
 static bool translate_gather(struct translator *t)
 {
@@ -263,6 +263,13 @@ static bool translate_instruction(struct translator *t)
         if (is_near_branch(info))
             exit_for(t, EXIT_RETURN);
         return false;
+    case ZYDIS_MNEMONIC_SYSCALL:
+        exit_for(t, EXIT_SYSTEM_CALL);
+        return false;
+    case ZYDIS_MNEMONIC_RDTSC:
+    case ZYDIS_MNEMONIC_RDTSCP: // The thread will read a later time, but might have read this one.
+        run_natively(t, t->d.bytes, info->length);
+        return true;
     case ZYDIS_MNEMONIC_PUSH:
     case ZYDIS_MNEMONIC_POP:
         return translate_push_or_pop(t, info->mnemonic == ZYDIS_MNEMONIC_PUSH);
