@@ -18,10 +18,13 @@
 // A line in commands.def registers it.
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/vec.h"
 #include "base/warnings.h"
 #include "cli/flags/table.h"
+
+#include <stdio.h>
 
 // One run of a command.
 struct invocation {
@@ -64,3 +67,6 @@ static inline const char *command_prefix(const struct command *command)
 
 // Prints the warnings so far and forgets them, for a command that ends with a summary.
 void print_warnings(struct warnings *warnings);
+
+// Prints what a view has laid out, and leaves the buffer zeroed.
+void print_buffer(FILE *stream, struct buffer *text);

@@ -1,6 +1,6 @@
 #include "cli/gen_request.h"
 #include "cli/threshold_flags.h"
-#include "view/gen_listing.h"
+#include "view/disassembly.h"
 
 struct gen_settings {
     struct gen_request request;
@@ -123,16 +123,27 @@ static const struct flag flags[] = {
     {0},
 };
 
+static struct error *print_instructions(struct gen_settings *settings, struct warnings *warnings)
+{
+    TRY(request_binaries(&settings->request));
+    struct gen_options *options = &settings->request.options;
+    options->binary.threads = options->threads;
+    options->binary.warnings = warnings;
+    settings->listing.functions = settings->listed.items;
+    settings->listing.function_count = settings->listed.count;
+    struct output out;
+    TRY(output_open(&out, "-"));
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < options->binary_count; i++)
+        error = write_disassembly(options->binaries[i], &options->binary, &settings->listing, &out);
+    return output_close(&out, error);
+}
+
 static struct error *run(struct invocation *invocation)
 {
     struct gen_settings *settings = invocation->settings;
-    if (settings->list_instructions) {
-        TRY(request_binaries(&settings->request));
-        settings->listing.functions = settings->listed.items;
-        settings->listing.function_count = settings->listed.count;
-        return gen_list_instructions(&settings->request.options, &settings->listing,
-                                     &invocation->warnings);
-    }
+    if (settings->list_instructions)
+        return print_instructions(settings, &invocation->warnings);
     settings->request.options.product =
         settings->skip_symbolization ? PRODUCT_UNSYMBOLIZED : PRODUCT_PROFILE;
     settings->request.options.absolute_addresses = !settings->use_offset;

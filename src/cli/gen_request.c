@@ -3,12 +3,13 @@
 #include "cli/progress.h"
 #include "view/gen_summary.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 static void print_mapping(const struct mapping *mapping)
 {
-    printf("Mmap: Binary %s loaded at 0x%" PRIx64 ": \n", mapping->path, mapping->start);
+    struct buffer text = {0};
+    append_gen_mapping(&text, mapping);
+    print_buffer(stdout, &text);
 }
 
 typedef VEC(struct gen_input) input_list;
@@ -70,13 +71,17 @@ static struct error *complete_options(struct gen_request *request)
     return NULL;
 }
 
-static void print_density(struct gen_request *request, const struct gen_outcome *outcome)
+static void print_outcome(const struct gen_request *request, const struct gen_outcome *outcome)
 {
-    for (size_t i = 0; i < outcome->binaries.count; i++)
-        if (outcome->binaries.items[i].profiles)
-            printf("Functions with density >= %.1f account for %.2f%% total sample counts.\n",
-                   outcome->binaries.items[i].density,
-                   request->options.refine.density_cutoff / 1e4);
+    struct buffer text = {0};
+    append_gen_summary(&text, outcome, request->detailed);
+    print_buffer(stderr, &text);
+    if (request->show_density)
+        append_gen_density(&text, outcome, request->options.refine.density_cutoff);
+    print_buffer(stdout, &text);
+    if (request->time)
+        append_gen_phases(&text, outcome);
+    print_buffer(stderr, &text);
 }
 
 static struct error *generate(struct gen_request *request, struct string_list recordings,
@@ -91,11 +96,7 @@ static struct error *generate(struct gen_request *request, struct string_list re
     struct error *error = gen_run(&request->options, warnings, &outcome);
     progress_clear(&progress);
     print_warnings(warnings);
-    print_gen_summary(&outcome, request->detailed);
-    if (request->show_density)
-        print_density(request, &outcome);
-    if (request->time)
-        print_gen_phases(&outcome);
+    print_outcome(request, &outcome);
     gen_outcome_deinit(&outcome);
     return error;
 }

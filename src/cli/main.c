@@ -40,6 +40,16 @@ void print_warnings(struct warnings *warnings)
     *warnings = (struct warnings)WARNINGS_INIT;
 }
 
+void print_buffer(FILE *stream, struct buffer *text)
+{
+    if (text->count)
+        fwrite(text->items, 1, text->count, stream);
+    if (text->failed)
+        print_message("warning", "memory ran out, so some lines were left out");
+    buffer_deinit(text);
+    *text = (struct buffer){0};
+}
+
 static struct error *find_command(const char *name, const struct command **found)
 {
     struct suggestion suggestion = suggestion_for(name, strlen(name));

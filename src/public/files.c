@@ -20,6 +20,20 @@ static struct gen_options gen_options_of(const struct call *call)
     return options;
 }
 
+static struct error *take_profile(struct call *call, struct gen_job *job,
+                                  const struct gen_options *options)
+{
+    struct gen_profile made;
+    struct error *error = gen_generate(job, 0, options, SPEND_COUNTS, &made);
+    call->result = made.profile;
+    // The account says most when there is no profile.
+    struct gen_outcome account = {.binaries = {&made.outcome, .count = 1}};
+    if (options->stats && made.outcome.path)
+        error = first_error(error, gen_outcome_write_stats(&account, options->stats));
+    binary_outcome_deinit(&made.outcome);
+    return error;
+}
+
 static struct error *generate(struct call *call, const char *binary, const char *const *recordings,
                               size_t count)
 {
@@ -35,9 +49,13 @@ static struct error *generate(struct call *call, const char *binary, const char 
     options.binaries = &binary;
     options.binary_count = 1;
     options.output = "the new profile";
-    options.result = &call->result;
     struct gen_outcome outcome = {0};
-    struct error *error = gen_run(&options, &call->warnings, &outcome);
+    struct gen_job *job = NULL;
+    struct error *error = gen_count(&options, &call->warnings, &outcome, &job);
+    if (!error) {
+        error = take_profile(call, job, &options);
+        gen_job_destroy(job);
+    }
     gen_outcome_deinit(&outcome);
     free(inputs);
     return error;

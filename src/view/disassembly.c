@@ -183,3 +183,14 @@ struct error *binary_write_listing(struct binary *binary, const struct listing_o
     VEC_FREE(&lister.chain);
     return error;
 }
+
+struct error *write_disassembly(const char *path, const struct binary_options *opening,
+                                const struct listing_options *options, struct output *out)
+{
+    struct binary *binary;
+    TRY(binary_open(path, opening, &binary));
+    struct error *error = binary_write_listing(binary, options, out);
+    binary_warn_of_doubts(binary);
+    binary_close(binary);
+    return error;
+}

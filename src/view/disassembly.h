@@ -15,3 +15,8 @@ struct listing_options {
 MUST_CHECK struct error *binary_write_listing(struct binary *binary,
                                               const struct listing_options *options,
                                               struct output *out);
+
+// The same for a binary that is not open yet.
+MUST_CHECK struct error *write_disassembly(const char *path, const struct binary_options *opening,
+                                           const struct listing_options *options,
+                                           struct output *out);

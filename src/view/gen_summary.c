@@ -1,63 +1,78 @@
 #include "view/gen_summary.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 static double percent(uint64_t part, uint64_t whole)
 {
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-static void print_page(struct account_page page)
+static void append_page(struct buffer *out, struct account_page page)
 {
-    fprintf(stderr, "  %" PRIu64 " %s read, %" PRIu64 " used (%.1f%%)\n", page.total, page.unit,
-            page.used, percent(page.used, page.total));
+    buffer_printf(out, "  %" PRIu64 " %s read, %" PRIu64 " used (%.1f%%)\n", page.total, page.unit,
+                  page.used, percent(page.used, page.total));
     for (const struct reason *reason = page.reasons; page.reason_count--; reason++)
         if (reason->count)
-            fprintf(stderr, "    %" PRIu64 " dropped %s; %s\n", reason->count, reason->cause,
-                    reason->remedy);
+            buffer_printf(out, "    %" PRIu64 " dropped %s; %s\n", reason->count, reason->cause,
+                          reason->remedy);
 }
 
-static void print_account(const struct binary_outcome *binary, bool detailed)
+static void append_account(struct buffer *out, const struct binary_outcome *binary, bool detailed)
 {
     struct account_page samples = account_page(&binary->account, GROUP_SAMPLES);
     struct account_page ranges = account_page(&binary->account, GROUP_RANGES);
-    print_page(samples);
+    append_page(out, samples);
     if (!binary->estimated)
-        print_page(account_page(&binary->account, GROUP_ENTRIES));
+        append_page(out, account_page(&binary->account, GROUP_ENTRIES));
     if (ranges.used < ranges.total || (detailed && ranges.total))
-        print_page(ranges);
+        append_page(out, ranges);
     struct account_page doubts = account_page(&binary->account, GROUP_DOUBTS);
     for (const struct reason *doubt = doubts.reasons; doubts.reason_count--; doubt++)
         if (doubt->count > (detailed ? 0 : doubt->usual))
-            fprintf(stderr, "  %" PRIu64 " %s; %s\n", doubt->count, doubt->cause, doubt->remedy);
+            buffer_printf(out, "  %" PRIu64 " %s; %s\n", doubt->count, doubt->cause, doubt->remedy);
 }
 
-void print_gen_summary(const struct gen_outcome *outcome, bool detailed)
+void append_gen_summary(struct buffer *out, const struct gen_outcome *outcome, bool detailed)
 {
     for (size_t i = 0; i < outcome->binaries.count; i++) {
         const struct binary_outcome *binary = &outcome->binaries.items[i];
         if (!binary->output)
             continue;
-        fprintf(stderr, "csprof: wrote %s for %s: by %s, %s contexts\n", binary->output,
-                binary->path, binary->by_probes ? "probes" : "lines",
-                binary->has_contexts ? "with" : "without");
+        buffer_printf(out, "csprof: wrote %s for %s: by %s, %s contexts\n", binary->output,
+                      binary->path, binary->by_probes ? "probes" : "lines",
+                      binary->has_contexts ? "with" : "without");
         if (binary->estimated)
-            fputs("  The samples have no branches, so the counts are an estimate; branch samples, "
-                  "from csprof record or perf record -b, give a better profile\n",
-                  stderr);
+            buffer_text(
+                out,
+                "  The samples have no branches, so the counts are an estimate; branch samples, "
+                "from csprof record or perf record -b, give a better profile\n");
         if (outcome->has_account)
-            print_account(binary, detailed);
+            append_account(out, binary, detailed);
     }
 }
 
-void print_gen_phases(const struct gen_outcome *outcome)
+void append_gen_phases(struct buffer *out, const struct gen_outcome *outcome)
 {
     double total = 0;
     for (size_t i = 0; i < outcome->phase_count; i++) {
-        fprintf(stderr, "%10.1f ms  %s\n", outcome->phases[i].seconds * 1e3,
-                outcome->phases[i].name);
+        buffer_printf(out, "%10.1f ms  %s\n", outcome->phases[i].seconds * 1e3,
+                      outcome->phases[i].name);
         total += outcome->phases[i].seconds;
     }
-    fprintf(stderr, "%10.1f ms  in all\n", total * 1e3);
+    buffer_printf(out, "%10.1f ms  in all\n", total * 1e3);
+}
+
+void append_gen_density(struct buffer *out, const struct gen_outcome *outcome, uint32_t cutoff)
+{
+    for (size_t i = 0; i < outcome->binaries.count; i++)
+        if (outcome->binaries.items[i].profiles)
+            buffer_printf(
+                out, "Functions with density >= %.1f account for %.2f%% total sample counts.\n",
+                outcome->binaries.items[i].density, cutoff / 1e4);
+}
+
+void append_gen_mapping(struct buffer *out, const struct mapping *mapping)
+{
+    buffer_printf(out, "Mmap: Binary %s loaded at 0x%" PRIx64 ": \n", mapping->path,
+                  mapping->start);
 }

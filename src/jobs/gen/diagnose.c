@@ -16,7 +16,7 @@ static struct error *check_kept(const struct gen_options *options, const char *i
 
 struct error *gen_check_outputs(const struct gen_options *options)
 {
-    if (options->stats && !strcmp(options->stats, options->output) &&
+    if (options->stats && options->output && !strcmp(options->stats, options->output) &&
         strcmp(options->stats, "/dev/null") != 0)
         return error_new(ERROR_USAGE, "--stats and -o both name %s; give each a file of its own",
                          options->stats);

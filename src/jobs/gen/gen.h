@@ -1,4 +1,12 @@
-// The main job: recordings and binaries in, a profile for each binary out.
+// The main job: recordings and binaries in, a profile for each binary out. gen_run() does it all.
+// Its steps can also be taken one by one, so that counting once serves several profiles:
+//
+//     TRY(gen_count(&options, &warnings, &outcome, &job));
+//     error = gen_generate(job, 0, &options, KEEP_COUNTS, &made); // Again with other options.
+//     if (!error)
+//         error = gen_write(&made, &options.write, &warnings);
+//     gen_profile_deinit(&made);
+//     gen_job_destroy(job);
 #pragma once
 
 #include "counts/rules.h"
@@ -30,7 +38,6 @@ struct gen_options {
     bool kernel;
     enum gen_product product;
     const char *output;        // With several binaries, a directory.
-    struct profile **result;   // If not NULL, gets one binary's profile; `output` only names it.
     const char *stats;         // Where to write the account as JSON, or NULL.
     const char *data_accesses; // A dump of them, for vtable counts, or NULL.
 
@@ -65,3 +72,39 @@ struct gen_options {
 // Release `*outcome`, which starts zeroed, whether or not it succeeds.
 MUST_CHECK struct error *gen_run(const struct gen_options *options, struct warnings *warnings,
                                  struct gen_outcome *outcome);
+
+// Open binaries, each with its counts.
+struct gen_job;
+
+// Opens the binaries and counts the inputs, but writes nothing, so `output` may be NULL. `*outcome`
+// is as above, and gets the times of this step and later ones. It, the warnings and what the
+// options point to must outlive the job. `*out` is set only on success.
+MUST_CHECK struct error *gen_count(const struct gen_options *options, struct warnings *warnings,
+                                   struct gen_outcome *outcome, struct gen_job **out);
+
+// The named binaries come first, as given. Those discovered that have samples follow, by path.
+size_t gen_binary_count(const struct gen_job *job);
+
+void gen_job_destroy(struct gen_job *job);
+
+enum counts_use {
+    KEEP_COUNTS,
+    SPEND_COUNTS, // Free them before refining, to save memory. The binary gives no more profiles.
+};
+
+struct gen_profile {
+    struct profile *profile; // NULL after a failure.
+    struct binary_outcome outcome;
+};
+
+// Makes the profile of the binary at `index`, or says why its counts give none. `output` names it,
+// in messages and for gen_write(). The inputs, the binaries and the rules stay those of the
+// counting, whatever `options` say. Release `*out` whether or not this succeeds.
+MUST_CHECK struct error *gen_generate(struct gen_job *job, size_t index,
+                                      const struct gen_options *options, enum counts_use use,
+                                      struct gen_profile *out);
+
+MUST_CHECK struct error *gen_write(const struct gen_profile *made,
+                                   const struct write_options *options, struct warnings *warnings);
+
+void gen_profile_deinit(struct gen_profile *made);

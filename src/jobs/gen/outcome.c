@@ -19,12 +19,16 @@ void gen_outcome_phase(struct gen_outcome *outcome, const char *name)
     outcome->phase_start = now;
 }
 
+void binary_outcome_deinit(struct binary_outcome *outcome)
+{
+    free(outcome->path);
+    free(outcome->output);
+}
+
 void gen_outcome_deinit(struct gen_outcome *outcome)
 {
-    for (size_t i = 0; i < outcome->binaries.count; i++) {
-        free(outcome->binaries.items[i].path);
-        free(outcome->binaries.items[i].output);
-    }
+    for (size_t i = 0; i < outcome->binaries.count; i++)
+        binary_outcome_deinit(&outcome->binaries.items[i]);
     VEC_FREE(&outcome->binaries);
 }
 

@@ -15,6 +15,8 @@ struct binary_outcome {
     double density;
 };
 
+void binary_outcome_deinit(struct binary_outcome *outcome);
+
 struct phase {
     const char *name;
     double seconds;

@@ -1,4 +1,4 @@
-// The second half of the main job: from one binary's counts to its file.
+// The second half of the main job: from one binary's counts to its profile, and to a file.
 #include "counts/unsymbolized.h"
 #include "estimate/estimate.h"
 #include "jobs/gen/job.h"
@@ -13,19 +13,18 @@ struct production {
     const struct gen_options *options;
     struct target *target;
     struct binary *binary;
-    struct counts *counts;
+    enum counts_use use;
+    struct counts *counts; // The target's, or `estimated`.
+    struct counts estimated;
     struct binary_outcome *outcome;
     struct profile *profile;
     struct code_sizes sizes;
 };
 
-static uint64_t unsymbolized_base(const struct production *production)
+static void release_counts(struct production *production)
 {
-    const struct binary_info *info = binary_info(production->binary);
-    if (production->options->absolute_addresses)
-        return 0;
-    return production->options->offsets_from_first_segment ? info->first_page
-                                                           : info->first_code_page;
+    if (production->use == SPEND_COUNTS || production->counts == &production->estimated)
+        counts_deinit(production->counts);
 }
 
 // Replaces hits with the ranges and branches that would have given them.
@@ -34,7 +33,8 @@ static struct error *estimate(struct production *production)
     struct counts estimated = {0};
     struct error *error = estimate_counts(production->binary, production->counts,
                                           production->options->threads, &estimated);
-    counts_deinit(production->counts);
+    release_counts(production);
+    production->counts = &production->estimated;
     if (!error && estimated.shape.has_contexts && !binary_info(production->binary)->has_probes) {
         error = attribute_to_source(production->binary, &production->options->rules, &estimated,
                                     production->counts);
@@ -54,9 +54,9 @@ static struct error *generate(struct production *production)
     bool sized = refine_needs_sizes(production->profile, &options->refine);
     TRY(generate_profile(production->binary, production->counts, &options->generate,
                          production->profile, sized ? &production->sizes : NULL));
-    counts_deinit(production->counts);
+    release_counts(production);
     if (options->data_accesses)
-        TRY(gen_count_vtables(production->job, production->binary, production->profile));
+        TRY(gen_count_vtables(production->job, options, production->binary, production->profile));
     if (production->profile->root.children.count)
         return NULL;
     return error_new(ERROR_BAD_DATA,
@@ -110,27 +110,29 @@ static void warn_of_quality(const struct production *production)
                      "%s: some sums passed 2^64 and were cut to that; use smaller counts", output);
 }
 
-static struct error *produce(struct production *production)
+static struct error *sort_counts(struct production *production)
+{
+    struct binary_outcome *outcome = production->outcome;
+    outcome->has_contexts = production->counts->shape.has_contexts;
+    outcome->by_probes = binary_info(production->binary)->has_probes;
+    outcome->estimated = production->counts->shape.has_hits;
+    TRY(counts_sort(production->counts, production->options->threads));
+    gen_outcome_phase(production->job->outcome, "join counts");
+    return NULL;
+}
+
+static struct error *make_ranges(struct production *production)
+{
+    TRY(sort_counts(production));
+    return production->outcome->estimated ? estimate(production) : NULL;
+}
+
+static struct error *make_profile(struct production *production)
 {
     const struct gen_options *options = production->options;
     struct gen_outcome *times = production->job->outcome;
     struct binary_outcome *outcome = production->outcome;
-    if (options->source == SOURCE_UNSYMBOLIZED)
-        TRY(unsymbolized_read(options->inputs[0].path, unsymbolized_base(production),
-                              binary_info(production->binary)->has_probes, production->counts));
-    outcome->has_contexts = production->counts->shape.has_contexts;
-    outcome->by_probes = binary_info(production->binary)->has_probes;
-    outcome->estimated = production->counts->shape.has_hits;
-    TRY(counts_sort(production->counts, options->threads));
-    gen_outcome_phase(times, "join counts");
-    if (options->product == PRODUCT_COUNTS)
-        return gen_write_counts(production->job, production->target, outcome->output);
-    if (outcome->estimated)
-        TRY(estimate(production));
-    if (options->product == PRODUCT_UNSYMBOLIZED)
-        return unsymbolized_write(production->counts, unsymbolized_base(production),
-                                  outcome->output);
-
+    TRY(make_ranges(production));
     TRY(options->source == SOURCE_PROFILE ? read_profile(production) : generate(production));
     gen_outcome_phase(times, "generate");
     struct profile *profile = production->profile;
@@ -142,27 +144,121 @@ static struct error *produce(struct production *production)
     if (options->list_symbols)
         TRY(list_symbols(profile, production->binary));
     warn_of_quality(production);
-    if (options->result) {
-        *options->result = profile;
-        production->profile = NULL;
-        return NULL;
+    return NULL;
+}
+
+static struct production production_of(struct gen_job *job, struct target *target,
+                                       const struct gen_options *options, enum counts_use use,
+                                       struct binary_outcome *outcome)
+{
+    target->spent = use == SPEND_COUNTS;
+    return (struct production){.job = job,
+                               .options = options,
+                               .target = target,
+                               .binary = target->sum.binary,
+                               .use = use,
+                               .counts = &target->sum.counts,
+                               .outcome = outcome};
+}
+
+static void production_finish(struct production *production)
+{
+    binary_warn_of_doubts(production->binary);
+    profile_destroy(production->profile);
+    counts_deinit(&production->estimated);
+    code_sizes_deinit(&production->sizes);
+}
+
+struct error *gen_start_outcome(const struct target *target, struct binary_outcome *outcome)
+{
+    *outcome = (struct binary_outcome){strdup(target->path), .account = target->sum.account};
+    TRY_ALLOC(outcome->path);
+    return NULL;
+}
+
+static struct error *write_product(struct production *production)
+{
+    const struct gen_options *options = production->options;
+    const char *path = production->outcome->output;
+    if (options->product == PRODUCT_COUNTS) {
+        TRY(sort_counts(production));
+        return gen_write_counts(production->job, production->target, path);
     }
-    return profile_write(profile, outcome->output, &options->write, production->job->warnings);
+    if (options->product == PRODUCT_UNSYMBOLIZED) {
+        TRY(make_ranges(production));
+        return unsymbolized_write(production->counts,
+                                  gen_unsymbolized_base(options, production->binary), path);
+    }
+    TRY(make_profile(production));
+    return gen_write(&(struct gen_profile){production->profile, *production->outcome},
+                     &options->write, production->job->warnings);
 }
 
 struct error *gen_produce(struct gen_job *job, struct target *target,
                           struct binary_outcome *outcome)
 {
-    struct production production = {.job = job,
-                                    .options = &job->options,
-                                    .target = target,
-                                    .binary = target->sum.binary,
-                                    .counts = &target->sum.counts,
-                                    .outcome = outcome};
-    struct error *error = produce(&production);
-    binary_warn_of_doubts(production.binary);
-    profile_destroy(production.profile);
-    code_sizes_deinit(&production.sizes);
+    struct production production = production_of(job, target, &job->options, SPEND_COUNTS, outcome);
+    struct error *error = write_product(&production);
+    production_finish(&production);
     gen_outcome_phase(job->outcome, "write");
     return error;
+}
+
+static struct error *check_counts(struct gen_job *job, const struct target *target,
+                                  enum profile_format format)
+{
+    if (target->spent)
+        return error_new(ERROR_USAGE, "%s: its counts went into an earlier profile; count again",
+                         target->path);
+    if (format == FORMAT_GCC &&
+        (!job->options.rules.ignore_stacks || binary_info(target->sum.binary)->has_probes))
+        return error_new(ERROR_USAGE, "%s: it was not counted for GCC; count again for that format",
+                         target->path);
+    return job->options.source == SOURCE_RECORDINGS ? gen_diagnose(job, target) : NULL;
+}
+
+static struct gen_options with_counting_of(const struct gen_job *job, struct gen_options options)
+{
+    options.source = job->options.source;
+    options.inputs = job->options.inputs;
+    options.input_count = job->options.input_count;
+    options.rules = job->options.rules;
+    gen_hand_down_options(&options, job->warnings);
+    options.rules.repair_stacks = job->options.rules.repair_stacks;
+    return options;
+}
+
+struct error *gen_generate(struct gen_job *job, size_t index, const struct gen_options *options,
+                           enum counts_use use, struct gen_profile *out)
+{
+    struct target *target = job->targets.all.items[index];
+    out->profile = NULL;
+    TRY(gen_start_outcome(target, &out->outcome));
+    TRY(check_counts(job, target, options->write.format));
+    TRY_ALLOC(out->outcome.output = strdup(options->output));
+    gen_outcome_phase(job->outcome, NULL);
+    struct gen_options own = with_counting_of(job, *options);
+    struct production production = production_of(job, target, &own, use, &out->outcome);
+    struct error *error = make_profile(&production);
+    if (error) {
+        free(out->outcome.output);
+        out->outcome.output = NULL;
+    } else {
+        out->profile = production.profile;
+        production.profile = NULL;
+    }
+    production_finish(&production);
+    return error;
+}
+
+struct error *gen_write(const struct gen_profile *made, const struct write_options *options,
+                        struct warnings *warnings)
+{
+    return profile_write(made->profile, made->outcome.output, options, warnings);
+}
+
+void gen_profile_deinit(struct gen_profile *made)
+{
+    profile_destroy(made->profile);
+    binary_outcome_deinit(&made->outcome);
 }

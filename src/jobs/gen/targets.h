@@ -13,6 +13,7 @@ struct target {
     uint64_t file_hash; // Once counts have needed it.
     bool named;         // By the user, and not discovered.
     bool was_mapped;
+    bool spent; // Its counts went into a profile, and are gone.
     // A mapping with the binary's name and another build id, or with no code where it should be.
     char *stranger;
     char *matched_path; // The first that matched by name alone.

@@ -19,9 +19,10 @@ static struct error *consume(void *context, const struct data_access *access)
                       (struct count_key){.from = access->ip - bias, .to = access->data - bias}, 1);
 }
 
-struct error *gen_count_vtables(struct gen_job *job, struct binary *binary, struct profile *profile)
+struct error *gen_count_vtables(struct gen_job *job, const struct gen_options *options,
+                                struct binary *binary, struct profile *profile)
 {
-    const char *path = job->options.data_accesses;
+    const char *path = options->data_accesses;
     if (profile->probe_based || profile->flat_contexts)
         return error_new(ERROR_USAGE,
                          "%s: vtables are counted only by lines and without contexts; add "
@@ -29,9 +30,9 @@ struct error *gen_count_vtables(struct gen_job *job, struct binary *binary, stru
                          path);
     struct gathering gathering = {.targets = &job->targets};
     struct data_access_consumer consumer = {&gathering, bind, consume};
-    struct error *error = data_accesses_read(path, &job->options.trace, &consumer);
+    struct error *error = data_accesses_read(path, &options->trace, &consumer);
     if (!error)
-        error = generate_vtables(binary, &gathering.accesses, &job->options.generate, profile);
+        error = generate_vtables(binary, &gathering.accesses, &options->generate, profile);
     counts_deinit(&gathering.accesses);
     return error;
 }
