@@ -1,20 +1,15 @@
-#include "record/record.h"
+#include "jobs/record.h"
 #include "cli/command.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-struct record_settings {
-    struct record_options options;
-    bool pid_given, duration_given;
-};
-#define FLAG_SETTINGS struct record_settings
+#define FLAG_SETTINGS struct record_request
 
-static const struct record_settings defaults = {.options.output = "perf.data"};
+static const struct record_request defaults = {.options.output = "perf.data"};
 
 static const struct choice modes[] = {
     {"auto", RECORD_AUTO, "The best that this machine and this program allow"},
@@ -37,21 +32,6 @@ static const struct flag flags[] = {
     {0},
 };
 
-static struct error *check_usage(const struct record_settings *settings, size_t words)
-{
-    if (settings->pid_given == (words > 0))
-        return error_new(ERROR_USAGE,
-                         "give either a program or --pid, as in: csprof record -- ./app");
-    if (settings->pid_given && settings->options.pid <= 0)
-        return error_new(ERROR_USAGE, "--pid must be a process id, above 0");
-    if (!isfinite(settings->options.delay) || settings->options.delay < 0)
-        return error_new(ERROR_USAGE, "--delay must be a number of seconds, 0 or more");
-    if (settings->duration_given &&
-        !(isfinite(settings->options.duration) && settings->options.duration > 0))
-        return error_new(ERROR_USAGE, "--duration must be a number of seconds, above 0");
-    return NULL;
-}
-
 static void print_plan(const struct record_plan *plan)
 {
     if (plan->mode == RECORD_SOFTWARE)
@@ -64,9 +44,13 @@ static void print_plan(const struct record_plan *plan)
     fprintf(stderr, "%s%s\n", plan->reason ? ": " : "", plan->reason ? plan->reason : "");
 }
 
-static void print_summary(const char *output, const struct record_summary *summary)
+static void print_summary(const struct record_options *options,
+                          const struct record_summary *summary)
 {
-    fprintf(stderr, "csprof: wrote %s: %" PRIu64 " samples", output, summary->samples);
+    print_warnings(options->warnings);
+    if (!summary || !summary->samples)
+        return;
+    fprintf(stderr, "csprof: wrote %s: %" PRIu64 " samples", options->output, summary->samples);
     if (summary->branches)
         fprintf(stderr, " with %" PRIu64 " branches, for %.1f%% of the CPU time", summary->branches,
                 100 * summary->cost);
@@ -87,25 +71,18 @@ static void die_by(int number)
 
 static struct error *run(struct invocation *invocation)
 {
-    struct record_settings *settings = invocation->settings;
-    TRY(check_usage(settings, invocation->arguments.count));
-    settings->options.command = (char *const *)invocation->arguments.items;
-    settings->options.warnings = &invocation->warnings;
-    struct recorder *recorder;
-    struct record_plan plan;
-    TRY(recorder_start(&settings->options, &recorder, &plan));
-    print_plan(&plan);
-    struct record_summary summary;
-    struct error *error = recorder_collect(recorder, &summary);
-    print_warnings(&invocation->warnings);
-    if (!error && summary.samples)
-        print_summary(settings->options.output, &summary);
-    int status = recorder_finish(recorder);
-    TRY(error);
+    struct record_request *request = invocation->settings;
+    request->options.command = (char *const *)invocation->arguments.items;
+    request->options.warnings = &invocation->warnings;
+    request->on_plan = print_plan;
+    request->on_recorded = print_summary;
+    struct record_outcome outcome;
+    TRY(record_run(request, &outcome));
+    int status = outcome.wait_status;
     if (WIFSIGNALED(status))
         die_by(WTERMSIG(status));
     invocation->exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    if (settings->options.pid && !summary.samples)
+    if (request->options.pid && !outcome.summary.samples)
         invocation->exit_status = 1;
     return NULL;
 }
