@@ -1,6 +1,7 @@
 #include "base/input.h"
 
 #include "base/buffer.h"
+#include "base/file_kind.h"
 #include "base/numbers.h"
 
 #include <errno.h>
@@ -27,6 +28,8 @@ static struct error *load(struct input *input, int fd, const char *path)
     struct stat status;
     if (fstat(fd, &status))
         return error_from_errno(path, "read");
+    if (S_ISDIR(status.st_mode))
+        return error_wrong_file(path, FILE_DIRECTORY, WANTED_FILE);
     if (S_ISREG(status.st_mode) && status.st_size) {
         void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
         if (data == MAP_FAILED)

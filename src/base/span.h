@@ -76,6 +76,16 @@ static inline size_t span_find_last(struct bytes text, char c)
     return span_offset_of(text, memrchr(text.data, c, text.size));
 }
 
+// Removes ":NUMBER" from the end.
+static inline bool span_take_last_number(struct bytes *text, uint64_t *number)
+{
+    size_t colon = span_find_last(*text, ':');
+    if (colon == NOT_FOUND || !span_number(span_from(*text, colon + 1), number))
+        return false;
+    text->size = colon;
+    return true;
+}
+
 static inline size_t span_find_text(struct bytes text, const char *part)
 {
     return span_offset_of(text, memmem(text.data, text.size, part, strlen(part)));

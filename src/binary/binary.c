@@ -1,6 +1,7 @@
 // Opening a binary, as a list of steps.
 #include "binary/internal.h"
 
+#include "base/file_kind.h"
 #include "base/parallel.h"
 
 enum { DECODES_PER_RELEASE = 256 };
@@ -44,8 +45,7 @@ static struct error *describe(struct binary *binary)
                          "%s: built for ELF machine %u; only x86-64 and AArch64 are supported",
                          elf->path, elf->header.e_machine);
     if (elf->header.e_type == ET_CORE)
-        return error_new(ERROR_BAD_DATA, "%s: the file is a core dump; give the executable",
-                         elf->path);
+        return error_wrong_file(elf->path, FILE_ELF_CORE, WANTED_BINARY);
     info->path = elf->path;
     info->architecture =
         elf->header.e_machine == EM_AARCH64 ? ARCHITECTURE_AARCH64 : ARCHITECTURE_X86_64;

@@ -1,5 +1,6 @@
 #include "binary/debug_files.h"
 
+#include "base/file_kind.h"
 #include <sys/stat.h>
 #include <zlib.h>
 
@@ -162,6 +163,9 @@ static struct error *open_given_file(struct debug_files *files, const struct elf
                                      const char *path)
 {
     TRY(elf_open(&files->separate, path));
+    unsigned type = files->separate.header.e_type;
+    if (type == ET_CORE || (type == ET_REL && binary->header.e_type != ET_REL))
+        return error_wrong_file(path, file_kind_of(files->separate.input.bytes), WANTED_BINARY);
     struct bytes id = files->separate.build_id;
     if (id.size && binary->build_id.size && !same_bytes(id, binary->build_id))
         return error_new(ERROR_BAD_DATA,

@@ -21,6 +21,7 @@ void describe_placement(struct binary *binary)
     info->position_independent = elf->header.e_type != ET_EXEC;
     if (elf->header.e_type == ET_REL) {
         info->kind = BINARY_MODULE;
+        info->is_plain_object = !elf_find_section(elf, ".modinfo");
         info->first_page = info->first_code_page = MODULE_BASE;
         return;
     }

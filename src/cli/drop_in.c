@@ -1,10 +1,9 @@
 #include "cli/drop_in.h"
 
-#include "base/input.h"
+#include "base/file_kind.h"
 #include "base/path_search.h"
 #include "cli/flags/flags.h"
 #include "cli/flags/words.h"
-#include "format/format.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -31,15 +30,8 @@ static bool is_flag_named(const char *word, const char *name)
 // A pipe is never opened, as its data would be gone for whoever does the work.
 static bool names_sample_profile(const char *word)
 {
-    struct stat status;
-    if (*word == '-' || stat(word, &status) || !S_ISREG(status.st_mode))
-        return false;
-    struct input input;
-    struct error *error = input_open(&input, word);
-    bool is_sample = !error && is_sample_profile(input.bytes);
-    error_free(error);
-    input_close(&input);
-    return is_sample;
+    enum file_kind kind;
+    return *word != '-' && file_kind_at(word, &kind) && file_is_profile(kind);
 }
 
 // The last of --sample, --instr and --memory decides, and without one the inputs do.

@@ -1,3 +1,4 @@
+#include "base/file_kind.h"
 #include "base/input.h"
 #include "base/text_lines.h"
 #include "counts/unsymbolized.h"
@@ -118,6 +119,18 @@ static struct error *parse_blocks(struct unsymbolized_parser *parser)
     return NULL;
 }
 
+// The parser has the last word on what is valid; the kind of file only explains a failure.
+static struct error *explain(const char *path, struct bytes file, struct error *fault)
+{
+    enum file_kind kind = file_kind_of(file);
+    if (kind == FILE_UNSYMBOLIZED || fault->kind != ERROR_BAD_DATA)
+        return fault;
+    if (kind == FILE_OTHER_TEXT)
+        return error_unknown_text(path, WANTED_UNSYMBOLIZED, fault);
+    error_free(fault);
+    return error_wrong_file(path, kind, WANTED_UNSYMBOLIZED);
+}
+
 struct error *unsymbolized_read(const char *path, uint64_t base, bool by_addresses,
                                 struct counts *counts)
 {
@@ -129,6 +142,8 @@ struct error *unsymbolized_read(const char *path, uint64_t base, bool by_address
                                          .by_addresses = by_addresses,
                                          .counts = counts};
     struct error *error = parse_blocks(&parser);
+    if (error)
+        error = explain(path, input.bytes, error);
     input_close(&input);
     return error;
 }

@@ -1,5 +1,6 @@
 #include "elf/elf_file.h"
 
+#include "base/file_kind.h"
 #include "base/numbers.h"
 #include "elf/headers.h"
 #include "elf/module.h"
@@ -21,49 +22,18 @@ struct bytes terminated_strings(struct bytes table)
     return table;
 }
 
-static bool starts_with(struct bytes bytes, const char *magic)
-{
-    return bytes.size >= strlen(magic) && !memcmp(bytes.data, magic, strlen(magic));
-}
-
-static const char *describe_other_file(struct bytes bytes)
-{
-    static const char *const kinds[][2] = {
-        {"MZ", "a Windows (PE/COFF) binary, and only ELF is supported"},
-        {"\x64\x86", "a Windows (COFF) object file, and only ELF is supported"},
-        {"\xcf\xfa\xed\xfe", "a macOS (Mach-O) binary, and only ELF is supported"},
-        {"PERFILE2", "a perf recording"},
-        {"#!", "a script"},
-        {"!<arch>", "a static library"},
-        {"BC\xc0\xde", "LLVM bitcode"},
-        {"\x1f\x8b", "compressed with gzip, so unpack it"},
-        {"\xfd\x37zXZ", "compressed with xz, so unpack it"},
-        {"\x28\xb5\x2f\xfd", "compressed with zstd, so unpack it"},
-    };
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (starts_with(bytes, kinds[i][0]))
-            return kinds[i][1];
-    if (!bytes.size)
-        return "empty";
-    return memchr(bytes.data, 0, MIN(bytes.size, 1024)) ? "not an ELF binary"
-                                                        : "text, not an ELF binary";
-}
-
 static struct error *read_header(struct elf_file *elf)
 {
     struct bytes file = elf->input.bytes;
     enum elf_header_status status = elf_read_header(file, &elf->header);
-    if (status == ELF_HEADER_MISSING)
-        return error_new(ERROR_BAD_DATA,
-                         "%s: the file is %s; give the ELF executable or library that was recorded",
-                         elf->path, describe_other_file(file));
+    if (status == ELF_HEADER_SOUND)
+        return NULL;
     if (status == ELF_HEADER_CUT)
         return elf_damaged(elf, "file", file.size, "the ELF header ends early");
-    if (status == ELF_HEADER_FOREIGN)
-        return error_new(ERROR_UNSUPPORTED,
-                         "%s: a 32-bit or big-endian binary; build it for x86-64 or AArch64",
-                         elf->path);
-    return NULL;
+    enum file_kind kind = file_kind_of(file);
+    if (kind == FILE_ELF || kind == FILE_ELF_OBJECT || kind == FILE_ELF_CORE)
+        return elf_damaged(elf, "file", EI_CLASS, "the class or the byte order is unknown");
+    return error_wrong_file(elf->path, kind, WANTED_BINARY);
 }
 
 static struct error *read_segments(struct elf_file *elf)

@@ -48,9 +48,6 @@ MUST_CHECK struct error *profile_read(const char *path, const struct read_option
 MUST_CHECK struct error *profile_parse(const char *path, struct bytes file,
                                        const struct read_options *options, struct profile **out);
 
-// Whether the file starts as a sample profile of any format does.
-bool is_sample_profile(struct bytes file);
-
 // Zeroed options are the defaults. What a format cannot express is left out, mostly with a
 // warning; what would change the profile's meaning is an error.
 struct write_options {

@@ -24,9 +24,6 @@ MUST_CHECK struct error *read_binary(struct profile_reader *reader, struct curso
 MUST_CHECK struct error *read_extbinary(struct profile_reader *reader, struct cursor at);
 MUST_CHECK struct error *read_gcc(struct profile_reader *reader);
 
-// Whether the first line that is not blank or a comment is the header of a text profile.
-bool starts_as_text_profile(struct bytes file);
-
 // Finds or adds the context written as "[main:3 @ foo]". Sets `*context` to NULL if it is
 // malformed.
 MUST_CHECK struct error *read_context_text(struct profile_reader *reader, struct bytes text,

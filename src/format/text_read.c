@@ -44,16 +44,6 @@ static struct text_parser parser_for(struct profile_reader *reader, struct bytes
     return (struct text_parser){.reader = reader, .lines = text_lines_of(file)};
 }
 
-// Removes ":NUMBER" from the end.
-static bool take_last_number(struct bytes *text, uint64_t *number)
-{
-    size_t colon = span_find_last(*text, ':');
-    if (colon == NOT_FOUND || !span_number(span_from(*text, colon + 1), number))
-        return false;
-    text->size = colon;
-    return true;
-}
-
 static bool take_location(struct bytes *text, struct location *at, bool *has_discriminator)
 {
     uint64_t offset;
@@ -124,8 +114,8 @@ struct error *read_context_text(struct profile_reader *reader, struct bytes text
 
 static bool split_header(struct bytes *line, uint64_t *total, uint64_t *head)
 {
-    return !is_blank(line->data[0]) && take_last_number(line, head) &&
-           take_last_number(line, total);
+    return !is_blank(line->data[0]) && span_take_last_number(line, head) &&
+           span_take_last_number(line, total);
 }
 
 static struct error *read_header(struct text_parser *parser)
@@ -252,7 +242,7 @@ static struct error *read_inlinee(struct text_parser *parser, struct location at
 {
     uint64_t total;
     uint64_t guid;
-    if (!take_last_number(&text, &total) ||
+    if (!span_take_last_number(&text, &total) ||
         (text.size && text.data[0] >= '0' && text.data[0] <= '9' && !span_number(text, &guid)))
         return bad_line(parser, "expected a count below 2^64, or NAME:TOTAL, after the location");
     if (parser->depth == MAX_CONTEXT_DEPTH)
@@ -339,11 +329,6 @@ static struct error *read_lines(struct text_parser *parser)
         if (parser->saw_inlinee && reader->profile->flat_contexts)
             return bad_line(parser, "a profile cannot have both [contexts] and inlinees");
     }
-    if (!parser->current)
-        return error_new(ERROR_BAD_DATA,
-                         "%s: the file has only blank lines and comments; check the step that "
-                         "made it",
-                         reader->path);
     return NULL;
 }
 
@@ -354,14 +339,4 @@ struct error *read_text(struct profile_reader *reader)
     VEC_FREE(&parser.pairs);
     VEC_FREE(&parser.last_line);
     return error;
-}
-
-bool starts_as_text_profile(struct bytes file)
-{
-    if (!file.size)
-        return false;
-    struct text_parser parser = parser_for(NULL, file);
-    uint64_t total;
-    uint64_t head;
-    return text_lines_next(&parser.lines) && split_header(&parser.lines.line, &total, &head);
 }

@@ -152,6 +152,20 @@ static struct error *warn_of_damage(const struct perf_script *p)
     return NULL;
 }
 
+static struct error *without_samples(const struct trace_reader *reader)
+{
+    enum file_kind kind = file_kind_of(reader->source.parts.items[0].head);
+    if (kind == FILE_BLANK)
+        return error_wrong_file(reader->path, kind, WANTED_RECORDING);
+    struct error *fault = error_new(
+        ERROR_BAD_DATA,
+        "%s: this text has no samples as `perf script` prints them; pass the perf.data itself, or "
+        "the output of `perf script --show-mmap-events -F ip,brstack`",
+        reader->path);
+    return kind == FILE_OTHER_TEXT ? error_unknown_text(reader->path, WANTED_RECORDING, fault)
+                                   : fault;
+}
+
 static struct error *check_fitness(const struct perf_script *p)
 {
     const struct trace_reader *reader = p->reader;
@@ -170,12 +184,11 @@ static struct error *check_fitness(const struct perf_script *p)
             reader->options.warnings,
             "%s: the samples of several events are added together; choose one with --event",
             reader->path);
-    const char *problem = NULL;
     if (!summary->shape.has_branches && !reader->history.applied &&
         summary->dropped[TRACE_DROP_MALFORMED] >= summary->samples - summary->samples / 2)
-        problem = "this text has no samples as `perf script` prints them; pass the perf.data "
-                  "itself, or the output of `perf script --show-mmap-events -F ip,brstack`";
-    else if (sum.offset_leaves > sum.true_leaves)
+        return without_samples(reader);
+    const char *problem = NULL;
+    if (sum.offset_leaves > sum.true_leaves)
         problem = "the stack frames are file offsets, not addresses, as some versions of perf "
                   "print them; pass the perf.data itself, or add sym,dso to -F of `perf script` "
                   "and use --show-mmap-events";

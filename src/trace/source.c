@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { COPY_SIZE = 64 << 10, PIPE_SIZE = 1 << 20 };
+enum { COPY_SIZE = 64 << 10, PIPE_SIZE = 1 << 20, FIRST_HEAD = 4 << 10, LONGEST_HEAD = 16 << 20 };
 
 struct error *part_read(const struct part *part, uint64_t offset, void *into, size_t size,
                         size_t *got)
@@ -153,14 +153,25 @@ static struct error *add_directory(struct source *source, const char *path)
     TRY_ALLOC(asprintf(&first, "%s/data", path) >= 0);
     struct error *error;
     if (access(first, F_OK) && errno == ENOENT)
-        error = error_new(ERROR_BAD_DATA,
-                          "%s: this directory has no file `data`, so `perf record` did not write "
-                          "it; name the recordings in it instead",
-                          path);
+        error = error_wrong_file(path, FILE_DIRECTORY, WANTED_RECORDING);
     else
         error = add_part(source, first);
     free(first);
     return error ? error : source_add_siblings(source);
+}
+
+// Reads as much as it takes to tell what the part is.
+static struct error *read_head(struct part *part, struct arena *arena)
+{
+    for (size_t size = FIRST_HEAD;; size *= 4) {
+        uint8_t *head = ARENA_ARRAY(arena, uint8_t, size);
+        TRY_ALLOC(head);
+        size_t got;
+        TRY(part_read(part, 0, head, size, &got));
+        part->head = (struct bytes){head, got};
+        if (got < size || size == LONGEST_HEAD || !file_kind_needs_more(part->head))
+            return NULL;
+    }
 }
 
 struct error *source_open(struct source *source, const char *path)
@@ -169,14 +180,7 @@ struct error *source_open(struct source *source, const char *path)
     struct stat status;
     bool directory = strcmp(path, "-") != 0 && !stat(path, &status) && S_ISDIR(status.st_mode);
     TRY(directory ? add_directory(source, path) : add_part(source, path));
-
-    struct part *first = &source->parts.items[0];
-    uint8_t *head = ARENA_ARRAY(&source->arena, uint8_t, FILE_HEAD_SIZE);
-    TRY_ALLOC(head);
-    size_t size;
-    TRY(part_read(first, 0, head, FILE_HEAD_SIZE, &size));
-    first->head = (struct bytes){head, size};
-    return NULL;
+    return read_head(&source->parts.items[0], &source->arena);
 }
 
 void source_close(struct source *source)

@@ -6,42 +6,22 @@
 #include "trace/filter.h"
 #include "trace/formats.h"
 
-#define PASS_A_RECORDING "pass the perf.data that `perf record` wrote, or the text of `perf script`"
-
-// What is wrong with a file of this kind, or NULL.
-static const char *complaint_about(enum file_kind kind, enum trace_format expected)
+// Text that shows no sign of `perf script` may still be its list of plain addresses, and its
+// comments may be longer than the head.
+static bool may_be_perf_script(enum file_kind kind)
 {
-    switch (kind) {
-    case FILE_PERF_DATA:
-        return expected == TRACE_PERF_SCRIPT
-                   ? "this is perf.data, not the text of `perf script`; pass it with --perfdata"
-                   : NULL;
-    case FILE_OTHER_TEXT:
-        return expected == TRACE_PERF_DATA ? "this is text, not perf.data; if `perf script` wrote "
-                                             "it, pass it with --perfscript"
-                                           : NULL;
-    case FILE_EMPTY:
-        return "the file is empty; check that the command that should write it succeeded";
-    case FILE_PERF_DATA_BIG_ENDIAN:
-        return "this perf.data is from a big-endian machine; only little-endian x86-64 and AArch64 "
-               "programs can be profiled";
-    case FILE_ELF:
-        return "this is an ELF binary, not a recording; pass it with --binary, and as the input "
-               "the perf.data that `perf record` wrote";
-    case FILE_PROFILE:
-        return "this is a sample profile, not a recording; " PASS_A_RECORDING;
-    case FILE_COUNTS:
-        return "this is the output of `csprof count`, not a recording; pass its path to `csprof "
-               "gen` without a flag";
-    case FILE_COMPRESSED:
-        return "this is a compressed file; decompress it, or pipe it in and name the input -";
-    case FILE_UTF16:
-        return "this text is in UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`";
-    case FILE_CR_LINES:
-        return "the lines end in a carriage return alone; convert them with `tr '\\r' '\\n'`";
-    default:
-        return "this is neither perf.data nor text; " PASS_A_RECORDING;
-    }
+    return kind == FILE_PERF_SCRIPT || kind == FILE_OTHER_TEXT || kind == FILE_BLANK;
+}
+
+static struct error *check_kind(const char *path, enum file_kind kind, enum trace_format format)
+{
+    if (format == TRACE_PERF_DATA && kind != FILE_PERF_DATA)
+        return error_wrong_file(path, kind, WANTED_PERF_DATA);
+    if (format == TRACE_PERF_SCRIPT && !may_be_perf_script(kind))
+        return error_wrong_file(path, kind, WANTED_PERF_SCRIPT);
+    if (kind != FILE_PERF_DATA && !may_be_perf_script(kind))
+        return error_wrong_file(path, kind, WANTED_RECORDING);
+    return NULL;
 }
 
 static struct error *read_recording(struct trace_reader *reader, const char *path)
@@ -52,10 +32,7 @@ static struct error *read_recording(struct trace_reader *reader, const char *pat
     const struct part *first = &reader->source.parts.items[0];
     reader->path = first->path;
     enum file_kind kind = file_kind_of(first->head);
-    const char *complaint = complaint_about(kind, reader->options.format);
-    if (complaint)
-        return error_new(kind == FILE_PERF_DATA_BIG_ENDIAN ? ERROR_UNSUPPORTED : ERROR_BAD_DATA,
-                         "%s: %s", reader->path, complaint);
+    TRY(check_kind(reader->path, kind, reader->options.format));
     TRY(reader_add_lanes(reader));
     reader->summary->shape.format = kind == FILE_PERF_DATA ? TRACE_PERF_DATA : TRACE_PERF_SCRIPT;
     return kind == FILE_PERF_DATA ? perf_data_read(reader) : perf_script_read(reader);

@@ -6,6 +6,7 @@
 #include "cli/flags/words.h"
 
 #include "base/buffer.h"
+#include "base/file_kind.h"
 #include "base/input.h"
 #include "base/vec.h"
 
@@ -59,10 +60,9 @@ static struct error *read_response_file(struct words *words, const char *path)
     struct input input;
     TRY(input_open(&input, path));
     struct buffer word = {0};
-    struct error *error =
-        input.bytes.size && memchr(input.bytes.data, 0, input.bytes.size)
-            ? error_new(ERROR_USAGE, "%s: the response file has NUL bytes; save it as UTF-8", path)
-            : split(words, input.bytes, &word);
+    struct error *error = check_is_list(path, input.bytes);
+    if (!error)
+        error = split(words, input.bytes, &word);
     buffer_deinit(&word);
     input_close(&input);
     return error;

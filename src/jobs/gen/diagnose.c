@@ -1,5 +1,6 @@
 // Why there is no profile. The checks go from the recording to the binary, so that the first cause
 // is the one named.
+#include "base/file_kind.h"
 #include "jobs/gen/job.h"
 #include "jobs/overwrite.h"
 #include "trace/file_list.h"
@@ -183,6 +184,8 @@ static void warn_of_impossible_ranges(const struct gen_job *job, const struct ta
 
 struct error *gen_diagnose(struct gen_job *job, const struct target *target)
 {
+    if (!target->was_mapped && binary_info(target->sum.binary)->is_plain_object)
+        return error_wrong_file(target->path, FILE_ELF_OBJECT, WANTED_BINARY);
     struct buffer text = {0};
     warn_of_skipped(job);
     explain(job, target, &text);

@@ -1,28 +1,17 @@
 // Counts files in the main job: writing them, and joining those that fit its binary and options.
 #include "base/buffer.h"
+#include "base/file_kind.h"
 #include "base/input.h"
 #include "counts/counts_file.h"
 #include "jobs/gen/job.h"
 
-#include <stdio.h>
-#include <sys/stat.h>
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-// Only a regular file can be looked into without taking from it.
 bool is_counts_file(const char *path)
 {
-    struct stat status;
-    FILE *file = strcmp(path, "-") != 0 && !stat(path, &status) && S_ISREG(status.st_mode)
-                     ? fopen(path, "rbe")
-                     : NULL;
-    if (!file)
-        return false;
-    char magic[COUNTS_MAGIC_SIZE];
-    bool found = fread(magic, sizeof magic, 1, file) && !memcmp(magic, COUNTS_MAGIC, sizeof magic);
-    fclose(file);
-    return found;
+    enum file_kind kind;
+    return file_kind_at(path, &kind) && kind == FILE_COUNTS;
 }
 
 static struct error *origin_of(const struct gen_job *job, struct target *target,

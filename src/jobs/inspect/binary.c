@@ -1,3 +1,4 @@
+#include "base/file_kind.h"
 #include "binary/binary.h"
 #include "elf/elf_file.h"
 #include "jobs/inspect/kinds.h"
@@ -52,11 +53,9 @@ static struct error *examine(const struct elf_file *elf, const struct inspect_op
     facts->flow_sensitive = info->flow_sensitive;
     facts->has_frame_pointers = keeps_frame_pointers(binary);
     binary_functions(binary, &facts->functions);
-    error = binary_check_usable(binary);
+    error = info->is_plain_object ? error_wrong_file(elf->path, FILE_ELF_OBJECT, WANTED_BINARY)
+                                  : binary_check_usable(binary);
     binary_close(binary);
-    if (!error && elf->header.e_type == ET_REL && !elf_find_section(elf, ".modinfo"))
-        return inspection_refuse(out, "it is an object file and no kernel module; give the program "
-                                      "or library that it is linked into");
     return error ? inspection_refuse_for(out, error) : judge(out);
 }
 

@@ -1,9 +1,5 @@
 #include "base/file_kind.h"
-#include "base/input.h"
-#include "format/format.h"
 #include "jobs/inspect/kinds.h"
-
-#include <sys/stat.h>
 
 struct error *inspection_advise(struct inspection *inspection, const char *text)
 {
@@ -66,22 +62,26 @@ static struct error *inspect_recording(const char *path, const struct inspect_op
 // What cannot be looked at twice, such as a pipe, is taken for a recording.
 static struct error *find_kind(const char *path, enum inspected_kind *kind)
 {
-    struct stat status;
-    if (!strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode))
+    enum file_kind file;
+    if (!file_kind_at(path, &file))
         return NULL;
-    struct input input;
-    TRY(input_open(&input, path));
-    struct bytes head = {input.bytes.data, MIN(input.bytes.size, FILE_HEAD_SIZE)};
-    enum file_kind file_kind = file_kind_of(head);
-    if (file_kind == FILE_ELF)
+    switch (file) {
+    case FILE_PERF_DATA:
+    case FILE_PERF_SCRIPT:
+    case FILE_OTHER_TEXT:
+        return NULL;
+    case FILE_ELF:
+    case FILE_ELF_OBJECT:
+    case FILE_ELF_CORE:
         *kind = INSPECTED_BINARY;
-    else if (file_kind == FILE_COUNTS)
+        return NULL;
+    case FILE_COUNTS:
         *kind = INSPECTED_COUNTS;
-    else if (file_kind == FILE_PROFILE ||
-             (file_kind == FILE_OTHER_TEXT && is_sample_profile(input.bytes)))
+        return NULL;
+    default:
         *kind = INSPECTED_PROFILE;
-    input_close(&input);
-    return NULL;
+        return file_is_profile(file) ? NULL : error_wrong_file(path, file, WANTED_INSPECTABLE);
+    }
 }
 
 struct error *inspect(const char *path, const struct inspect_options *options,

@@ -2,6 +2,7 @@
 // item and a byte-order mark are ignored.
 #include "jobs/merge/lists.h"
 
+#include "base/file_kind.h"
 #include "base/input.h"
 #include "base/text_lines.h"
 #include "jobs/merge/merge.h"
@@ -15,11 +16,7 @@ typedef struct error *line_handler(void *context, struct bytes line);
 static struct error *handle_lines(const char *path, struct bytes rest, line_handler *handle,
                                   void *context)
 {
-    if (rest.size && span_find(rest, '\0') != NOT_FOUND)
-        return error_new(ERROR_BAD_DATA,
-                         "%s: expected lines of text, but found a NUL byte; "
-                         "check the path, and save a UTF-16 list as UTF-8",
-                         path);
+    TRY(check_is_list(path, rest));
     for (struct text_lines lines = text_lines_of(rest); text_lines_next(&lines);) {
         struct error *error = handle(context, span_trimmed(lines.line));
         if (error)
