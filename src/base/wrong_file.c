@@ -14,6 +14,7 @@ static const char *const wanted_names[] = {
     [WANTED_RECORDING] = "a recording",
     [WANTED_PERF_DATA] = "perf.data",
     [WANTED_PERF_SCRIPT] = "the text of `perf script`",
+    [WANTED_PERF_DUMP] = "the text of `perf report -D`",
     [WANTED_BINARY] = "an ELF program or library",
     [WANTED_PROFILE] = "a sample profile",
     [WANTED_UNSYMBOLIZED] = "an unsymbolized profile",

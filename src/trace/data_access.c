@@ -1,5 +1,6 @@
 #include "trace/data_access.h"
 
+#include "base/file_kind.h"
 #include "trace/filter.h"
 #include "trace/script_record.h"
 #include "trace/stream.h"
@@ -64,6 +65,9 @@ static struct error *read_dump(struct dump *dump, const char *path, struct warni
     TRY(source_open(&dump->source, path));
     TRY(stream_run(&dump->source, &(struct stream_format){.context = dump, .frame = frame},
                    &(struct trace_options){.threads = 1}));
+    enum file_kind kind = file_kind_of(dump->source.parts.items[0].head);
+    if (!dump->accesses && kind != FILE_PERF_SCRIPT && kind != FILE_OTHER_TEXT)
+        return error_wrong_file(path, kind, WANTED_PERF_DUMP);
     if (!dump->accesses)
         return error_new(ERROR_BAD_DATA,
                          "%s: no sample here has a data address; record with `perf record -d`, and "

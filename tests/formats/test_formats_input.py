@@ -109,7 +109,7 @@ def test_other_files_are_named_for_what_they_are():
         (b"adcg*22B" + bytes(40), "gcov-tool"),
         (b"PERFILE2" + bytes(96), "a recording"),
         (b" 4005dc 0x4005dc/0x4005b0/P/-/-/1\n", "a recording"),
-        (CSPROF.read_bytes()[:4096], "a binary"),
+        (CSPROF.read_bytes()[:4096], "an ELF binary"),
         (gzip.compress(b"f:1:1\n"), "decompress"),
         ("f:1:1\n".encode("utf-16"), "UTF-8"),
         (b"f:1:1\n 1: 1\n" + bytes(512), "offset 12"),

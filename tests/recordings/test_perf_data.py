@@ -280,7 +280,7 @@ def test_wrong_files_are_named_for_what_they_are(subject):
     Path("folder").mkdir()
     for content, message in [
         (Path("absent"), "absent: cannot open"),
-        (Path("folder"), "has no file `data`"),
+        (Path("folder"), "is a directory"),
         (b"", "input: the file is empty"),
         (subject.program.binary, "is an ELF binary"),
         (subject.expected, "is a sample profile"),
@@ -290,7 +290,7 @@ def test_wrong_files_are_named_for_what_they_are(subject):
         (subprocess.check_output(["gzip", "-1"], input=data), "is a compressed file"),
         (text[:999].decode().encode("utf-16"), "UTF-16"),
         (text[:9999].replace(b"\n", b"\r"), "carriage return alone"),
-        (b"\x89PNG\0\0", "neither perf.data nor text"),
+        (b"\x89PNG\0\0", "binary data of no known kind"),
         ("Dear diary,\nnothing ran today.\n", "no samples as `perf script` prints them"),
     ]:
         assert message in subject.error(content)

@@ -1,4 +1,5 @@
 #include "base/file_kind.h"
+#include "base/numbers.h"
 #include "jobs/inspect/kinds.h"
 
 struct error *inspection_advise(struct inspection *inspection, const char *text)
