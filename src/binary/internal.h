@@ -39,6 +39,12 @@ struct range_state {
     atomic_bool has_nameless_frame;
 };
 
+struct dwarf_scope {
+    struct scope scope; // First, so that a scope leads to its entry.
+    const struct dwarf_unit *unit;
+    uint64_t entry_offset;
+};
+
 struct function_state {
     uint32_t first_record, record_count; // In the probe index.
     _Atomic(const struct probes *) probes;

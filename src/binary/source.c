@@ -24,12 +24,6 @@ struct inline_frame {
     const struct scope *scope;
 };
 
-struct dwarf_scope {
-    struct scope scope; // First, so that a scope leads to its entry.
-    const struct dwarf_unit *unit;
-    uint64_t entry_offset;
-};
-
 // A stretch that belongs to one frame, unless a later stretch starts within it.
 struct frame_stretch {
     uint64_t start, end;

@@ -1,7 +1,13 @@
 // The numbers of DWARF 2 to 5, and of their GNU extensions, that we use.
 #pragma once
 
-enum { DW_TAG_inlined_subroutine = 0x1d, DW_TAG_subprogram = 0x2e };
+enum {
+    DW_TAG_class_type = 0x02,
+    DW_TAG_member = 0x0d,
+    DW_TAG_structure_type = 0x13,
+    DW_TAG_inlined_subroutine = 0x1d,
+    DW_TAG_subprogram = 0x2e,
+};
 
 enum { DW_LANG_Mips_Assembler = 0x8001 }; // Assemblers use it for every machine.
 
@@ -25,6 +31,7 @@ enum {
     DW_AT_decl_file = 0x3a,
     DW_AT_decl_line = 0x3b,
     DW_AT_specification = 0x47,
+    DW_AT_entry_pc = 0x52,
     DW_AT_ranges = 0x55,
     DW_AT_call_line = 0x59,
     DW_AT_linkage_name = 0x6e,
@@ -38,6 +45,7 @@ enum {
     DW_AT_GNU_ranges_base = 0x2132,
     DW_AT_GNU_addr_base = 0x2133,
     DW_AT_GNU_discriminator = 0x2136,
+    DW_AT_GNU_entry_view = 0x2138,
 };
 
 enum {

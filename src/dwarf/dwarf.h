@@ -21,6 +21,8 @@ enum dwarf_field {
     FIELD_LINKAGE_NAME,
     FIELD_LOW_PC,
     FIELD_HIGH_PC,
+    FIELD_ENTRY_PC,
+    FIELD_ENTRY_VIEW,
     FIELD_RANGES,
     FIELD_ORIGIN,
     FIELD_SPECIFICATION,
@@ -188,6 +190,10 @@ const char *dwarf_table_string(const struct dwarf_unit *unit, uint16_t form, uin
 // UINT64_MAX, as linkers write for discarded code, if there is no such address.
 uint64_t dwarf_low_pc(const struct dwarf_unit *unit, const struct dwarf_entry *entry);
 
+// False if the attribute is absent or is not an address.
+bool dwarf_address(const struct dwarf_unit *unit, const struct dwarf_entry *entry,
+                   enum dwarf_field field, uint64_t *address);
+
 struct address_range {
     uint64_t start, end;
 };
@@ -197,6 +203,17 @@ typedef VEC(struct address_range) address_ranges;
 // Replaces the contents of `out` by the entry's ranges that are not empty.
 MUST_CHECK struct error *dwarf_ranges(const struct dwarf_unit *unit,
                                       const struct dwarf_entry *entry, address_ranges *out);
+
+struct dwarf_place {
+    const struct dwarf_unit *unit;
+    uint64_t offset;
+};
+
+// The entry that `entry` takes its missing attributes from. Its unit is NULL if there is none.
+struct dwarf_place dwarf_reference(const struct dwarf_unit *unit, const struct dwarf_entry *entry);
+
+// Real chains are an inlined call, its abstract function and a declaration. A damaged one may loop.
+enum { MAX_REFERENCE_CHAIN = 16 };
 
 struct dwarf_declaration {
     const char *name; // The linkage name, else the plain one, else NULL.
@@ -239,5 +256,10 @@ typedef VEC(struct line_row) line_rows;
 // Sequences that start below `code_start` are of discarded code. Any thread may call this.
 MUST_CHECK struct error *dwarf_lines(struct dwarf_unit *unit, uint64_t code_start,
                                      struct address_range range, line_rows *out);
+
+// Several rows may share an address, and GCC numbers them from 0 as its views. Gives the line of
+// one of them, or 0 if there is no such row.
+MUST_CHECK struct error *dwarf_line_of_view(struct dwarf_unit *unit, uint64_t code_start,
+                                            uint64_t address, uint64_t view, uint32_t *line);
 
 void line_index_free(struct line_index *index);

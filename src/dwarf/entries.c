@@ -74,6 +74,8 @@ static uint8_t field_of(uint64_t attribute)
     case DW_AT_linkage_name: case DW_AT_MIPS_linkage_name: return FIELD_LINKAGE_NAME;
     case DW_AT_low_pc: return FIELD_LOW_PC;
     case DW_AT_high_pc: return FIELD_HIGH_PC;
+    case DW_AT_entry_pc: return FIELD_ENTRY_PC;
+    case DW_AT_GNU_entry_view: return FIELD_ENTRY_VIEW;
     case DW_AT_ranges: return FIELD_RANGES;
     case DW_AT_abstract_origin: return FIELD_ORIGIN;
     case DW_AT_specification: return FIELD_SPECIFICATION;

@@ -195,17 +195,25 @@ static bool add_row(line_rows *out, struct line_row row)
     return VEC_PUSH(out, row);
 }
 
+// The last bookmarked row at or before `address`, or else the first. `*c` stands after it.
+static struct line_row resume_at(const struct line_index *index, const struct sequence *sequence,
+                                 uint64_t address, struct cursor *c)
+{
+    const struct bookmark *bookmarks = index->bookmarks.items + sequence->first_bookmark;
+    size_t before = COUNT_UP_TO(bookmarks, sequence->bookmark_count, address, address);
+    const struct bookmark *from = &bookmarks[MAX(before, 1) - 1];
+    *c = index->header.program;
+    c->pos = from->position;
+    return (struct line_row){from->address, from->line, from->discriminator};
+}
+
 // `part` lies within the sequence.
 __attribute__((flatten)) static bool add_rows(const struct line_index *index,
                                               const struct sequence *sequence,
                                               struct address_range part, line_rows *out)
 {
-    const struct bookmark *bookmarks = index->bookmarks.items + sequence->first_bookmark;
-    size_t before = COUNT_UP_TO(bookmarks, sequence->bookmark_count, address, part.start);
-    const struct bookmark *from = &bookmarks[MAX(before, 1) - 1];
-    struct cursor c = index->header.program;
-    c.pos = from->position;
-    struct line_row row = {from->address, from->line, from->discriminator};
+    struct cursor c;
+    struct line_row row = resume_at(index, sequence, part.start, &c);
     do {
         if (!add_row(out,
                      (struct line_row){MAX(row.address, part.start), row.line, row.discriminator}))
@@ -230,5 +238,23 @@ struct error *dwarf_lines(struct dwarf_unit *unit, uint64_t code_start, struct a
             TRY_ALLOC(add_rows(index, sequence, part, out));
         at = part.end;
     }
+    return NULL;
+}
+
+struct error *dwarf_line_of_view(struct dwarf_unit *unit, uint64_t code_start, uint64_t address,
+                                 uint64_t view, uint32_t *line)
+{
+    *line = 0;
+    TRY(ensure_index(unit, code_start));
+    const struct line_index *index = unit->line_index;
+    size_t ended = COUNT_UP_TO(index->sequences.items, index->sequences.count, end, address);
+    if (ended == index->sequences.count)
+        return NULL;
+    struct cursor c;
+    struct line_row row = resume_at(index, &index->sequences.items[ended], address - 1, &c);
+    do {
+        if (row.address == address && !view--)
+            *line = row.line;
+    } while (next_row(index, &c, &row) == ROW && row.address <= address);
     return NULL;
 }

@@ -5,9 +5,6 @@
 
 #define NO_ADDRESS UINT64_MAX
 
-// Real chains are an inlined call, its abstract function and a declaration. A damaged one may loop.
-enum { MAX_REFERENCE_CHAIN = 16 };
-
 // UINT64_MAX if the table has no such item.
 static uint64_t table_item(struct bytes table, uint64_t index, size_t item_size)
 {
@@ -54,9 +51,8 @@ static uint64_t indexed_address(const struct dwarf_unit *unit, uint64_t index)
     return table_item(unit->addresses, index, sizeof(uint64_t));
 }
 
-// False if the attribute is absent or is not an address.
-static bool read_address(const struct dwarf_unit *unit, const struct dwarf_entry *entry,
-                         enum dwarf_field field, uint64_t *address)
+bool dwarf_address(const struct dwarf_unit *unit, const struct dwarf_entry *entry,
+                   enum dwarf_field field, uint64_t *address)
 {
     uint64_t value = dwarf_number(entry, field);
     switch (entry->forms[field]) {
@@ -82,7 +78,7 @@ static bool read_address(const struct dwarf_unit *unit, const struct dwarf_entry
 uint64_t dwarf_low_pc(const struct dwarf_unit *unit, const struct dwarf_entry *entry)
 {
     uint64_t address;
-    return read_address(unit, entry, FIELD_LOW_PC, &address) ? address : NO_ADDRESS;
+    return dwarf_address(unit, entry, FIELD_LOW_PC, &address) ? address : NO_ADDRESS;
 }
 
 static bool add_range(address_ranges *out, uint64_t start, uint64_t end)
@@ -169,7 +165,7 @@ struct error *dwarf_ranges(const struct dwarf_unit *unit, const struct dwarf_ent
     if (entry->forms[FIELD_LOW_PC] && entry->forms[FIELD_HIGH_PC]) {
         uint64_t start = dwarf_low_pc(unit, entry);
         uint64_t end;
-        if (!read_address(unit, entry, FIELD_HIGH_PC, &end))
+        if (!dwarf_address(unit, entry, FIELD_HIGH_PC, &end))
             end = saturating_add(start, entry->values[FIELD_HIGH_PC]);
         TRY_ALLOC(add_range(out, start, end));
         return NULL;
@@ -193,10 +189,7 @@ static const struct dwarf_unit *unit_holding(const struct dwarf_file *file, uint
     return count ? &file->units.items[count - 1] : NULL;
 }
 
-// Reads the entry that `entry` takes its missing attributes from into `target`, which may be the
-// same, and returns its unit. NULL if there is none.
-static const struct dwarf_unit *follow(const struct dwarf_unit *unit,
-                                       const struct dwarf_entry *entry, struct dwarf_entry *target)
+struct dwarf_place dwarf_reference(const struct dwarf_unit *unit, const struct dwarf_entry *entry)
 {
     enum dwarf_field field = entry->forms[FIELD_ORIGIN] ? FIELD_ORIGIN : FIELD_SPECIFICATION;
     uint64_t offset = dwarf_number(entry, field);
@@ -217,10 +210,19 @@ static const struct dwarf_unit *follow(const struct dwarf_unit *unit,
         unit = unit_holding(unit->file->supplement, offset);
         break;
     default:
-        return NULL;
+        unit = NULL;
     }
+    return (struct dwarf_place){unit, offset};
+}
+
+// Reads the entry that `entry` takes its missing attributes from into `target`, which may be the
+// same, and returns its unit. NULL if there is none.
+static const struct dwarf_unit *follow(const struct dwarf_unit *unit,
+                                       const struct dwarf_entry *entry, struct dwarf_entry *target)
+{
+    struct dwarf_place to = dwarf_reference(unit, entry);
     struct cursor c;
-    return unit && dwarf_entry_at(unit, offset, &c, target) ? unit : NULL;
+    return to.unit && dwarf_entry_at(to.unit, to.offset, &c, target) ? to.unit : NULL;
 }
 
 struct dwarf_declaration dwarf_declaration(const struct dwarf_unit *unit,
