@@ -79,7 +79,7 @@ static const struct flag flags[] = {
     THRESHOLD_FLAGS(options.thresholds),
     {"profile-summary-contextless", FLAG_INTO(contextless_summary),
      .help = "Merge flat contexts by function for the summary"},
-    {"output-size-limit", FLAG_INTO(options.write.size_limit), .value_name = "BYTES",
+    {"output-size-limit", FLAG_INTO(options.size_limit), .value_name = "BYTES",
      .help = "Drop the coldest profiles until the output fits", .default_text = "no limit"},
     {"binary", FLAG_SETS(options.write.format, FORMAT_BINARY),
      .help = "Write LLVM's older binary format"},

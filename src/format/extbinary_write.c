@@ -73,7 +73,7 @@ static void build_names(struct file *file)
         writer->has_unique_names = true;
     if (as_guids)
         file->flags[PART_NAMES] = NAMES_MD5 | NAMES_FIXED_LENGTH;
-    else if (writer->has_unique_names)
+    else if (writer->has_unique_names || file->profile->had_unique_names)
         file->flags[PART_NAMES] = NAMES_UNIQUE_SUFFIX;
 }
 

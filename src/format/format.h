@@ -58,15 +58,19 @@ struct write_options {
     bool vtables;            // Ext-binary: write the vtable counts. Text always has them.
     bool summary_by_context; // Do not merge flat contexts by function for the file's summary.
     unsigned gcov_version;   // GCC: 1, 2 or 3; 0 means 2.
-    uint64_t size_limit;     // Leave out the coldest profiles until the file fits; 0 is no limit.
 };
 
 // Replaces the file at `path`, or leaves it as it was; "-" is standard output. The profile's own
-// marks (partial, pre-inlined, flow-sensitive) and its symbol list are written as they stand. Only
-// a size limit changes the profile: what does not fit is removed from it.
-MUST_CHECK struct error *profile_write(struct profile *profile, const char *path,
+// marks (partial, pre-inlined, flow-sensitive) and its symbol list are written as they stand.
+MUST_CHECK struct error *profile_write(const struct profile *profile, const char *path,
                                        const struct write_options *options,
                                        struct warnings *warnings);
+
+// Removes the coldest top-level profiles until profile_write() would write at most `limit` bytes.
+// `path` is only for messages.
+MUST_CHECK struct error *profile_trim_to_size(struct profile *profile, uint64_t limit,
+                                              const char *path, const struct write_options *options,
+                                              struct warnings *warnings);
 
 // Says that a sum for this file was too large. Saying it again adds nothing.
 void warn_of_saturation(struct warnings *warnings, const char *path);

@@ -1,5 +1,4 @@
-// Checks that a format can hold a profile, fits it to the size limit, and calls the format's
-// writer.
+// Checks that a format can hold a profile and calls the format's writer, to write or to measure.
 #include "format/gcc.h"
 #include "format/writer.h"
 
@@ -127,9 +126,21 @@ static struct error *fit_to_limit(struct profile_writer *writer, struct profile 
             return error_new(ERROR_USAGE,
                              "%s: no profile fits in %" PRIu64 " bytes; raise the limit",
                              writer->path, limit);
+        profile->had_unique_names |= writer->has_unique_names;
         for (size_t i = kept; i < count; i++)
             profile_remove_record(profile, writer->records.items[i].context);
     }
+}
+
+struct error *profile_trim_to_size(struct profile *profile, uint64_t limit, const char *path,
+                                   const struct write_options *options, struct warnings *warnings)
+{
+    struct profile_writer writer = {
+        .profile = profile, .options = options, .path = path, .warnings = warnings};
+    TRY(check_format(&writer));
+    struct error *error = fit_to_limit(&writer, profile, limit);
+    VEC_FREE(&writer.records);
+    return error;
 }
 
 static struct error *write_file(struct profile_writer *writer)
@@ -144,14 +155,12 @@ static struct error *write_file(struct profile_writer *writer)
     return error;
 }
 
-struct error *profile_write(struct profile *profile, const char *path,
+struct error *profile_write(const struct profile *profile, const char *path,
                             const struct write_options *options, struct warnings *warnings)
 {
     struct profile_writer writer = {
         .profile = profile, .options = options, .path = path, .warnings = warnings};
     struct error *error = check_format(&writer);
-    if (!error && options->size_limit)
-        error = fit_to_limit(&writer, profile, options->size_limit);
     if (!error)
         error = write_file(&writer);
     if (!error)

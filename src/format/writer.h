@@ -15,7 +15,7 @@ struct profile_writer {
     struct buffer *buffer;  // Append here, and call writer_drain() now and then.
     struct output *output;  // NULL if the bytes are only counted.
     uint64_t counted;
-    bool has_unique_names; // Some end in .__uniq.N, or did before a size limit removed them.
+    bool has_unique_names; // Some end in .__uniq.N.
 };
 
 MUST_CHECK struct error *writer_drain(struct profile_writer *writer);

@@ -85,8 +85,7 @@ static struct error *write_profile(struct call *call, const struct profile *prof
                                     .compress = call->options.flags & CSPROF_COMPRESS,
                                     .use_md5 = call->options.flags & CSPROF_USE_MD5,
                                     .gcov_version = call->options.gcov_version};
-    // Only a size limit would change the profile.
-    return profile_write((struct profile *)profile, path, &options, &call->warnings);
+    return profile_write(profile, path, &options, &call->warnings);
 }
 
 struct csprof_error *csprof_write(const struct csprof_profile *profile, const char *path,

@@ -150,6 +150,9 @@ static struct error *run_passes(struct merge *m, const struct merge_inputs *inpu
                      "%s: only text marks the inlinees that are in base profiles too, unless the "
                      "profile is pre-inlined; add --text if it is to be converted back",
                      options->output);
+    if (options->size_limit)
+        TRY(profile_trim_to_size(m->profile, options->size_limit, options->output, &options->write,
+                                 m->warnings));
     return profile_write(m->profile, options->output, &options->write, m->warnings);
 }
 

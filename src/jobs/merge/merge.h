@@ -55,6 +55,7 @@ struct merge_options {
     const char *symbols_path;                // More names for the symbol list, one to a line.
     bool partial;
     struct write_options write;
+    uint64_t size_limit; // Leave out the coldest profiles until the file fits; 0 is no limit.
 };
 
 MUST_CHECK struct error *merge_profiles(const struct merge_inputs *inputs,
