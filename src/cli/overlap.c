@@ -1,26 +1,30 @@
 #include "view/overlap.h"
 #include "cli/read_flags.h"
 #include "cli/threshold_flags.h"
+#include "jobs/overwrite.h"
 
 struct overlap_settings {
     struct overlap_options options;
+    struct overlap_rows rows;
+    const char *output;
     enum profile_kind kind;
     bool contextless_summary;
 };
 #define FLAG_SETTINGS struct overlap_settings
 
-static const struct overlap_settings defaults = {
-    .options = {.output = "-", .thresholds = THRESHOLD_DEFAULTS, .value_cutoff = UINT64_MAX},
-    .contextless_summary = true};
+static const struct overlap_settings defaults = {.options.thresholds = THRESHOLD_DEFAULTS,
+                                                 .rows.value_cutoff = UINT64_MAX,
+                                                 .output = "-",
+                                                 .contextless_summary = true};
 
 static const struct flag flags[] = {
-    {"output", "o", FLAG_INTO(options.output), .value_name = "FILE", .common = true,
+    {"output", "o", FLAG_INTO(output), .value_name = "FILE", .common = true,
      .help = "Where to write", .default_text = "standard output"},
-    {"similarity-cutoff", FLAG_INTO(options.similarity_cutoff), .common = true,
+    {"similarity-cutoff", FLAG_INTO(rows.similarity_cutoff), .common = true,
      .help = "List the functions that are less similar than N millionths"},
-    {"value-cutoff", FLAG_INTO(options.value_cutoff), .common = true,
+    {"value-cutoff", FLAG_INTO(rows.value_cutoff), .common = true,
      .help = "List the functions that have a count of N or more in TEST", .default_text = "none"},
-    {"function", FLAG_INTO(options.name_part), .value_name = "TEXT", .common = true,
+    {"function", FLAG_INTO(rows.name_part), .value_name = "TEXT", .common = true,
      .help = "List the functions whose name or context contains this"},
     THRESHOLD_FLAGS(options.thresholds),
     {"profile-summary-contextless", FLAG_INTO(contextless_summary),
@@ -32,6 +36,14 @@ static const struct flag flags[] = {
     {0},
 };
 
+static struct error *print(const struct overlap_settings *settings,
+                           const struct compared_profiles *compared)
+{
+    struct output out;
+    TRY(output_open(&out, settings->output));
+    return output_close(&out, write_overlap(compared, &settings->rows, &out));
+}
+
 static struct error *run(struct invocation *invocation)
 {
     struct overlap_settings *settings = invocation->settings;
@@ -39,10 +51,17 @@ static struct error *run(struct invocation *invocation)
     if (invocation->arguments.count != 2)
         return error_new(ERROR_USAGE,
                          "overlap takes two profiles, as in 'csprof overlap old.prof new.prof'");
-    settings->options.base_path = invocation->arguments.items[0];
-    settings->options.test_path = invocation->arguments.items[1];
+    for (enum side side = BASE; side < SIDES; side++) {
+        settings->options.paths[side] = invocation->arguments.items[side];
+        TRY(check_not_overwritten(settings->options.paths[side], settings->output));
+    }
     settings->options.summary_by_context = !settings->contextless_summary;
-    return compare_profiles(&settings->options, &invocation->warnings);
+    struct compared_profiles compared;
+    struct error *error = compare_profiles(&settings->options, &invocation->warnings, &compared);
+    if (!error)
+        error = print(settings, &compared);
+    compared_profiles_deinit(&compared);
+    return error;
 }
 
 const struct command overlap_command = {
