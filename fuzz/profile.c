@@ -10,7 +10,7 @@ static void remove_written(void)
     unlink(written);
 }
 
-static void write_and_read_back(struct profile *profile, struct write_options options)
+static void write_and_read_back(const struct profile *profile, struct write_options options)
 {
     struct warnings warnings = WARNINGS_INIT;
     struct error *refusal = profile_write(profile, written, &options, &warnings);
@@ -36,8 +36,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         snprintf(written, sizeof written, "/dev/shm/csprof-fuzz-%d", getpid());
         atexit(remove_written);
     }
+    struct file_facts facts = {0};
+    struct read_options read = {.facts = &facts};
     struct profile *profile;
-    struct error *error = profile_parse("input", (struct bytes){data, size}, NULL, &profile);
+    struct error *error = profile_parse("input", (struct bytes){data, size}, &read, &profile);
     if (error) {
         error_free(error);
         return 0;
@@ -49,14 +51,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                                         .split_layout = size & 8,
                                                         .vtables = size & 16,
                                                         .gcov_version = size % 3 + 1});
-    profile_destroy(profile);
 
     enum show_format format = size / 4 % 4;
     struct show_options options = {
         .format = format, .symbols = !format, .summary = !format, .hot_functions = !format};
     struct warnings warnings = WARNINGS_INIT;
-    if (show_profile(fuzz_file(data, size), "/dev/null", &options, &warnings))
+    struct output out;
+    if (output_open(&out, "/dev/null") ||
+        output_close(&out, show_profile("input", profile, &facts, &options, &warnings, &out)))
         abort();
+    profile_destroy(profile);
     warnings_deinit(&warnings);
     return 0;
 }

@@ -1,10 +1,12 @@
 #include "view/show.h"
 #include "cli/read_flags.h"
+#include "jobs/overwrite.h"
 
 #include <unistd.h>
 
 struct show_settings {
     struct show_options options;
+    struct read_options read;
     const char *output;
     enum profile_kind kind;
     bool json, all_functions, contextless_summary;
@@ -44,7 +46,7 @@ static const struct flag flags[] = {
      .help = "Show only the section table of an ext-binary file"},
     {"profile-summary-contextless", FLAG_INTO(contextless_summary),
      .help = "Merge flat contexts by function, for a summary that the file lacks"},
-    READ_FLAGS(options.read, kind),
+    READ_FLAGS(read, kind),
     {"memory", FLAG_SETS(kind, KIND_OTHER), .help = "Refused: such profiles need llvm-profdata"},
     UNUSED_SWITCH("binary-ids"),
     UNUSED_SWITCH("counts"),
@@ -71,6 +73,25 @@ static const struct flag flags[] = {
     {0},
 };
 
+static struct error *print(const struct show_settings *settings, const char *path,
+                           struct warnings *warnings)
+{
+    TRY(show_check_options(&settings->options));
+    TRY(check_not_overwritten(path, settings->output));
+    struct file_facts facts = {0};
+    struct read_options read = settings->read;
+    read.facts = &facts;
+    struct profile *profile;
+    TRY(profile_read(path, &read, &profile));
+    struct output out;
+    struct error *error = output_open(&out, settings->output);
+    if (!error)
+        error = output_close(
+            &out, show_profile(path, profile, &facts, &settings->options, warnings, &out));
+    profile_destroy(profile);
+    return error;
+}
+
 static struct error *run(struct invocation *invocation)
 {
     struct show_settings *settings = invocation->settings;
@@ -87,8 +108,7 @@ static struct error *run(struct invocation *invocation)
     if (settings->all_functions || (settings->options.function && !*settings->options.function))
         settings->options.function = NULL;
     settings->options.summary_by_context = !settings->contextless_summary;
-    return show_profile(invocation->arguments.items[0], settings->output, &settings->options,
-                        &invocation->warnings);
+    return print(settings, invocation->arguments.items[0], &invocation->warnings);
 }
 
 const struct command show_command = {

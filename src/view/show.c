@@ -1,9 +1,8 @@
 #include "view/show.h"
 
-#include "jobs/overwrite.h"
 #include "view/view.h"
 
-struct show_job {
+struct showing {
     const char *path;
     const struct show_options *options;
     struct warnings *warnings;
@@ -11,7 +10,7 @@ struct show_job {
     struct view view;
 };
 
-static struct error *check_options(const struct show_options *options)
+struct error *show_check_options(const struct show_options *options)
 {
     if (options->function && options->format != SHOW_TEXT)
         return error_new(ERROR_USAGE, "--function works only with the text format; pick the "
@@ -31,9 +30,9 @@ static bool is_named(const struct view *view, const struct name *name, const cha
            (name->guid_only && name_guid(name) == guid);
 }
 
-static struct error *show_function(struct show_job *job, const char *wanted)
+static struct error *show_function(struct showing *showing, const char *wanted)
 {
-    struct view *view = &job->view;
+    struct view *view = &showing->view;
     uint64_t guid = guid_of(wanted, strlen(wanted));
     bool flat = view->profile->flat_contexts;
     bool found = false;
@@ -46,16 +45,17 @@ static struct error *show_function(struct show_job *job, const char *wanted)
     }
     if (found)
         return NULL;
-    warnings_add(job->warnings, "%s: no top-level profile is named '%s'; %s", job->path, wanted,
+    warnings_add(showing->warnings, "%s: no top-level profile is named '%s'; %s", showing->path,
+                 wanted,
                  flat ? "pick flat contexts with 'csprof merge --text --function=REGEX'"
                       : "give the whole name, as the profile spells it");
     return view_dump(view, NULL);
 }
 
-static struct error *show_records(struct show_job *job)
+static struct error *show_records(struct showing *showing)
 {
-    struct view *view = &job->view;
-    switch (job->options->format) {
+    struct view *view = &showing->view;
+    switch (showing->options->format) {
     case SHOW_JSON:
         return view_json(view);
     case SHOW_PPROF:
@@ -63,65 +63,52 @@ static struct error *show_records(struct show_job *job)
     case SHOW_FOLDED:
         return view_folded_stacks(view);
     default:
-        if (job->options->function)
-            return show_function(job, job->options->function);
+        if (showing->options->function)
+            return show_function(showing, showing->options->function);
         for (size_t i = 0; i < view->records.count; i++)
             TRY(view_dump(view, view->records.items[i].context));
         return NULL;
     }
 }
 
-static struct error *show_tables(struct show_job *job)
+static struct error *show_tables(struct showing *showing)
 {
-    const struct show_options *options = job->options;
-    struct summary *summary = &job->facts.summary;
+    const struct show_options *options = showing->options;
+    struct summary *summary = &showing->facts.summary;
     bool hot_functions = options->hot_functions || options->hot_limit;
     if (options->symbols)
-        TRY(view_symbols(&job->view));
-    if ((options->summary || hot_functions) && !job->facts.has_summary)
-        TRY(profile_summarize(job->view.profile, !options->summary_by_context, summary));
-    if (job->view.profile->saturated || summary->saturated)
-        warn_of_saturation(job->warnings, job->path);
+        TRY(view_symbols(&showing->view));
+    if ((options->summary || hot_functions) && !showing->facts.has_summary)
+        TRY(profile_summarize(showing->view.profile, !options->summary_by_context, summary));
+    if (showing->view.profile->saturated || summary->saturated)
+        warn_of_saturation(showing->warnings, showing->path);
     if (options->summary)
-        view_summary(&job->view, summary);
-    return hot_functions ? view_hot_functions(&job->view, summary, options->hot_limit) : NULL;
+        view_summary(&showing->view, summary);
+    return hot_functions ? view_hot_functions(&showing->view, summary, options->hot_limit) : NULL;
 }
 
-static struct error *show_parts(struct show_job *job)
+static struct error *show_parts(struct showing *showing)
 {
-    if (!job->options->sections_only) {
-        TRY(show_records(job));
-        return show_tables(job);
+    if (!showing->options->sections_only) {
+        TRY(show_records(showing));
+        return show_tables(showing);
     }
-    if (job->facts.section_count)
-        view_sections(&job->view, &job->facts);
+    if (showing->facts.section_count)
+        view_sections(&showing->view, &showing->facts);
     else
-        warnings_add(job->warnings, "%s: nothing to show, as only ext-binary files have sections",
-                     job->path);
+        warnings_add(showing->warnings,
+                     "%s: nothing to show, as only ext-binary files have sections", showing->path);
     return NULL;
 }
 
-static struct error *show_to(struct show_job *job, const struct profile *profile, const char *path)
+struct error *show_profile(const char *path, const struct profile *profile,
+                           const struct file_facts *facts, const struct show_options *options,
+                           struct warnings *warnings, struct output *out)
 {
-    struct output output;
-    TRY(output_open(&output, path));
-    struct error *error = view_init(&job->view, profile, &output, job->options->demangle);
+    struct showing showing = {
+        .path = path, .options = options, .warnings = warnings, .facts = *facts};
+    struct error *error = view_init(&showing.view, profile, out, options->demangle);
     if (!error)
-        error = show_parts(job);
-    return output_close(&output, view_finish(&job->view, error));
-}
-
-struct error *show_profile(const char *path, const char *output_path,
-                           const struct show_options *options, struct warnings *warnings)
-{
-    TRY(check_options(options));
-    TRY(check_not_overwritten(path, output_path));
-    struct show_job job = {.path = path, .options = options, .warnings = warnings};
-    struct read_options read = options->read;
-    read.facts = &job.facts;
-    struct profile *profile;
-    TRY(profile_read(path, &read, &profile));
-    struct error *error = show_to(&job, profile, output_path);
-    profile_destroy(profile);
-    return error;
+        error = show_parts(&showing);
+    return view_finish(&showing.view, error);
 }

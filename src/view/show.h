@@ -1,13 +1,13 @@
-// Prints a profile for people, or exports it for a viewer.
+// Lays out a profile for people, or exports it for a viewer.
 #pragma once
 
+#include "base/output.h"
 #include "format/format.h"
 
 enum show_format { SHOW_TEXT, SHOW_JSON, SHOW_PPROF, SHOW_FOLDED };
 
 // Zeroed options print the whole profile as text.
 struct show_options {
-    struct read_options read;
     enum show_format format;
     const char *function; // Show only the profile of exactly this name.
     bool demangle;
@@ -19,7 +19,10 @@ struct show_options {
     bool summary_by_context; // Where the file has no summary: do not merge flat contexts for it.
 };
 
-// Either path may be "-".
-MUST_CHECK struct error *show_profile(const char *path, const char *output_path,
-                                      const struct show_options *options,
-                                      struct warnings *warnings);
+MUST_CHECK struct error *show_check_options(const struct show_options *options);
+
+// `path` and `facts` are of the file that the profile was read from.
+MUST_CHECK struct error *show_profile(const char *path, const struct profile *profile,
+                                      const struct file_facts *facts,
+                                      const struct show_options *options, struct warnings *warnings,
+                                      struct output *out);
