@@ -74,6 +74,7 @@ static struct error *run(struct invocation *invocation)
     struct record_request *request = invocation->settings;
     request->options.command = (char *const *)invocation->arguments.items;
     request->options.warnings = &invocation->warnings;
+    request->keep_signals_blocked = true;
     request->on_plan = print_plan;
     request->on_recorded = print_summary;
     struct record_outcome outcome;

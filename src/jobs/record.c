@@ -1,6 +1,7 @@
 #include "jobs/record.h"
 
 #include <math.h>
+#include <signal.h>
 
 static struct error *check_request(const struct record_request *request)
 {
@@ -17,10 +18,8 @@ static struct error *check_request(const struct record_request *request)
     return NULL;
 }
 
-struct error *record_run(const struct record_request *request, struct record_outcome *out)
+static struct error *record(const struct record_request *request, struct record_outcome *out)
 {
-    *out = (struct record_outcome){0};
-    TRY(check_request(request));
     struct recorder *recorder;
     TRY(recorder_start(&request->options, &recorder, &out->plan));
     if (request->on_plan)
@@ -30,5 +29,18 @@ struct error *record_run(const struct record_request *request, struct record_out
         request->on_recorded(&request->options, error ? NULL : &out->summary);
     out->wait_status = recorder_finish(recorder);
     out->plan.reason = NULL;
+    return error;
+}
+
+struct error *record_run(const struct record_request *request, struct record_outcome *out)
+{
+    *out = (struct record_outcome){0};
+    TRY(check_request(request));
+    sigset_t blocked;
+    pthread_sigmask(SIG_SETMASK, NULL, &blocked);
+    struct error *error = record(request, out);
+    // The next program that the caller runs would inherit the recorder's mask.
+    if (!request->keep_signals_blocked)
+        pthread_sigmask(SIG_SETMASK, &blocked, NULL);
     return error;
 }

@@ -7,6 +7,7 @@
 struct record_request {
     struct record_options options;
     bool pid_given, duration_given; // So that a 0 from the user is refused.
+    bool keep_signals_blocked;      // For a caller that ends next, with the program's status.
 
     // Unless NULL, told before the program runs, and when recording ends, which can be long before
     // the program does. `summary` is NULL if recording failed.
