@@ -43,7 +43,7 @@ enum {
 enum { MAX_REMEMBERED = 8 }; // Compilers nest one deep.
 
 // A malformed instruction counts as an overrun of `c`.
-struct program {
+struct cfi_program {
     const struct cfi_table *table;
     const struct cfi_entry *entry;
     struct cursor c;
@@ -52,33 +52,33 @@ struct program {
     size_t depth;
 };
 
-static int32_t narrow(struct program *p, uint64_t offset)
+static int32_t narrow(struct cfi_program *p, uint64_t offset)
 {
     p->c.overrun |= (int64_t)offset != (int32_t)offset;
     return (int32_t)offset;
 }
 
-static int32_t read_factored(struct program *p, bool is_signed)
+static int32_t read_factored(struct cfi_program *p, bool is_signed)
 {
     uint64_t factor = is_signed ? (uint64_t)cursor_sleb128(&p->c) : cursor_uleb128(&p->c);
     return narrow(p, factor * p->entry->data_alignment);
 }
 
 // A register that we do not follow becomes CFI_REGISTERS, which never has a value.
-static uint8_t read_register(struct program *p)
+static uint8_t read_register(struct cfi_program *p)
 {
     uint64_t number = cursor_uleb128(&p->c);
     return number < CFI_REGISTERS ? (uint8_t)number : CFI_REGISTERS;
 }
 
-static struct cfi_rule read_expression(struct program *p, uint8_t kind)
+static struct cfi_rule read_expression(struct cfi_program *p, uint8_t kind)
 {
     struct cfi_rule rule = {.kind = kind, .offset = narrow(p, p->c.pos)};
     cursor_skip(&p->c, cursor_uleb128(&p->c));
     return rule;
 }
 
-static struct cfi_rule read_rule(struct program *p, uint8_t op, uint8_t number)
+static struct cfi_rule read_rule(struct cfi_program *p, uint8_t op, uint8_t number)
 {
     switch (op) {
     case OFFSET:
@@ -106,14 +106,14 @@ static struct cfi_rule read_rule(struct program *p, uint8_t op, uint8_t number)
     }
 }
 
-static void change_register(struct program *p, uint8_t op, uint8_t number)
+static void change_register(struct cfi_program *p, uint8_t op, uint8_t number)
 {
     struct cfi_rule rule = read_rule(p, op, number);
     if (number < CFI_REGISTERS)
         p->row->registers[number] = rule;
 }
 
-static void change_cfa(struct program *p, uint8_t op)
+static void change_cfa(struct cfi_program *p, uint8_t op)
 {
     struct cfi_rule *cfa = &p->row->cfa;
     if (op == DEF_CFA || op == DEF_CFA_SF || op == DEF_CFA_REGISTER) {
@@ -127,7 +127,7 @@ static void change_cfa(struct program *p, uint8_t op)
         cfa->offset = read_factored(p, true);
 }
 
-static void remember_or_restore(struct program *p, uint8_t op)
+static void remember_or_restore(struct cfi_program *p, uint8_t op)
 {
     uint64_t start = p->row->start;
     if (op == REMEMBER_STATE && p->depth < MAX_REMEMBERED)
@@ -140,7 +140,7 @@ static void remember_or_restore(struct program *p, uint8_t op)
 }
 
 // Carries out one instruction, and returns the address that the next one speaks of.
-static uint64_t execute(struct program *p)
+static uint64_t execute(struct cfi_program *p)
 {
     uint8_t byte = cursor_u8(&p->c), op = byte > PACKED_OPERAND ? byte & ~PACKED_OPERAND : byte;
     uint64_t advance = 0;
@@ -188,7 +188,7 @@ static uint64_t execute(struct program *p)
     return p->row->start + advance * p->entry->code_alignment;
 }
 
-static bool run(struct program *p, struct cursor instructions, uint64_t address)
+static bool run(struct cfi_program *p, struct cursor instructions, uint64_t address)
 {
     for (p->c = instructions; cursor_left(&p->c);) {
         uint64_t next = execute(p);
@@ -213,7 +213,7 @@ bool cfi_find_row(const struct cfi_table *table, uint64_t address, struct cfi_ro
                             .function_end = entry.end,
                             .return_register = entry.return_register,
                             .signal_frame = entry.signal_frame};
-    struct program p; // Not zeroed: the remembered rows are most of it.
+    struct cfi_program p; // Not zeroed: the remembered rows are most of it.
     p.table = table;
     p.entry = &entry;
     p.row = out;
