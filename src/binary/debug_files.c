@@ -1,6 +1,8 @@
 #include "binary/debug_files.h"
 
 #include "base/file_kind.h"
+
+#include <limits.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
@@ -13,6 +15,7 @@ struct debug_search {
     uint32_t crc;
     struct elf_file *found;
     struct buffer path, *tried;
+    bool out_of_memory;
 };
 
 bool is_regular_file(const char *path)
@@ -89,6 +92,7 @@ static void try_path(struct debug_search *search, const char *path)
     if (is_regular_file(path)) {
         struct error *error = elf_open(search->found, path);
         problem = error ? "unreadable" : objection(search, search->found);
+        search->out_of_memory |= error && error->kind == ERROR_NO_MEMORY;
         error_free(error);
         if (!problem)
             return;
@@ -127,7 +131,7 @@ static void try_link(struct debug_search *search, const char *real_path, const c
 
 static struct error *finish(struct debug_search *search)
 {
-    bool failed = search->path.failed || search->tried->failed;
+    bool failed = search->out_of_memory || search->path.failed || search->tried->failed;
     buffer_deinit(&search->path);
     return failed ? error_no_memory() : NULL;
 }
@@ -145,10 +149,9 @@ static struct error *find_debug_file(struct debug_files *files, const struct elf
                                   .tried = &files->searched};
     search.has_crc = !c.overrun;
     try_build_id(&search);
-    char *real_path = name ? realpath(binary->path, NULL) : NULL;
-    if (real_path)
+    char real_path[PATH_MAX];
+    if (name && realpath(binary->path, real_path))
         try_link(&search, real_path, name);
-    free(real_path);
     // Probes give a profile all the same. Without them the lack is an error, which comes later.
     if (name && !files->separate.path && elf_find_section(binary, ".pseudo_probe") &&
         binary->symbols.size)
@@ -186,13 +189,12 @@ static struct error *open_supplement(struct debug_files *files,
     struct buffer tried = {0};
     struct debug_search search = {
         .build_id = link.id, .found = &files->supplement.elf, .tried = &tried};
-    char *real_path = realpath(elf->path, NULL);
-    const char *origin = real_path ? real_path : elf->path;
+    char real_path[PATH_MAX];
+    const char *origin = realpath(elf->path, real_path) ? real_path : elf->path;
     try_path(&search, path_beside(&search.path, origin, link.path));
     if (basename(link.path) != link.path)
         try_path(&search, path_beside(&search.path, origin, basename(link.path)));
     try_build_id(&search);
-    free(real_path);
     if (!search.found->path)
         warnings_add(options->warnings,
                      "%s: the file that dwz moved part of its debug information to is missing, so "

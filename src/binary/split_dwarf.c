@@ -4,6 +4,8 @@
 #include "base/parallel.h"
 #include "binary/debug_files.h"
 
+#include <limits.h>
+
 DEFINE_MAP(unit_map, uint64_t, struct dwarf_unit *)
 
 struct linker {
@@ -55,8 +57,9 @@ static struct error *join_package(struct debug_files *files, struct unit_map *by
 static struct error *use_package(struct linker *linker)
 {
     const char *path = linker->options->package_path;
-    char *real_path = realpath(linker->binary_path, NULL);
-    const char *stems[] = {linker->binary_path, real_path, linker->files->separate.path};
+    char real_path[PATH_MAX];
+    const char *stems[] = {linker->binary_path, realpath(linker->binary_path, real_path),
+                           linker->files->separate.path};
     for (size_t i = COUNT_OF(stems); !path && i--;) {
         linker->package_path.count = 0;
         if (stems[i])
@@ -64,7 +67,6 @@ static struct error *use_package(struct linker *linker)
         if (is_regular_file(buffer_string(&linker->package_path)))
             path = buffer_string(&linker->package_path);
     }
-    free(real_path);
     TRY_ALLOC(!linker->package_path.failed);
     if (!path)
         return NULL;

@@ -5,6 +5,7 @@
 
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum {
     COMPRESSED_WITH_ZSTD = 2,      // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks.
@@ -44,19 +45,24 @@ bool elf_needs_copy(const struct elf_section *section)
     return packing_of(section).compressed || section->relocations;
 }
 
-static bool unpack(struct packing packing, uint8_t *to)
+static struct error *unpack(struct packing packing, uint8_t *to, bool *sound)
 {
     struct bytes from = packing.stream;
+    *sound = !packing.compressed;
     if (!packing.compressed) {
         if (from.size)
             memcpy(to, from.data, from.size);
-        return true;
+    } else if (packing.method == COMPRESSED_WITH_ZSTD) {
+        size_t size = ZSTD_decompress(to, packing.size, from.data, from.size);
+        TRY_ALLOC(ZSTD_getErrorCode(size) != ZSTD_error_memory_allocation);
+        *sound = size == packing.size;
+    } else if (packing.method == ELFCOMPRESS_ZLIB) {
+        uLongf size = packing.size;
+        int status = uncompress(to, &size, from.data, from.size);
+        TRY_ALLOC(status != Z_MEM_ERROR);
+        *sound = status == Z_OK && size == packing.size;
     }
-    if (packing.method == COMPRESSED_WITH_ZSTD)
-        return ZSTD_decompress(to, packing.size, from.data, from.size) == packing.size;
-    uLongf size = packing.size;
-    return packing.method == ELFCOMPRESS_ZLIB &&
-           uncompress(to, &size, from.data, from.size) == Z_OK && size == packing.size;
+    return NULL;
 }
 
 static struct error *append(const struct elf_file *elf, const struct elf_section *section,
@@ -67,7 +73,9 @@ static struct error *append(const struct elf_file *elf, const struct elf_section
         return elf_damaged(elf, section->name, 0, "the compression header is wrong");
     TRY_ALLOC(VEC_RESERVE(copy, copy->count + packing.size + 1));
     uint8_t *contents = copy->items + copy->count;
-    if (!unpack(packing, contents))
+    bool sound;
+    TRY(unpack(packing, contents, &sound));
+    if (!sound)
         return elf_damaged(elf, section->name, 0, "it does not decompress");
     copy->count += packing.size;
     input_release(&elf->input, section->stored);

@@ -18,6 +18,7 @@
 
 #include <inttypes.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 struct perf_data {
     struct trace_reader *reader;
@@ -203,7 +204,9 @@ static struct error *unpack(struct perf_data *p, const struct record *record, bo
     *sound = !c.overrun;
     for (bool more = data.size; more && *sound;) {
         ZSTD_outBuffer out = {p->unpacked->data, BLOCK_SIZE, p->unpacked->size};
-        *sound = !ZSTD_isError(ZSTD_decompressStream(p->zstd, &out, &in));
+        size_t status = ZSTD_decompressStream(p->zstd, &out, &in);
+        TRY_ALLOC(ZSTD_getErrorCode(status) != ZSTD_error_memory_allocation);
+        *sound = !ZSTD_isError(status);
         p->unpacked->size = out.pos;
         if (*sound)
             TRY(scan_unpacked(p, sound));

@@ -1,4 +1,6 @@
 // The first half of the main job: from recordings to counts.
+#include "base/file_kind.h"
+#include "base/input.h"
 #include "jobs/gen/job.h"
 #include "unwind/stack_dumps.h"
 
@@ -101,15 +103,23 @@ static struct error *count_recording(struct reading *reading, struct gen_input i
     return error;
 }
 
-static bool holds_counts(struct gen_input input)
-{
-    return input.format == TRACE_DETECT && is_counts_file(input.path);
-}
-
 static uint64_t file_size(const char *path)
 {
     struct stat status;
     return !stat(path, &status) && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+}
+
+// A file that cannot be looked into is an error: taken for the other kind, it would be passed over.
+static struct error *holds_counts(struct gen_input input, bool *out)
+{
+    *out = false;
+    if (input.format != TRACE_DETECT || !strcmp(input.path, "-") || !file_size(input.path))
+        return NULL;
+    struct input file;
+    TRY(input_open(&file, input.path));
+    *out = file_kind_of(file.bytes) == FILE_COUNTS;
+    input_close(&file);
+    return NULL;
 }
 
 static struct error *count_recordings(struct gen_job *job)
@@ -120,7 +130,9 @@ static struct error *count_recordings(struct gen_job *job)
     for (size_t i = 0; i < count; i++)
         reading.bytes_in_all += file_size(inputs[i].path);
     for (size_t i = 0; i < count; i++) {
-        if (!holds_counts(inputs[i]))
+        bool is_counts;
+        TRY(holds_counts(inputs[i], &is_counts));
+        if (!is_counts)
             TRY(count_recording(&reading, inputs[i]));
         reading.bytes_before += file_size(inputs[i].path);
     }
@@ -135,9 +147,12 @@ struct error *gen_count_inputs(struct gen_job *job)
     TRY(counter_finish(job->targets.counter));
     for (size_t i = 0; i < job->targets.all.count; i++)
         account_add(&job->targets.all.items[i]->sum.account, job->unread);
-    for (size_t i = 0; i < job->options.input_count; i++)
-        if (holds_counts(inputs[i]))
+    for (size_t i = 0; i < job->options.input_count; i++) {
+        bool is_counts;
+        TRY(holds_counts(inputs[i], &is_counts));
+        if (is_counts)
             TRY(gen_join_counts(job, inputs[i].path));
+    }
     gen_outcome_phase(job->outcome, "join counts");
     job->outcome->has_account = true;
     return NULL;

@@ -1,6 +1,7 @@
 #include "jobs/gen/targets.h"
 
 #include "base/buffer.h"
+#include <errno.h>
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -49,6 +50,7 @@ static struct error *open_target(struct targets *targets, const char *path, bool
     TRY(binary_open(target->path, &targets->options.binary, &target->sum.binary));
     TRY(binary_check_usable(target->sum.binary));
     target->real_path = realpath(path, NULL);
+    TRY_ALLOC(target->real_path || errno != ENOMEM);
     target->named = named;
     if (named)
         TRY(check_new(targets, target));
