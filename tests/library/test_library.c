@@ -83,6 +83,8 @@ static void set_option(struct machine *m, const char *name)
         m->options.size = number(m);
     else if (!strcmp(name, "later"))
         m->later_field = number(m);
+    else if (!strcmp(name, "workers"))
+        m->options.threads = (uint32_t)number(m);
     else if (!strcmp(name, "flags"))
         m->options.flags = (uint32_t)number(m);
     else if (!strcmp(name, "format"))
