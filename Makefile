@@ -4,16 +4,26 @@ PYTHON := /usr/bin/python3
 PYTEST := $(PYTHON) -m pytest -n auto
 FUZZ_SECONDS := 60
 PREFIX ?= /usr/local
+# With 0, a target only lists the packages that it lacks.
+export INSTALL_PACKAGES ?= 1
+# The folders of tests/ that `make check` runs, but for their tests that are marked more_tools.
+QUICK_TESTS := base cli formats gen library profiles recordings
 
 # $(call build,FOLDER,CMAKE_OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null && ninja -C $(1)
 CHECKED := -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_COMPILER=clang-22 -DCSPROF_WERROR=ON
 
-.PHONY: all install package demo test test-install test-asan test-tsan test-spark fuzz lint bench bench-recorder clean
+.PHONY: all asan install package demo check test test-install test-asan test-tsan test-spark fuzz
+.PHONY: lint bench bench-recorder clean
 
 all:
 	@tools/install-packages build
 	$(call build,build,-DCMAKE_BUILD_TYPE=Release)
+
+# One build serves both the tests and the fuzzers.
+asan:
+	@tools/install-packages build sanitize
+	$(call build,build/asan,$(CHECKED) -DCSPROF_SANITIZE="address;undefined" -DCSPROF_FUZZ=ON)
 
 # The shell expands a leading ~, which it would not do inside quotes.
 install: all
@@ -27,34 +37,36 @@ demo: all
 	@tools/install-packages trace
 	@examples/demo
 
+check: all
+	@tools/install-packages trace check
+	$(PYTEST) -m "not more_tools" $(addprefix tests/,$(QUICK_TESTS)) $(ARGS)
+
 test: all
-	@tools/install-packages trace test
+	@tools/install-packages trace check test
 	$(PYTEST) $(ARGS)
 
 test-install: all
-	@tools/install-packages trace test package test-install
+	@tools/install-packages trace check test package test-install
 	$(PYTHON) -m pytest -m install $(ARGS)
 
-test-asan:
-	@tools/install-packages build trace test sanitize
-	$(call build,build/asan,$(CHECKED) -DCSPROF_SANITIZE="address;undefined")
+test-asan: asan
+	@tools/install-packages trace check test
 	CSPROF_BUILD=build/asan $(PYTEST) $(ARGS)
 
 test-tsan:
-	@tools/install-packages build trace test sanitize
+	@tools/install-packages build trace check test sanitize
 	$(call build,build/tsan,$(CHECKED) -DCSPROF_SANITIZE=thread)
 	CSPROF_BUILD=build/tsan $(PYTEST) -m threads $(ARGS)
 
 # Without the packages that only its data frames need, PySpark runs on the system's Python.
 test-spark: all
-	@tools/install-packages trace test spark
+	@tools/install-packages trace check test spark
 	prefix=$$(tools/conda-package pyspark 4.1 --no-deps) && \
 	    SPARK_HOME=$$prefix/pyspark $(PYTHON) -m pytest tests/spark $(ARGS)
 
-fuzz:
-	@tools/install-packages build trace test sanitize
-	$(call build,build/fuzz,$(CHECKED) -DCSPROF_SANITIZE="address;undefined" -DCSPROF_FUZZ=ON)
-	fuzz/run-targets build/fuzz $(FUZZ_SECONDS) $(ARGS)
+fuzz: asan
+	@tools/install-packages trace check test
+	fuzz/run-targets build/asan $(FUZZ_SECONDS) $(ARGS)
 
 lint:
 	@tools/install-packages build lint

@@ -37,7 +37,7 @@ def _write_source(name, text):
 def build(source, *flags, compiler=None):
     """Compiles and links a program, by default with Clang and lld.
 
-    `source` is a name in tests/programs, a Path, a dict of file names and texts, or a list of
+    `source` is a name in tests/data/programs, a Path, a dict of file names and texts, or a list of
     those. Other outputs, such as .dwo files, land beside the binary.
     """
     sources = []
