@@ -143,7 +143,12 @@ static struct error *store_choice(const struct flag *flag, const char *value, vo
 static struct error *store(const struct flag *flag, const char *value, char *settings,
                            struct arena *arena)
 {
-    max_align_t discarded;
+    union {
+        uint64_t integer;
+        double real;
+        const char *string;
+        struct string_list list;
+    } discarded = {.list = {0}};
     void *destination = flag->ignored ? (void *)&discarded : settings + flag->offset;
     if (flag->notes_use)
         *(bool *)(settings + flag->given_offset) = true;
@@ -279,7 +284,7 @@ void flags_release(const struct command *command, struct invocation *invocation)
     char *settings = invocation->settings;
     for (const struct flag *flag = command->flags; settings && flag->name; flag++) {
         if (flag->kind == FLAG_LIST)
-            VEC_FREE((struct string_list *)(void *)(settings + flag->offset));
+            VEC_FREE((struct string_list *)(settings + flag->offset));
     }
     free(settings);
     VEC_FREE(&invocation->arguments);

@@ -42,7 +42,7 @@ struct flag {
     const struct choice *choices; // Ended by {0}.
     int constant;
     bool notes_use;
-    bool ignored;         // Its value is checked, and stored nowhere.
+    bool ignored;         // Its value is checked, and stored nowhere. Not for lists.
     bool common;          // Shown by --help, and not just by --help-all.
     bool comma_separated; // For a list: a,b is two items.
 };

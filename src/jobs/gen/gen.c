@@ -97,7 +97,7 @@ static struct error *open_and_count(struct gen_job *job)
     gen_outcome_phase(job->outcome, "open binaries");
     if (options->source == SOURCE_RECORDINGS)
         TRY(gen_count_inputs(job));
-    if (options->source == SOURCE_UNSYMBOLIZED)
+    if (options->source == SOURCE_UNSYMBOLIZED && job->targets.all.count)
         TRY(read_unsymbolized(options, &job->targets.all.items[0]->sum));
     order_targets(job);
     return NULL;
