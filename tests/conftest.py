@@ -11,6 +11,12 @@ def _in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(params=["tracer", "agent"])
+def recorder(request):
+    """Each of the software mode's recorders, for the functions of support.recorder."""
+    return request.param
+
+
 @pytest.fixture(scope="session")
 def installed():
     from support.installed import install_from_clone, public_folder

@@ -1,15 +1,20 @@
 // The functions of the C library that the agent stands in front of. They are all that it exports.
+#include "agent/libc.h"
 #include "agent/sampler.h"
+#include "agent/tick_signal.h"
 #include "agent/timer.h"
+#include "base/numbers.h"
+#include "burst/system.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
+#include <linux/seccomp.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
 #include <threads.h>
-#include <time.h>
+#include <unistd.h>
 
 #define EXPORT __attribute__((visibility("default")))
+
+enum { MAX_ERRNO = 4095 };
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved.
 
@@ -22,7 +27,7 @@ static void *_Atomic next_pthread_create, *_Atomic next_thrd_create, *_Atomic ne
 static void *next_definition(void *_Atomic *known, const char *name)
 {
     if (!*known)
-        *known = dlsym(RTLD_NEXT, name);
+        *known = dlsym ? dlsym(RTLD_NEXT, name) : _dl_sym(RTLD_NEXT, name, known);
     return *known;
 }
 
@@ -37,26 +42,38 @@ __attribute__((constructor)) static void look_up_early(void)
 static void *run_thread(void *argument)
 {
     struct thread *thread = argument;
-    timer_claim_signal();
-    thread_start(thread);
+    timer_start_thread(thread);
     return thread->routine(thread->argument);
 }
 
 static struct thread *prepare_thread(void *(*routine)(void *), void *argument)
 {
-    struct thread *thread = timer_start_process() ? thread_create() : NULL;
+    if (!timer_start_process() || !agent_enter())
+        return NULL;
+    struct thread *thread = thread_create();
+    agent_leave();
     if (thread) {
         thread->routine = routine;
         thread->argument = argument;
+    } else {
+        sampler_note_problem(RING_NO_TIMER);
     }
     return thread;
 }
 
+static void claim_signal(void)
+{
+    if (agent_enter()) {
+        tick_signal_claim();
+        agent_leave();
+    }
+}
+
 static int finish_creation(struct thread *thread, int failure)
 {
-    timer_claim_signal();
+    claim_signal();
     if (failure)
-        thread_destroy(thread);
+        thread_release(thread);
     return failure;
 }
 
@@ -85,43 +102,89 @@ EXPORT int timer_create(clockid_t clock, struct sigevent *event, timer_t *id)
 {
     int result = NEXT(timer_create)(clock, event, id);
     if (timer_start_process())
-        timer_claim_signal();
+        claim_signal();
     return result;
+}
+
+static long set_errno(long result)
+{
+    if (result >= 0 || result < -MAX_ERRNO)
+        return result;
+    errno = (int)-result;
+    return -1;
 }
 
 EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
 {
-    return thread_sigaltstack(stack, old);
+    long result;
+    if (stack && current_thread && agent_enter()) {
+        result = tick_stack_change(current_thread, stack, old);
+        agent_leave();
+    } else {
+        result = SYSTEM_CALL(sigaltstack, (long)stack, (long)old);
+        if (!result && current_thread)
+            tick_stack_hide(current_thread, old);
+        if (!result && stack)
+            current_thread = NULL; // The agent has retired, and its stack is out of the way.
+    }
+    return (int)set_errno(result);
 }
 
-// An alternate stack may have room for just one signal, so ticks wait while a handler is on it.
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    const unsigned long tick = 1UL << (TICK_SIGNAL - 1); // sigaddset() refuses it.
     struct sigaction changed;
-    if (action && action->sa_flags & SA_ONSTACK) {
+    if (action) {
         changed = *action;
-        changed.sa_mask.__val[0] |= tick;
-        action = &changed;
+        tick_action_adjust(&changed);
     }
-    int result = NEXT(sigaction)(number, action, old);
-    if (!result && old && old->sa_flags & SA_ONSTACK)
-        old->sa_mask.__val[0] &= ~tick;
+    int result = NEXT(sigaction)(number, action ? &changed : NULL, old);
+    if (!result && old)
+        tick_action_hide(old);
+    if (!result && action && tick_action_note(number, &changed) && agent_enter()) {
+        tick_action_follow();
+        agent_leave();
+    }
     return result;
 }
 
-// A program that filters its own system calls could be killed for one of ours.
+static void take_words(va_list arguments, long *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        words[i] = va_arg(arguments, long);
+}
+
+// A program that filters its own system calls could be killed for one of ours. The filter itself
+// may be installed out of our sight, so the step that must come before it counts too.
+static void retire_if_sandboxing(long call, long request)
+{
+    if (call == SYS_seccomp
+            ? request == SECCOMP_SET_MODE_STRICT || request == SECCOMP_SET_MODE_FILTER
+            : call == SYS_prctl && (request == PR_SET_NO_NEW_PRIVS || request == PR_SET_SECCOMP)) {
+        timer_start_process();
+        agent_retire();
+    }
+}
+
 EXPORT int prctl(int option, ...)
 {
-    unsigned long words[4];
+    long words[4];
     va_list arguments;
     va_start(arguments, option);
-    for (int i = 0; i < 4; i++)
-        words[i] = va_arg(arguments, unsigned long);
+    take_words(arguments, words, COUNT_OF(words));
     va_end(arguments);
-    if ((option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP) && timer_start_process())
-        sampler_give_up(RING_SANDBOX);
+    retire_if_sandboxing(SYS_prctl, option);
     return NEXT(prctl)(option, words[0], words[1], words[2], words[3]);
+}
+
+EXPORT long syscall(long number, ...)
+{
+    long words[6];
+    va_list arguments;
+    va_start(arguments, number);
+    take_words(arguments, words, COUNT_OF(words));
+    va_end(arguments);
+    retire_if_sandboxing(number, (int)words[0]);
+    return set_errno(call_system(number, words));
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -2,17 +2,15 @@
 // headers and names are read through the burst's memory, which cannot fault.
 #include "agent/objects.h"
 
+#include "agent/libc.h"
 #include "base/numbers.h"
 #include "burst/memory.h"
 #include "elf/headers.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
 enum { MAX_HEADERS = PAGE / sizeof(Elf64_Phdr) };
 
@@ -38,11 +36,29 @@ static bool can_write(struct program *program, uint64_t address)
     return !can_test_writes || is_writable(address);
 }
 
-bool objects_init_process(void)
+// Writes what makes absolute a path that starts with this letter, and returns its length.
+static size_t start_path(char first_letter, char out[PATH_MAX])
+{
+    long length = first_letter == '/' ? 0 : SYSTEM_CALL(getcwd, (long)out, PATH_MAX - 1);
+    if (length > 0)
+        out[length - 1] = '/';
+    return (size_t)MAX(length, 0);
+}
+
+static void find_program_path(void)
 {
     // There is no AT_BASE if the program was started as an argument of the loader.
-    if (!getauxval(AT_BASE) || readlink("/proc/self/exe", program_path, PATH_MAX - 1) < 0)
-        strncpy(program_path, (const char *)getauxval(AT_EXECFN), PATH_MAX - 1);
+    if (getauxval(AT_BASE) &&
+        SYSTEM_CALL(readlink, (long)"/proc/self/exe", (long)program_path, PATH_MAX - 1) > 0)
+        return;
+    const char *name = (const char *)getauxval(AT_EXECFN);
+    size_t length = start_path(name[0], program_path);
+    memcpy(program_path + length, name, MIN(strlen(name), PATH_MAX - 1 - length));
+}
+
+bool objects_init_process(void)
+{
+    find_program_path();
     vdso = getauxval(AT_SYSINFO_EHDR);
     char original = 0, copy;
     struct iovec from = {&original, 1}, to = {&copy, 1};
@@ -105,10 +121,7 @@ static const char *read_path(struct memory *memory, uint64_t name, char out[PATH
     char letter = 0;
     if (!memory_read(memory, name, &letter, 1) || !letter)
         return program_path;
-    long length = letter == '/' ? 0 : SYSTEM_CALL(getcwd, (long)out, PATH_MAX - 1);
-    if (length > 0)
-        out[length - 1] = '/';
-    length = MAX(length, 0);
+    size_t length = start_path(letter, out);
     while (length < PATH_MAX - 1 && memory_read(memory, name++, &letter, 1) && letter)
         out[length++] = letter;
     out[length] = '\0';

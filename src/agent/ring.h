@@ -7,9 +7,11 @@
 
 #include "burst/output.h"
 
+#include <limits.h>
 #include <stdatomic.h>
 
-// "ID:TOKEN" in decimal. Ids are reused, so the token says whether the segment is still ours.
+// "ID:TOKEN:DEPTH" in decimal. Ids are reused, so the token says whether the segment is still ours.
+// The depth is csprof's own sandbox_depth().
 #define RING_VARIABLE "CSPROF_RING"
 
 enum {
@@ -27,7 +29,8 @@ enum ring_problem {
     RING_NO_TIMER,
     RING_NO_WORKSPACE,
     RING_NO_READING,
-    RING_OTHER_DECODER,
+    RING_NO_DECODER,
+    RING_OTHER_LIBC,
     RING_FLOAT_TRAPS,
     RING_SANDBOX,
     RING_PROBLEM_COUNT,
@@ -35,6 +38,7 @@ enum ring_problem {
 
 struct ring {
     uint64_t token;
+    char decoder_path[PATH_MAX];
     _Atomic uint32_t window;   // An enum ring_window.
     _Atomic uint32_t problems; // A bit for each enum ring_problem.
     _Atomic uint64_t processes, lost_bursts;

@@ -1,12 +1,14 @@
 #include "agent/sampler.h"
 
+#include "agent/decoder.h"
+#include "agent/libc.h"
 #include "agent/objects.h"
+#include "agent/sandbox.h"
 #include "agent/signal_frame.h"
 #include "base/numbers.h"
 #include "burst/burst.h"
 #include "burst/system.h"
 
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/shm.h>
@@ -22,6 +24,7 @@ enum {
 static struct ring *ring;
 static uint64_t birth;
 static char process_name[16];
+static long seccomp_mode;
 static _Atomic bool given_up;
 
 // Threads share these, so that they share translations, and a new thread costs little.
@@ -42,25 +45,34 @@ void sampler_note_problem(enum ring_problem problem)
     ring->problems |= 1U << problem;
 }
 
-void sampler_give_up(enum ring_problem problem)
+static void give_up(enum ring_problem problem)
 {
     sampler_note_problem(problem);
     given_up = true;
 }
 
+static uint64_t take_field(const char **text)
+{
+    uint64_t number = take_decimal(text);
+    *text += **text == ':';
+    return number;
+}
+
 static struct ring *find_ring(const char *name)
 {
-    char *end;
-    int id = (int)strtol(name, &end, 10);
-    struct shmid_ds status;
-    if (*end != ':' || shmctl(id, IPC_STAT, &status) || status.shm_segsz != sizeof *ring)
+    long id = (long)take_field(&name);
+    uint64_t token = take_field(&name), harmless_depth = take_field(&name);
+    struct shmid_ds status = {0};
+    if (sandbox_depth() > harmless_depth || SYSTEM_CALL(shmctl, id, IPC_STAT, (long)&status) ||
+        status.shm_segsz != sizeof *ring)
         return NULL;
-    struct ring *found = shmat(id, NULL, 0);
-    if (found == MAP_FAILED)
+    long address = SYSTEM_CALL(shmat, id);
+    if (address < 0)
         return NULL;
-    if (found->token == strtoull(end + 1, NULL, 10) && found->window != RING_AFTER)
+    struct ring *found = (struct ring *)address;
+    if (found->token == token && found->window != RING_AFTER)
         return found;
-    shmdt(found);
+    SYSTEM_CALL(shmdt, address);
     return NULL;
 }
 
@@ -69,14 +81,17 @@ bool sampler_attach(void)
     const char *name = getenv(RING_VARIABLE);
     if (!name || !(ring = find_ring(name)))
         return false;
-    madvise(ring, sizeof *ring, MADV_DONTDUMP);
+    SYSTEM_CALL(madvise, (long)ring, sizeof *ring, MADV_DONTDUMP);
     ring->processes++;
     birth = clock_ns(CLOCK_MONOTONIC);
     SYSTEM_CALL(prctl, PR_GET_NAME, (long)process_name);
-    if (!objects_init_process())
-        sampler_give_up(RING_NO_READING);
-    else if (!cpu_probe())
-        sampler_give_up(RING_OTHER_DECODER);
+    seccomp_mode = SYSTEM_CALL(prctl, PR_GET_SECCOMP);
+    if (!_dl_find_object || !__register_atfork)
+        give_up(RING_OTHER_LIBC);
+    else if (!objects_init_process())
+        give_up(RING_NO_READING);
+    else if (!decoder_load(ring->decoder_path) || !cpu_probe())
+        give_up(RING_NO_DECODER);
     return !given_up;
 }
 
@@ -154,7 +169,7 @@ static void record_in_free_workspace(const mcontext_t *thread, unsigned periods)
             struct tick tick = {entry->workspace, thread, periods};
             call_on_stack(&tick, record_burst, entry->stack + STACK_SIZE);
         } else {
-            sampler_give_up(RING_NO_WORKSPACE);
+            give_up(RING_NO_WORKSPACE);
         }
         entry->busy = false;
         return;
@@ -172,8 +187,11 @@ static bool can_afford_burst(unsigned periods, uint64_t now)
 
 bool sampler_tick(const mcontext_t *thread, unsigned periods)
 {
+    // A filter that the hooks did not see may still let this call through.
+    if (!given_up && SYSTEM_CALL(prctl, PR_GET_SECCOMP) != seccomp_mode)
+        give_up(RING_SANDBOX);
     if (given_up)
-        return true;
+        return false;
     if (ring->window != RING_OPEN)
         return ring->window == RING_BEFORE;
     ring->sampled_ns += (uint64_t)periods * RING_PERIOD_NS;

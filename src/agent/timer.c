@@ -2,149 +2,160 @@
 // short. The kernel deletes it at exec, along with any signal that it has pending.
 #include "agent/timer.h"
 
+#include "agent/libc.h"
 #include "agent/sampler.h"
-#include "agent/signal_frame.h"
+#include "agent/tick_signal.h"
 #include "base/numbers.h"
 #include "burst/system.h"
 
-#include <errno.h>
-#include <pthread.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-enum {
-    // The program's handlers with SA_ONSTACK run on it too. Only the pages in use exist.
-    SIGNAL_STACK_SIZE = 1 << 20,
-    HANDLER_STACK_USE = 1024, // Beyond the kernel's frame, before it changes stacks.
-    KERNEL_SA_RESTORER = 0x04000000,
-};
-
-struct kernel_sigaction {
-    void (*handler)(int, siginfo_t *, void *);
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
+enum { MILLISECOND = 1000000, MAX_MILLISECONDS_TO_RETIRE = 2000 };
 
 static bool recording;
+static long process_id;
+static long kernel_tick_ns;
 static pthread_key_t thread_key;
-static void (*_Atomic glibc_handler)(int, siginfo_t *, void *);
-static _Thread_local struct thread *current __attribute__((tls_model("initial-exec")));
+static _Atomic bool retired;
+static _Atomic int threads_inside;
 
-static void on_signal(int number, siginfo_t *info, void *context)
+bool agent_enter(void)
 {
-    if (info->si_code != SI_TIMER) {
-        if (glibc_handler)
-            glibc_handler(number, info, context);
-    } else if (!sampler_tick(&((ucontext_t *)context)->uc_mcontext, 1U + info->si_overrun)) {
-        struct itimerspec never = {0};
-        SYSTEM_CALL(timer_settime, info->si_timerid, 0, (long)&never);
-    }
+    if (!recording)
+        return false;
+    threads_inside++;
+    if (!retired)
+        return true;
+    threads_inside--;
+    return false;
 }
 
-void timer_claim_signal(void)
+void agent_leave(void)
 {
-    struct kernel_sigaction old = {0};
-    SYSTEM_CALL(rt_sigaction, TICK_SIGNAL, 0, (long)&old, sizeof old.mask);
-    if (old.handler == on_signal)
+    threads_inside--;
+}
+
+static void on_tick(int number, siginfo_t *info, void *context)
+{
+    static const struct itimerspec never;
+    (void)number;
+    if (!agent_enter())
         return;
-    if (old.flags & SA_SIGINFO)
-        glibc_handler = old.handler;
-    struct kernel_sigaction ours = {on_signal,
-                                    SA_SIGINFO | SA_RESTART | SA_ONSTACK | KERNEL_SA_RESTORER,
-                                    return_from_signal, UINT64_MAX};
-    SYSTEM_CALL(rt_sigaction, TICK_SIGNAL, (long)&ours, 0, sizeof ours.mask);
+    if (!sampler_tick(&((ucontext_t *)context)->uc_mcontext, 1U + info->si_overrun))
+        SYSTEM_CALL(timer_settime, info->si_timerid, 0, (long)&never);
+    agent_leave();
 }
 
-static char *stack_of(struct thread *thread)
+// The kernel looks at a timer only at its own ticks. For a short thread to get its share, the first
+// of those that finds it running must be as likely to fire as any later one.
+static long first_expiry(void)
 {
-    return (char *)(thread + 1) - SIGNAL_STACK_SIZE;
+    long moment = (long)(hash_mix(0, clock_ns(CLOCK_MONOTONIC)) % RING_PERIOD_NS);
+    return 1 + moment - moment % kernel_tick_ns;
 }
 
-struct thread *thread_create(void)
-{
-    long stack = SYSTEM_CALL(mmap, 0, SIGNAL_STACK_SIZE, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1);
-    if (stack < 0) {
-        sampler_note_problem(RING_NO_TIMER);
-        return NULL;
-    }
-    SYSTEM_CALL(mprotect, stack, PAGE, PROT_NONE);
-    return (struct thread *)(stack + SIGNAL_STACK_SIZE) - 1;
-}
-
-void thread_destroy(struct thread *thread)
-{
-    SYSTEM_CALL(munmap, (long)stack_of(thread), SIGNAL_STACK_SIZE);
-}
-
-// The program's own alternate stack stays in force, unless a signal would not fit on it.
-static void choose_stack(struct thread *thread)
-{
-    SYSTEM_CALL(sigaltstack, 0, (long)&thread->program_stack);
-    thread->on_own_stack =
-        thread->program_stack.ss_size < (size_t)sysconf(_SC_MINSIGSTKSZ) + HANDLER_STACK_USE;
-    stack_t ours = {.ss_sp = stack_of(thread), .ss_size = SIGNAL_STACK_SIZE - sizeof *thread};
-    if (thread->on_own_stack)
-        SYSTEM_CALL(sigaltstack, (long)&ours);
-}
-
-int thread_sigaltstack(const stack_t *stack, stack_t *old)
-{
-    struct thread *thread = current;
-    long result = SYSTEM_CALL(sigaltstack, (long)stack, (long)old);
-    if (result < 0) {
-        errno = (int)-result;
-        return -1;
-    }
-    if (thread && old && thread->on_own_stack)
-        *old = thread->program_stack;
-    if (thread && stack)
-        choose_stack(thread);
-    return 0;
-}
-
-// The first tick comes at a random time, so that short threads get their share.
-static void start_timer(struct thread *thread)
+static void create_timer(struct thread *thread)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};
-    event._sigev_un._tid = (pid_t)SYSTEM_CALL(gettid, 0);
-    long first = 1 + (long)(hash_mix(0, clock_ns(CLOCK_MONOTONIC)) % RING_PERIOD_NS);
-    struct itimerspec times = {.it_interval.tv_nsec = RING_PERIOD_NS, .it_value.tv_nsec = first};
-    thread->timer = -1;
-    if (SYSTEM_CALL(timer_create, CLOCK_THREAD_CPUTIME_ID, (long)&event, (long)&thread->timer) ||
-        SYSTEM_CALL(timer_settime, thread->timer, 0, (long)&times))
+    event._sigev_un._tid = thread->tid;
+    struct itimerspec times = {{.tv_nsec = RING_PERIOD_NS}, {.tv_nsec = first_expiry()}};
+    int timer = -1;
+    if (SYSTEM_CALL(timer_create, CLOCK_THREAD_CPUTIME_ID, (long)&event, (long)&timer) ||
+        SYSTEM_CALL(timer_settime, timer, 0, (long)&times))
         sampler_note_problem(RING_NO_TIMER);
+    thread->timer = timer;
 }
 
-void thread_start(struct thread *thread)
+static void delete_timer(struct thread *thread)
 {
-    current = thread;
+    int timer = atomic_exchange(&thread->timer, -1);
+    if (timer >= 0)
+        SYSTEM_CALL(timer_delete, timer);
+}
+
+static void start_ticks(struct thread *thread)
+{
+    thread->tid = (int)SYSTEM_CALL(gettid, 0);
+    create_timer(thread);
+}
+
+void timer_start_thread(struct thread *thread)
+{
+    if (!agent_enter())
+        return;
+    current_thread = thread;
     pthread_setspecific(thread_key, thread);
-    choose_stack(thread);
-    start_timer(thread);
+    tick_stack_begin(thread);
+    start_ticks(thread);
+    agent_leave();
 }
 
 static void end_thread(void *argument)
 {
     struct thread *thread = argument;
-    stack_t none = {.ss_flags = SS_DISABLE};
-    current = NULL;
-    SYSTEM_CALL(timer_delete, thread->timer);
-    if (!thread->on_own_stack || !SYSTEM_CALL(sigaltstack, (long)&none))
-        thread_destroy(thread);
+    if (!agent_enter())
+        return;
+    current_thread = NULL;
+    thread->tid = 0;
+    delete_timer(thread);
+    if (tick_stack_end(thread))
+        thread_release(thread);
+    agent_leave();
 }
 
+// A child has one thread and no timers, whose numbers may go to the program's.
 static void after_fork(void)
 {
-    // A child has no timers, and the number may go to one of the program's.
-    if (current)
-        current->timer = -1;
-    if (!sampler_wants_ticks())
+    threads_inside = 0;
+    for (struct thread *thread = thread_list(); thread; thread = thread->next) {
+        thread->timer = -1;
+        thread->tid = 0;
+    }
+    if (!agent_enter())
         return;
-    sampler_after_fork();
-    if (current)
-        start_timer(current);
+    process_id = SYSTEM_CALL(getpid, 0);
+    if (sampler_wants_ticks()) {
+        sampler_after_fork();
+        if (current_thread)
+            start_ticks(current_thread);
+    }
+    agent_leave();
+}
+
+static void pause_briefly(void)
+{
+    SYSTEM_CALL(nanosleep, (long)&(struct timespec){.tv_nsec = MILLISECOND});
+}
+
+void agent_retire(void)
+{
+    if (!recording || retired)
+        return;
+    if (sampler_wants_ticks())
+        sampler_note_problem(RING_SANDBOX);
+    // A child of vfork() or of a bare clone() has no timers, and may share its parent's memory.
+    if (SYSTEM_CALL(getpid, 0) != process_id || atomic_exchange(&retired, true))
+        return;
+    // The limit is for a signal handler that has interrupted the agent in this very thread.
+    for (int waited = 0; threads_inside && waited < MAX_MILLISECONDS_TO_RETIRE; waited++)
+        pause_briefly();
+    for (struct thread *thread = thread_list(); thread; thread = thread->next)
+        delete_timer(thread);
+    if (thread_list()->next)
+        pause_briefly(); // Another thread may still have to return from its last tick.
+}
+
+static void join_recording(void)
+{
+    struct thread *thread;
+    if (!sampler_attach() || pthread_key_create(&thread_key, end_thread) ||
+        __register_atfork(NULL, NULL, after_fork, NULL) || !(thread = thread_create()))
+        return;
+    struct timespec tick = {0};
+    SYSTEM_CALL(clock_getres, CLOCK_MONOTONIC_COARSE, (long)&tick);
+    kernel_tick_ns = MAX(tick.tv_nsec, 1);
+    process_id = SYSTEM_CALL(getpid, 0);
+    recording = true;
+    tick_signal_init(on_tick);
+    timer_start_thread(thread);
 }
 
 bool timer_start_process(void)
@@ -152,19 +163,13 @@ bool timer_start_process(void)
     // Another library's constructor may start a thread before ours has run. Either way, the first
     // call is made while there is one thread.
     static bool tried;
-    if (tried)
-        return recording && sampler_wants_ticks();
-    tried = true;
-    int saved_errno = errno;
-    struct thread *thread;
-    recording = sampler_attach() && !pthread_key_create(&thread_key, end_thread) &&
-                !pthread_atfork(NULL, NULL, after_fork) && (thread = thread_create());
-    if (recording) {
-        timer_claim_signal();
-        thread_start(thread);
+    if (!tried) {
+        tried = true;
+        int saved_errno = errno;
+        join_recording();
+        errno = saved_errno;
     }
-    errno = saved_errno;
-    return recording;
+    return recording && !retired && sampler_wants_ticks();
 }
 
 __attribute__((constructor)) static void on_load(void)

@@ -11,4 +11,4 @@ set_target_properties(csprof_burst PROPERTIES POSITION_INDEPENDENT_CODE ON C_VIS
                                               INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
 target_include_directories(csprof_burst PRIVATE ..)
 target_compile_options(csprof_burst PRIVATE -O2 -mgeneral-regs-only -fno-strict-aliasing
-                                            -U_FORTIFY_SOURCE)
+                                            -U_FORTIFY_SOURCE -fno-stack-protector)

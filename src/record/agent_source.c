@@ -1,9 +1,12 @@
 // Recording through the agent: the ring is ours to create and to empty.
 #include "agent/ring.h"
+#include "agent/sandbox.h"
 #include "record/agent_file.h"
 #include "record/perf_writer.h"
 #include "record/source.h"
 
+#include <Zydis/Zydis.h>
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -30,7 +33,8 @@ static const char *const problem_messages[RING_PROBLEM_COUNT] = {
                           "use --mode=plain",
     [RING_NO_READING] = "a process may not call process_vm_readv on itself; allow that in its "
                         "sandbox, or use --mode=plain",
-    [RING_OTHER_DECODER] = "a process has another version of the Zydis library; use --mode=plain",
+    [RING_NO_DECODER] = "a process could not load csprof's Zydis library; use --mode=plain",
+    [RING_OTHER_LIBC] = "a process runs with musl, or with a glibc before 2.35; use --mode=plain",
     [RING_FLOAT_TRAPS] = "a thread ran with floating-point traps on; build without -ffpe-trap or "
                          "feenableexcept, or use --mode=plain",
     [RING_SANDBOX] = "a process began to sandbox itself; turn its sandbox off, or use --mode=plain",
@@ -48,6 +52,11 @@ static struct error *create_ring(struct agent_source *a)
     a->ring->credit_ns = RING_FULL_CREDIT_NS;
     if (getrandom(&a->ring->token, sizeof a->ring->token, 0) < 0)
         return error_from_errno("random numbers", "get any");
+    // If there is no such path, the agent will say so.
+    Dl_info decoder;
+    if (!dladdr(ZydisMnemonicGetString(ZYDIS_MNEMONIC_NOP), &decoder) ||
+        !realpath(decoder.dli_fname, a->ring->decoder_path))
+        a->ring->decoder_path[0] = '\0';
     return NULL;
 }
 
@@ -65,7 +74,8 @@ static struct error *create_environment(struct agent_source *a)
     TRY_ALLOC(
         asprintf(&entry, "LD_PRELOAD=%s%s%s", others ? others : "", others ? ":" : "", agent) > 0);
     a->environment.items[0] = entry;
-    TRY_ALLOC(asprintf(&entry, RING_VARIABLE "=%d:%" PRIu64, a->ring_id, a->ring->token) > 0);
+    TRY_ALLOC(asprintf(&entry, RING_VARIABLE "=%d:%" PRIu64 ":%" PRIu64, a->ring_id, a->ring->token,
+                       sandbox_depth()) > 0);
     a->environment.items[1] = entry;
     for (char **old = environ; *old; old++)
         if (!sets(*old, "LD_PRELOAD") && !sets(*old, RING_VARIABLE))
@@ -141,8 +151,8 @@ static void warn_of_unseen_time(const struct agent_source *a)
     if (spent > 2 * seen + startup + 0.1)
         warnings_add(a->warnings,
                      "only %.1f of the program's %.1f CPU-seconds were recorded: the software "
-                     "recorder cannot follow into a static or set-uid program, or one started "
-                     "without LD_PRELOAD and " RING_VARIABLE "; record that program directly, or "
+                     "recorder cannot follow into a static, set-uid or sandboxed program, or one "
+                     "started without LD_PRELOAD and " RING_VARIABLE "; record that program directly, or "
                      "use --mode=plain",
                      seen, spent);
 }

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import CSPROF, build, csprof, csprof_error, run
-from support.recorder import habits, record, samples
+from support.recorder import habits, launcher, record, samples
 
 # Notes its arguments, and runs the real perf with an event that every machine has.
 STAND_IN = """#!/bin/bash
@@ -176,7 +176,7 @@ def test_a_static_program_gets_plain_samples():
 def test_time_that_the_agent_cannot_see_is_reported():
     assert (
         "cannot follow into a static"
-        in record("env", "-i", "sh", "-c", f"{habits()} faults;" * 3).stderr
+        in record("env", "-i", "sh", "-c", f"{habits()} faults;" * 3, recorder="agent").stderr
     )
 
 
@@ -211,11 +211,16 @@ def test_mistakes(arguments, message):
     assert not os.listdir()
 
 
-def test_a_moved_csprof_has_its_agent():
-    Path("temporary").mkdir()
-    environment = {**os.environ, "TMPDIR": str(Path("temporary").resolve())}
-    record(habits(), "hot", program=shutil.copy(CSPROF, "./moved"), env=environment)
-    assert samples() and list(Path("temporary").glob("csprof-*/agent-*.so"))
+@pytest.mark.parametrize(("cache", "place"), [("cache", "cache/csprof"), ("file/a", "tmp/csprof-1")])
+def test_a_moved_csprof_has_its_agent(cache, place):
+    Path("tmp").mkdir()
+    Path("file").touch()
+    folders = {"TMPDIR": "tmp", "HOME": "file", "XDG_CACHE_HOME": cache}
+    environment = {**os.environ, **{name: str(Path.cwd() / path) for name, path in folders.items()}}
+    command = [shutil.copy(CSPROF, "./moved"), "record", "--mode=software", habits(), "hot"]
+    run("unshare", "--map-user=1", *launcher("agent"), *command, env=environment)
+    assert samples()
+    assert [str(path.parent) for path in Path().rglob("agent-*.so")] == [place]
 
 
 def test_the_users_own_preload_stays():
@@ -224,4 +229,4 @@ def test_the_users_own_preload_stays():
         "LD_PRELOAD": "libz.so.1",
         "ASAN_OPTIONS": "verify_asan_link_order=0",
     }
-    assert "libz.so" in record("cat", "/proc/self/maps", env=environment).stdout
+    assert "libz.so" in record("cat", "/proc/self/maps", recorder="agent", env=environment).stdout

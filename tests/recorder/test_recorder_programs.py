@@ -1,6 +1,8 @@
 """A recorded program does not notice, and what it did is in the file."""
 
 import os
+import re
+import shutil
 import signal
 import subprocess
 import time
@@ -8,10 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from support import CSPROF, PROGRAMS, build, run
-from support.recorder import habits, profile_of, record, samples
+from support import CSPROF, PROGRAMS, build, csprof, run
+from support.recorder import FLAGS, SOURCES, assert_unchanged, habits, profile_of, record, samples
 
-WARNINGS = {"float_traps": "floating-point traps", "sandbox": "sandbox itself"}
+LOADER = "/lib64/ld-linux-x86-64.so.2"
+SANDBOXES = ["sandbox", "no_sigreturn", "filter_and_exec", "filter_by_syscall", "filtered_threads"]
+WARNINGS = {"float_traps": "floating-point traps", **dict.fromkeys(SANDBOXES, "sandbox itself")}
 HABITS = [
     "small_thread",
     "c11_thread",
@@ -22,6 +26,13 @@ HABITS = [
     "blocking_calls",
     "own_signals",
     "alternate_stack",
+    "dead_signal_stack",
+    "freed_signal_stack",
+    "late_signal_handler",
+    "jump_from_handler",
+    "jump_from_small_stack",
+    "main_thread_leaves",
+    "whole_system_calls",
     "tiny_coroutine",
     "faults",
     "generated_code",
@@ -29,21 +40,15 @@ HABITS = [
 ]
 
 
-def assert_unchanged(*command, **options):
-    plain = run(*command, check=False, **options)
-    recorded = record(*command, check=False, **options)
-    messages = [line for line in recorded.stderr.splitlines() if not line.startswith("csprof: ")]
-    assert plain.stdout
-    assert (recorded.stdout, recorded.returncode) == (plain.stdout, plain.returncode)
-    assert messages == plain.stderr.splitlines()
-    assert samples()
-    return recorded.stderr
-
-
 @pytest.mark.parametrize("habit", [*HABITS, *WARNINGS])
-def test_habit(habit):
-    messages = assert_unchanged(habits(), habit)
-    assert WARNINGS[habit] in messages if habit in WARNINGS else "warning" not in messages
+def test_habit(habit, recorder):
+    messages = assert_unchanged(habits(), habit, recorder=recorder)
+    if habit == "float_traps":
+        assert WARNINGS[habit] in messages
+    elif habit in WARNINGS:
+        assert recorder != "agent" or WARNINGS[habit] in messages
+    else:
+        assert "warning" not in messages
     assert "hot]:" in profile_of(habits())
 
 
@@ -104,8 +109,92 @@ def test_libraries_that_take_each_others_place():
     assert "[one]:" in profile_of(first) and "[two]:" in profile_of(second)
 
 
-def test_a_program_built_with_the_address_sanitizer():
-    assert_unchanged(habits("-fsanitize=address", compiler="gcc"), "small_thread")
+def test_a_program_built_with_the_address_sanitizer(recorder):
+    program = habits("-fsanitize=address", compiler="gcc")
+    assert_unchanged(program, "small_thread", recorder=recorder)
+
+
+def test_a_program_built_with_the_thread_sanitizer(recorder):
+    source = """
+        #include <pthread.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        static void *worker(void *unused) {
+            for (int i = 0; i < 300000; i++) {
+                long *volatile p = malloc(64);
+                for (int k = 0; k < 30; k++) *p = i + k;
+                free(p);
+            }
+            return unused;
+        }
+        int main(void) {
+            pthread_t thread;
+            pthread_create(&thread, NULL, worker, NULL);
+            worker(NULL);
+            printf("%d\\n", pthread_join(thread, NULL));
+        }"""
+    program = build({"no_race.c": source}, "-O1", "-g", "-fsanitize=thread").binary
+    assert_unchanged(program, recorder=recorder)
+
+
+def test_a_musl_child(recorder):
+    source = """
+        #include <pthread.h>
+        #include <signal.h>
+        #include <stdio.h>
+        static void *greet(void *unused) { puts("hello"); return unused; }
+        int main(void) {
+            pthread_t thread;
+            sigaction(SIGUSR1, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+            return pthread_create(&thread, NULL, greet, NULL) || pthread_join(thread, NULL);
+        }"""
+    child = build({"musl.c": source}, compiler="musl-gcc").binary
+    messages = assert_unchanged("sh", "-c", f"{habits()} hot; {child}; exit $?", recorder=recorder)
+    assert ("runs with musl" in messages) == (recorder == "agent")
+
+
+def test_a_loader_that_does_not_search_the_system(recorder):
+    Path("lib").mkdir()
+    for name in ("libc.so.6", "libm.so.6"):
+        shutil.copy(run("gcc", f"-print-file-name={name}").stdout.strip(), "lib")
+    own = Path(shutil.copy(LOADER, "lib")).resolve()
+    code = own.read_bytes().replace(b"/lib/x86_64-linux-gnu/", b"/lib/x86_64-other-gnu/")
+    own.write_bytes(code.replace(b"/etc/ld.so.cache", b"/etc/ld.so.other"))
+    program = habits(f"-Wl,--dynamic-linker=lib/{own.name},-rpath,lib")
+    assert_unchanged(program, "c11_thread", recorder=recorder)
+    assert "hot]:" in profile_of(program)
+
+
+def test_a_program_with_a_zydis_of_its_own(recorder):
+    source = "void ZydisDecoderDecodeInstruction(void) { __builtin_trap(); }"
+    program = build([SOURCES / "habits.c", {"own.c": source}], "-O2", "-rdynamic", *FLAGS).binary
+    assert "warning" not in assert_unchanged(program, "c11_thread", recorder=recorder)
+
+
+def test_short_threads_get_their_share(recorder):
+    source = """
+        #include <pthread.h>
+        static volatile unsigned sink;
+        #define DEFINE(name) __attribute__((noinline)) void *name(void *unused) { \\
+            for (unsigned i = 0, x = 1; i < 200000; i++) { \\
+                x ^= x << 13, x ^= x >> 17, x ^= x << 5; \\
+                if (x & 1) sink = x; } \\
+            return unused; }
+        DEFINE(in_main) DEFINE(in_thread)
+        int main(void) {
+            for (int i = 0; i < 400; i++) {
+                pthread_t thread;
+                pthread_create(&thread, NULL, in_thread, NULL);
+                pthread_join(thread, NULL);
+                in_main(NULL);
+            }
+        }"""
+    program = build({"short.c": source}, "-O2", "-g").binary
+    record(program, recorder=recorder)
+    flags = ["--ignore-stack-samples", "--format=text", "-o", "-"]
+    text = csprof("gen", "--binary", program, "perf.data", *flags).stdout
+    totals = {name: int(total) for name, total in re.findall(r"^(in_\w+):(\d+)", text, re.M)}
+    assert 1 / 3 < totals["in_thread"] / totals["in_main"] < 3
 
 
 PYTHON = """

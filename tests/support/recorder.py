@@ -1,14 +1,16 @@
 """Reading what `csprof record` writes, and the program that most of its tests record."""
 
+import os
 import struct
 from dataclasses import dataclass
 from pathlib import Path
 
-from .commands import ROOT, csprof
+from .commands import BUILD, CSPROF, ROOT, csprof, run
 from .programs import build
 
 SOURCES = ROOT / "tests" / "data" / "recorder"
 FLAGS = ("-D_GNU_SOURCE", "-lm", "-Wl,-z,now")
+os.environ["XDG_CACHE_HOME"] = str(BUILD / "user-cache")  # For the agent's file.
 
 
 @dataclass
@@ -22,8 +24,30 @@ def habits(*flags, compiler=None):
     return build(SOURCES / "habits.c", "-O2", "-g", *FLAGS, *flags, compiler=compiler).binary
 
 
-def record(*command, flags=(), **options):
-    return csprof("record", "--mode=software", *flags, "--", *command, **options)
+def launcher(recorder):
+    """The words before a command in which csprof will choose the "tracer" or the "agent"."""
+    if recorder == "tracer":
+        return []
+    # LeakSanitizer, which a build of csprof may have, needs ptrace itself.
+    refuser = build(ROOT / "tests" / "support" / "refuse_ptrace.c").binary
+    return ["env", "LSAN_OPTIONS=detect_leaks=0", refuser]
+
+
+def record(*command, flags=(), recorder="tracer", program=CSPROF, **options):
+    first, *words = *launcher(recorder), program, "record", "--mode=software", *flags
+    return csprof(*words, "--", *command, program=first, **options)
+
+
+def assert_unchanged(*command, recorder="tracer", **options):
+    """The command does the same when it is recorded. Returns all that went to standard error."""
+    plain = run(*launcher(recorder), *command, check=False, **options)
+    recorded = record(*command, recorder=recorder, check=False, **options)
+    messages = [line for line in recorded.stderr.splitlines() if not line.startswith("csprof: ")]
+    assert plain.stdout
+    assert (recorded.stdout, recorded.returncode) == (plain.stdout, plain.returncode)
+    assert messages == plain.stderr.splitlines()
+    assert samples()
+    return recorded.stderr
 
 
 def samples(path="perf.data"):

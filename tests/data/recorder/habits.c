@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <fenv.h>
 #include <limits.h>
+#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
@@ -13,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -217,6 +219,136 @@ static void alternate_stack(void)
     hot();
 }
 
+__attribute__((noinline)) static void set_local_signal_stack(void)
+{
+    char stack[16384];
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+}
+
+__attribute__((noinline)) static int bytes_changed_by_hot(void)
+{
+    volatile char bytes[20000] = {0};
+    int changed = 0;
+    hot();
+    for (size_t i = 0; i < sizeof bytes; i++)
+        changed += bytes[i] != 0;
+    return changed;
+}
+
+// No handler uses these two stacks, so the program is right.
+static void dead_signal_stack(void)
+{
+    set_local_signal_stack();
+    printf("%d\n", bytes_changed_by_hot());
+}
+
+static void freed_signal_stack(void)
+{
+    stack_t stack = {.ss_sp = guarded(1 << 16), .ss_size = 1 << 16};
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count_signal, .sa_flags = SA_ONSTACK}, NULL);
+    sigaltstack(&stack, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    mprotect(stack.ss_sp, stack.ss_size, PROT_NONE);
+    printf("%d\n", bytes_changed_by_hot());
+}
+
+static void *await_signal(void *ready)
+{
+    alternate = (stack_t){.ss_sp = guarded(1 << 16), .ss_size = 1 << 16};
+    sigaltstack(&alternate, NULL);
+    pthread_barrier_wait(ready);
+    pthread_barrier_wait(ready);
+    return NULL;
+}
+
+static void late_signal_handler(void)
+{
+    pthread_t thread;
+    pthread_barrier_t ready;
+    struct sigaction action = {.sa_handler = on_alternate_stack, .sa_flags = SA_ONSTACK};
+    pthread_barrier_init(&ready, NULL, 2);
+    pthread_create(&thread, NULL, await_signal, &ready);
+    pthread_barrier_wait(&ready);
+    sigaction(SIGUSR1, &action, NULL);
+    pthread_kill(thread, SIGUSR1);
+    pthread_barrier_wait(&ready);
+    pthread_join(thread, NULL);
+    printf("%d\n", caught);
+    hot();
+}
+
+static jmp_buf before_fault;
+
+static void jump_back(int number)
+{
+    _longjmp(before_fault, number);
+}
+
+static void *fault_and_compute(void *nowhere)
+{
+    if (alternate.ss_size)
+        sigaltstack(&alternate, NULL);
+    if (!_setjmp(before_fault))
+        *(volatile int *)nowhere = 1;
+    hot();
+    caught = 1;
+    return run_idle(NULL);
+}
+
+// setgid() waits until every thread has handled the C library's own signal.
+static void jump_with_flags(int flags)
+{
+    pthread_t thread;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = jump_back, .sa_flags = flags}, NULL);
+    pthread_create(&thread, NULL, fault_and_compute, NULL);
+    while (!caught)
+        usleep(1000);
+    printf("%d\n", setgid(getgid()));
+}
+
+static void jump_from_handler(void)
+{
+    jump_with_flags(SA_ONSTACK);
+}
+
+static void jump_from_small_stack(void)
+{
+    alternate = (stack_t){.ss_sp = guarded(1 << 14), .ss_size = 1 << 14};
+    jump_with_flags(SA_ONSTACK | SA_NODEFER);
+}
+
+static void *outlive(void *thread)
+{
+    printf("%d\n", pthread_join((pthread_t)thread, NULL));
+    return run_hot(NULL);
+}
+
+static void main_thread_leaves(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, outlive, (void *)pthread_self());
+    pthread_exit(NULL);
+}
+
+static void whole_system_calls(void)
+{
+    static char block[1 << 20];
+    int ends[2], cut = pipe(ends), poller = epoll_create1(0);
+    if (!fork()) {
+        close(ends[1]);
+        while (read(ends[0], block, sizeof block) > 0)
+            continue;
+        _exit(0);
+    }
+    for (int round = 0; round < 300; round++) {
+        spin(100000);
+        cut += write(ends[1], block, sizeof block) != sizeof block;
+        cut += epoll_wait(poller, &(struct epoll_event){0}, 1, 1) < 0;
+    }
+    printf("%d\n", cut);
+    hot();
+}
+
 static void tiny_coroutine(void)
 {
     static ucontext_t outer, inner;
@@ -342,6 +474,52 @@ static void sandbox(void)
     syscall(SYS_exit, write(STDOUT_FILENO, "done\n", 5));
 }
 
+// All threads are killed for one call, which the program never makes.
+static void forbid(unsigned call)
+{
+    struct sock_filter code[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                                 BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+                                 BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+                                 BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    struct sock_fprog filter = {sizeof code / sizeof *code, code};
+    syscall(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    printf("%ld\n", syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter));
+    fflush(stdout);
+}
+
+static void no_sigreturn(void)
+{
+    hot();
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    forbid(SYS_rt_sigreturn);
+    FOR_MILLISECONDS(40) spin(9999);
+}
+
+static void filter_and_exec(void)
+{
+    hot();
+    forbid(SYS_process_vm_readv);
+    execl("/bin/echo", "echo", "done", NULL);
+}
+
+static void filter_by_syscall(void)
+{
+    hot();
+    forbid(SYS_process_vm_readv);
+    FOR_MILLISECONDS(40) spin(9999);
+}
+
+static void filtered_threads(void)
+{
+    pthread_t thread;
+    hot();
+    pthread_create(&thread, NULL, run_hot, NULL);
+    usleep(20000);
+    forbid(SYS_timer_delete);
+    forbid(SYS_process_vm_readv);
+    pthread_join(thread, NULL);
+}
+
 static void crash(void)
 {
     hot();
@@ -379,12 +557,23 @@ int main(int argc, char **argv)
     HABIT(blocking_calls);
     HABIT(own_signals);
     HABIT(alternate_stack);
+    HABIT(dead_signal_stack);
+    HABIT(freed_signal_stack);
+    HABIT(late_signal_handler);
+    HABIT(jump_from_handler);
+    HABIT(jump_from_small_stack);
+    HABIT(main_thread_leaves);
+    HABIT(whole_system_calls);
     HABIT(tiny_coroutine);
     HABIT(faults);
     HABIT(generated_code);
     HABIT(unloading);
     HABIT(float_traps);
     HABIT(sandbox);
+    HABIT(no_sigreturn);
+    HABIT(filter_and_exec);
+    HABIT(filter_by_syscall);
+    HABIT(filtered_threads);
     HABIT(crash);
     HABIT(serve);
     return 0;
