@@ -1,19 +1,23 @@
 """Timing a command, and keeping the score against the targets."""
 
 import math
+import os
 import re
 import shlex
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 ROOT = Path(__file__).resolve().parents[1]
-CSPROF = ROOT / "build" / "csprof"
+CSPROF = Path(os.environ.get("CSPROF") or ROOT / "build" / "csprof").resolve()
 SCRATCH = ROOT / "build" / "bench"
+CPUS = len(os.sched_getaffinity(0))
 FULL_CONTEXTS = [
     "--csspgo-preinliner=0",
     "--gen-cs-nested-profile=0",
@@ -22,6 +26,8 @@ FULL_CONTEXTS = [
 ]
 
 Command = Sequence[str | Path]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,11 @@ def run(command: Command, folder: Path | None = None, stdin: bytes = b"") -> byt
         messages = result.stderr.decode(errors="replace")[-4000:]
         sys.exit(f"{shlex.join(map(str, command))}\nexited with {result.returncode}:\n{messages}")
     return result.stdout
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    with ThreadPoolExecutor(CPUS) as pool:
+        return list(pool.map(work, items))
 
 
 def measure(command: Command, runs: int) -> Cost:

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import CSPROF, SCRATCH, Session, best_times, percent_similar, run
-from workloads import CPUS, SOURCES, compiler_flags, job, workload
+from measure import CPUS, CSPROF, SCRATCH, Session, best_times, percent_similar, run
+from workloads import SOURCES, compiler_flags, job, workload
 
 NAMES = ["duk.line", "duk.probe", "cxx.line", "cxx.probe"]
 FOLDER = SCRATCH / "plain"

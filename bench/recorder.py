@@ -13,11 +13,8 @@ import argparse
 import functools
 import statistics
 import time
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from measure import (
     CSPROF,
@@ -27,10 +24,11 @@ from measure import (
     Command,
     Session,
     best_times,
+    in_parallel,
     percent_similar,
     run,
 )
-from workloads import CPUS, SOURCES, announce
+from workloads import SOURCES, announce
 
 FOLDER = SCRATCH / "recorder"
 OVERHEAD_PAIRS = 21
@@ -42,8 +40,6 @@ BUILDS = {
     "frames": [PROBES, "-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer"],
     "counting": ["-fprofile-generate"],
 }
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -70,11 +66,6 @@ PROGRAMS = [
     Program("bodies", ("clang-22", SOURCES / "bodies.c", "-lm"), ("{}", "1"), ("{}", "7")),
     Program("threads", ("clang++-22", SOURCES / "threads.cc"), ("{}", "1"), ("{}", "7")),
 ]
-
-
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    with ThreadPoolExecutor(CPUS) as pool:
-        return list(pool.map(work, items))
 
 
 def elapsed(command: Command) -> float:

@@ -14,11 +14,13 @@ import generating
 import merging
 import plain
 import precise
+import reach
 from measure import SCRATCH, Session
 
 USUAL = ["duk.probe", "duk.line", "cxx.probe", "cxx.line", "merge", "samples"]
 LARGE = ["gdb.probe", "tree.small", "tree.large", "contexts", "precise", "plain"]
 OTHER = ["duk.probe-arm64", "duk.line-arm64", "cxx.probe-arm64", "cxx.line-arm64"]
+GROUPS = {"all": USUAL + LARGE + reach.NAMES, "reach": reach.NAMES}
 
 SPECIAL: dict[str, Callable[[Session], None]] = {
     "merge": merging.against_peer,
@@ -26,6 +28,7 @@ SPECIAL: dict[str, Callable[[Session], None]] = {
     "contexts": generating.more_contexts,
     "precise": precise.against_exact_stacks,
     "plain": plain.similarity_and_speed,
+    **{name: functools.partial(reach.against_peer, name=name) for name in reach.NAMES},
 }
 
 
@@ -35,7 +38,8 @@ def parse_arguments() -> tuple[list[str], bool]:
         "names",
         nargs="*",
         metavar="NAME",
-        help=f"by default {', '.join(USUAL)}; `all` adds {', '.join(LARGE)}; "
+        help=f"by default {', '.join(USUAL)}; `all` adds {', '.join(LARGE)} and `reach`, "
+        f"which is {', '.join(reach.NAMES)}; "
         f"there are also {', '.join(OTHER)}",
     )
     parser.add_argument(
@@ -44,9 +48,9 @@ def parse_arguments() -> tuple[list[str], bool]:
         help="run csprof once, from perf.data alone, and reuse the peer's last results",
     )
     args = parser.parse_args()
-    names = USUAL + LARGE if args.names == ["all"] else args.names or USUAL
+    names = [name for word in args.names for name in GROUPS.get(word, [word])] or USUAL
     for name in names:
-        if name not in USUAL + LARGE + OTHER:
+        if name not in GROUPS["all"] + OTHER:
             parser.error(f"there is no benchmark named {name}; --help lists them")
     return names, args.quick
 

@@ -19,11 +19,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import call_tree
-from measure import ROOT, run
+from measure import CPUS, ROOT, run
 
 CACHE = Path(os.environ.get("WORKLOADS") or ROOT / "build" / "workloads").resolve()
 SOURCES = ROOT / "bench" / "workloads"
-CPUS = len(os.sched_getaffinity(0))
 
 
 def announce(work: str) -> None:
