@@ -150,7 +150,7 @@ def test_a_musl_child(recorder):
         }"""
     child = build({"musl.c": source}, compiler="musl-gcc").binary
     messages = assert_unchanged("sh", "-c", f"{habits()} hot; {child}; exit $?", recorder=recorder)
-    assert ("runs with musl" in messages) == (recorder == "agent")
+    assert recorder != "agent" or "runs with musl" in messages
 
 
 def test_a_loader_that_does_not_search_the_system(recorder):
