@@ -43,7 +43,7 @@ struct binary_info {
     struct bytes build_id; // Empty if there is none.
     bool position_independent;
     bool is_plain_object; // Not linked, and not marked as a kernel module.
-    bool has_probes; // And they are not ignored.
+    bool has_probes;      // And they are not ignored.
     bool has_debug_info;
     bool flow_sensitive;           // Its discriminators are flow-sensitive ones.
     uint64_t code_start, code_end; // All instructions lie between these, at most 2 GiB apart.
@@ -144,7 +144,8 @@ bool binary_near_unknown_instruction(struct binary *binary, uint64_t address);
 struct function_range {
     uint64_t start, end;
     const struct function *function;
-    bool is_entry; // A branch to its start is a call.
+    bool is_entry;  // A branch to its start is a call.
+    bool has_alias; // Several function symbols are at its start.
     // How many units describe it. GNU ld points all copies of an inline function at the one kept.
     uint32_t descriptions;
 };
@@ -165,6 +166,19 @@ const struct function_range *binary_range_at(const struct binary *binary, uint64
 // The canonical name by which a call to `address` is counted; NULL if it is no function's entry.
 MUST_CHECK struct error *binary_callee_name(struct binary *binary, uint64_t address,
                                             const struct name **out);
+
+// The same, but also for the optimizer's copies of a function, such as `f.specialized.1`.
+MUST_CHECK struct error *binary_entered_name(struct binary *binary, uint64_t address,
+                                             const struct name **out);
+
+enum unit_place { IN_SAME_UNIT, IN_OTHER_UNIT, IN_UNKNOWN_UNIT };
+
+// Whether some code of `function` was compiled together with `range`, by the debug information.
+enum unit_place binary_place_in_unit(const struct function *function,
+                                     const struct function_range *range);
+
+// Whether any probes are in the function's code. This decodes nothing.
+bool binary_has_probes_in(const struct binary *binary, const struct function *function);
 
 // Source positions and probes
 

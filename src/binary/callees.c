@@ -31,12 +31,9 @@ static struct bytes best_name(const struct binary *binary, const struct function
     return own;
 }
 
-struct error *binary_callee_name(struct binary *binary, uint64_t address, const struct name **out)
+static struct error *name_of(struct binary *binary, const struct function_range *range,
+                             const struct name **out)
 {
-    *out = NULL;
-    const struct function_range *range = binary_range_at(binary, address);
-    if (!range || range->start != address || !range->is_entry)
-        return NULL;
     struct range_state *state = (struct range_state *)range;
     *out = state->callee_name;
     if (!*out) {
@@ -47,4 +44,29 @@ struct error *binary_callee_name(struct binary *binary, uint64_t address, const 
         state->callee_name = *out;
     }
     return NULL;
+}
+
+struct error *binary_callee_name(struct binary *binary, uint64_t address, const struct name **out)
+{
+    *out = NULL;
+    const struct function_range *range = binary_range_at(binary, address);
+    return range && range->start == address && range->is_entry ? name_of(binary, range, out) : NULL;
+}
+
+// Blocks that were moved to a section of their own are reached by jumps within their function.
+static bool starts_function(const struct binary *binary, uint64_t address)
+{
+    const struct code_symbol *symbol = symbol_at(binary, address);
+    return symbol && symbol->address == address && symbol->is_function &&
+           !strstr(symbol->name, ".cold") && !strstr(symbol->name, ".__part.") &&
+           !strstr(symbol->name, ".eh");
+}
+
+struct error *binary_entered_name(struct binary *binary, uint64_t address, const struct name **out)
+{
+    *out = NULL;
+    const struct function_range *range = binary_range_at(binary, address);
+    bool enters =
+        range && range->start == address && (range->is_entry || starts_function(binary, address));
+    return enters ? name_of(binary, range, out) : NULL;
 }

@@ -32,6 +32,26 @@ static void warn_of_nameless_frames(const struct binary *binary)
                   "whole, or build with -gdwarf64 if it is over 4 GiB");
 }
 
+// What the compiler makes up, such as thunks and initializers, never has a first line.
+static bool is_artificial(const char *name)
+{
+    return strchr(name, '.') || !strncmp(name, "__", 2) || !strncmp(name, "_ZT", 3) ||
+           !strncmp(name, "_GLOBAL_", strlen("_GLOBAL_"));
+}
+
+static void warn_of_missing_first_lines(const struct binary *binary)
+{
+    struct findings findings = {0};
+    for (size_t i = 0; !binary->info.has_probes && i < binary->ranges.count; i++) {
+        const char *name = binary->ranges.items[i].range.function->name->text;
+        if (binary->ranges.items[i].has_only_line_tables && !is_artificial(name))
+            findings_add(&findings, name);
+    }
+    findings_warn(binary, &findings, "sampled functions that have only line tables",
+                  "the compiler cannot place their counts. Build with -fdebug-info-for-profiling "
+                  "too, which adds their mangled names and first lines");
+}
+
 static void warn_of_missing_descriptors(const struct binary *binary)
 {
     struct findings findings = {0};
@@ -84,6 +104,7 @@ void binary_warn_of_doubts(const struct binary *binary)
     warn_of_folded_functions(binary);
     warn_of_unknown_instructions(binary);
     warn_of_nameless_frames(binary);
+    warn_of_missing_first_lines(binary);
     warn_of_missing_descriptors(binary);
     warn_of_conflicting_descriptors(binary);
 }
@@ -106,7 +127,9 @@ struct error *binary_check_usable(const struct binary *binary)
                          "them beside it, or give their package with --dwp",
                          path);
     const char *lack = has_symbols ? "has no debug information for its functions" : "is stripped";
-    const char *remedy = has_symbols ? "build it with -g" : "use the unstripped binary";
+    const char *remedy =
+        has_symbols ? "build it with -g, or with -gline-tables-only -fdebug-info-for-profiling"
+                    : "use the unstripped binary";
     if (debug->separate.path)
         return error_new(ERROR_BAD_DATA, "%s: it %s, and %s does not make up for that; %s", path,
                          lack, debug->separate.path, remedy);

@@ -188,12 +188,12 @@ static struct error *make_ranges(struct function_builder *builder)
         }
         struct function *function = function_named(builder, part->name);
         function->range_count++;
-        TRY_ALLOC(VEC_PUSH(&binary->ranges,
-                           (struct range_state){
-                               .range = {part->range.start, part->range.end, function, false, 1},
-                               .unit = part->unit,
-                               .entry_offset = part->entry_offset,
-                           }));
+        TRY_ALLOC(VEC_PUSH(&binary->ranges, (struct range_state){
+                                                .range = {part->range.start, part->range.end,
+                                                          function, .descriptions = 1},
+                                                .unit = part->unit,
+                                                .entry_offset = part->entry_offset,
+                                            }));
     }
     TRY_ALLOC(VEC_RESIZE(&binary->function_states, binary->functions.count));
     return NULL;
@@ -254,6 +254,9 @@ static void match_symbols(struct function_builder *builder)
         if (builder->claim_counts.items[function->name->id] == 1 ||
             function_is_named(function, symbol->name, canonical_length(symbol->name)))
             range->is_entry = true;
+        range->has_alias |= i && symbol[-1].address == range->start &&
+                            symbol->address == range->start && symbol[-1].is_function &&
+                            symbol->is_function;
     }
 }
 
@@ -286,6 +289,21 @@ const struct function *binary_functions(const struct binary *binary, size_t *cou
 {
     *count = binary->functions.count;
     return binary->functions.items;
+}
+
+enum unit_place binary_place_in_unit(const struct function *function,
+                                     const struct function_range *range)
+{
+    const struct dwarf_unit *unit = ((const struct range_state *)range)->unit;
+    enum unit_place place = IN_UNKNOWN_UNIT;
+    for (uint32_t i = 0; i < function->range_count; i++) {
+        const struct dwarf_unit *own = ((const struct range_state *)function->ranges[i])->unit;
+        if (own && own == unit)
+            return IN_SAME_UNIT;
+        if (own != unit)
+            place = IN_OTHER_UNIT;
+    }
+    return place;
 }
 
 const struct function_range *binary_range_at(const struct binary *binary, uint64_t address)

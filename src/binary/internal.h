@@ -37,6 +37,7 @@ struct range_state {
     _Atomic(const struct source_spans *) spans;
     _Atomic(const struct name *) callee_name;
     atomic_bool has_nameless_frame;
+    atomic_bool has_only_line_tables; // Its entry gives no first line.
 };
 
 struct dwarf_scope {

@@ -13,6 +13,11 @@ bool binary_probe_checksum(const struct binary *binary, uint64_t guid, uint64_t 
     return entry;
 }
 
+bool binary_has_probes_in(const struct binary *binary, const struct function *function)
+{
+    return binary->function_states.items[function->id].record_count;
+}
+
 struct error *index_probe_descriptors(struct binary *binary)
 {
     struct probe_index *index = &binary->probes;

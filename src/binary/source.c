@@ -188,6 +188,8 @@ static struct error *read_frames(struct span_reader *reader)
         dwarf_entry_at(reader->unit, reader->state->entry_offset, &c, &entry);
     struct callee self;
     TRY(read_callee(reader, &entry, &self));
+    if (!self.first_line && !reader->unit->is_assembly)
+        reader->state->has_only_line_tables = true;
     const struct name *name = self.name ? self.name : reader->state->range.function->name;
     TRY(add_frame(reader, &entry,
                   (struct inline_frame){.name = name,

@@ -100,6 +100,7 @@ static struct error *open_facts(struct decoder *decoder, uint64_t flags, struct 
         context->checksum = cursor_uleb128(&decoder->at);
     if (flags & METADATA_ATTRIBUTES)
         context->attributes = (uint32_t)cursor_uleb128(&decoder->at);
+    decoder->reader->profile->has_base_copies |= (context->attributes & CONTEXT_ALSO_IN_BASE) != 0;
     uint64_t inlinees = 0;
     if (!decoder->reader->profile->flat_contexts && !decoder->contexts_in_names)
         TRY(decode_length(decoder, &inlinees));

@@ -188,7 +188,9 @@ static struct error *build_parts(struct file *file)
     const struct profile *profile = file->profile;
     file->flags[PART_METADATA] =
         (profile->probe_based ? METADATA_CHECKSUMS : 0) |
-        (profile->flat_contexts || profile->preinlined ? METADATA_ATTRIBUTES : 0);
+        (profile->flat_contexts || profile->preinlined || profile->has_base_copies
+             ? METADATA_ATTRIBUTES
+             : 0);
     if (file->split) {
         file->flags[PART_FLAT_PROFILES] = file->flags[PART_FLAT_OFFSETS] = SECTION_WITHOUT_INLINEES;
         TRY(build_profiles(file, PART_PROFILES, PART_SPLIT_OFFSETS));

@@ -277,6 +277,7 @@ static struct error *read_metadata(struct text_parser *parser, struct bytes text
     } else if (is_metadata(text, "!Attributes:", &value) && value <= UINT32_MAX) {
         parser->current->attributes = (uint32_t)value;
         profile->preinlined |= (value & CONTEXT_SHOULD_INLINE) != 0;
+        profile->has_base_copies |= (value & CONTEXT_ALSO_IN_BASE) != 0;
     } else if (!span_take(&text, "!Flat") || text.size) {
         return bad_line(parser, "expected !CFGChecksum: N, !Attributes: N or !Flat");
     }

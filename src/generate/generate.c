@@ -105,7 +105,7 @@ static struct error *run(struct generation *job)
 
 struct error *generate_profile(struct binary *binary, struct counts *counts,
                                const struct generate_options *options, struct profile *profile,
-                               struct code_sizes *sizes)
+                               struct code_sizes *sizes, uint64_t *cut_samples)
 {
     const struct binary_info *info = binary_info(binary);
     profile->flat_contexts = counts->shape.has_contexts;
@@ -113,6 +113,7 @@ struct error *generate_profile(struct binary *binary, struct counts *counts,
     profile->flow_sensitive = info->flow_sensitive;
     struct shared_names names = {PTHREAD_MUTEX_INITIALIZER, &profile->names};
     struct generation job = {.counts = counts, .sizes = sizes};
+    job.touched.wants_all_records = options->precise;
     job.common = (struct generator){.options = options,
                                     .binary = binary,
                                     .counts = counts,
@@ -122,6 +123,7 @@ struct error *generate_profile(struct binary *binary, struct counts *counts,
     struct error *error = run(&job);
     profile->saturated |= counts->saturated;
     for (size_t i = 0; i < job.generators.count; i++) {
+        *cut_samples = saturating_add(*cut_samples, job.generators.items[i].cut_samples);
         profile_destroy(job.generators.items[i].profile);
         generator_deinit(&job.generators.items[i]);
     }

@@ -17,10 +17,12 @@ struct generate_options {
     unsigned threads;
 };
 
-// Fills an empty profile, and `sizes` if it is not NULL.
+// Fills an empty profile, and `sizes` if it is not NULL. Adds to `*cut_samples` those that lost
+// their callers at a call with no probe, as none does in a precise profile.
 MUST_CHECK struct error *generate_profile(struct binary *binary, struct counts *counts,
                                           const struct generate_options *options,
-                                          struct profile *profile, struct code_sizes *sizes);
+                                          struct profile *profile, struct code_sizes *sizes,
+                                          uint64_t *cut_samples);
 
 // Fills `sizes` for the functions of a profile that was made earlier.
 MUST_CHECK struct error *generate_sizes_for(struct binary *binary, const struct profile *profile,

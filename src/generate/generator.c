@@ -26,7 +26,10 @@ struct error *generator_name(struct generator *generator, const struct name *for
 struct error *generator_callee(struct generator *generator, uint64_t address,
                                const struct name **out)
 {
-    TRY(binary_callee_name(generator->binary, address, out));
+    if (generator->options->precise)
+        TRY(binary_entered_name(generator->binary, address, out));
+    else
+        TRY(binary_callee_name(generator->binary, address, out));
     return *out ? generator_name(generator, *out, out) : NULL;
 }
 

@@ -27,6 +27,7 @@ struct generator {
     struct tail_calls *tail_calls; // NULL if missing frames are not inferred.
     struct shared_names *names;
     struct profile *profile;
+    uint64_t cut_samples; // Those whose context was cut at a call that lost its probe.
 
     struct coverage coverage;
     frame_list frames;

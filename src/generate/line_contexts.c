@@ -69,6 +69,22 @@ static struct error *weigh_inlining(struct generator *generator, struct count_li
     return NULL;
 }
 
+// An inlined function may have no instruction but those of its own inlinees, and so no counts.
+static struct error *mark_inliners(struct generator *generator, struct context *node,
+                                   const struct context_counts *group)
+{
+    const struct source_span *span = NULL;
+    if (group->ranges.count)
+        TRY(binary_source_at(generator->binary, group->ranges.items->key.from, &span));
+    for (const struct scope *scope = span ? span->scope : NULL; scope && scope->caller;
+         scope = scope->caller, node = node->parent) {
+        if (!node->parent || name_compare(node->function, scope->function))
+            break;
+        node->attributes |= CONTEXT_WAS_INLINED;
+    }
+    return NULL;
+}
+
 // Once recursion is removed, a context may stand for both inlined and called copies of its
 // function. Those that ran more decide.
 static struct error *mark_if_inlined(struct generator *generator, struct context *node,
@@ -77,9 +93,10 @@ static struct error *mark_if_inlined(struct generator *generator, struct context
     uint64_t weights[2] = {0};
     TRY(weigh_inlining(generator, group->ranges, weights));
     TRY(weigh_inlining(generator, group->branches, weights));
-    if (weights[true] > weights[false])
-        node->attributes |= CONTEXT_WAS_INLINED;
-    return NULL;
+    if (weights[true] <= weights[false])
+        return NULL;
+    node->attributes |= CONTEXT_WAS_INLINED;
+    return generator->options->precise ? mark_inliners(generator, node, group) : NULL;
 }
 
 static struct error *count_context(struct generator *generator, const struct context_counts *group)

@@ -5,7 +5,7 @@
 //     as probes, inlining included   main:2     a:4                c:3 @ b:5
 //
 // and then the probe's own inlining is appended, and recursion is removed.
-#include "generate/generator.h"
+#include "generate/lost_calls.h"
 #include "generate/tail_calls.h"
 
 // The probes of one record, in one function, under the counts' context at hand.
@@ -16,58 +16,80 @@ struct probe_placement {
 
 struct placed {
     struct context *node;
-    bool zeros_filled;
+    bool zeros_filled, lost_callers;
 };
 
 DEFINE_MAP(placement_map, struct probe_placement, struct placed)
-DEFINE_MAP(call_probe_map, uint64_t, const struct probe *)
+DEFINE_MAP(call_site_map, uint64_t, struct probe_site)
 
 struct probe_pass {
     struct generator *generator;
-    struct call_probe_map call_probes;
+    struct call_site_map call_sites;
+    struct lost_calls lost_calls;
     frame_list calls, jumps;
     frame_list callers; // `calls` as source frames.
     // The next context mostly starts with the same calls, whose frames then stay.
     frame_list earlier_calls;
     VEC(size_t) caller_counts; // After each call.
     bool was_cut;              // Then no frames can stay.
+    bool lost_callers;         // The cut was one that a precise profile does not make.
     struct placement_map placements;
     const struct function_range *range; // Of the probe placed last.
 };
 
 // A jump that was read from the code may be in a function that no sample touched.
-static struct error *find_call_probe(struct generator *generator, uint64_t address,
-                                     const struct probe **out)
+static struct error *find_call_site(struct probe_pass *pass, uint64_t address,
+                                    struct probe_site *out)
 {
-    *out = touched_call_probe(generator->touched, address);
+    struct generator *generator = pass->generator;
+    const struct probe *call = touched_call_probe(generator->touched, address);
     struct probes others = {0};
-    if (!*out && generator->options->precise)
+    if (!call && generator->options->precise)
         TRY(binary_probes_at(generator->binary, address, &others));
-    for (size_t i = 0; !*out && i < others.count; i++)
+    for (size_t i = 0; !call && i < others.count; i++)
         if (others.items[i].kind != PROBE_BLOCK)
-            *out = &others.items[i];
+            call = &others.items[i];
+    if (call)
+        *out = (struct probe_site){call->record, call->at.offset};
+    else if (generator->options->precise)
+        TRY(lost_call_site(&pass->lost_calls, address, out));
     return NULL;
 }
 
-// A call without a probe cannot be named, and so cuts off all that is outside it.
+// llvm-profgen cuts off all that is outside an inlined call that had no probe.
+static struct error *append_inliners(const struct probe_pass *pass, frame_list *frames,
+                                     const struct scope *scope, bool *cut)
+{
+    size_t uncut = frames->count + scope->depth;
+    if (pass->generator->options->precise)
+        TRY(frames_append_inliners(frames, scope));
+    else
+        TRY(frames_append_probe_inliners(frames, scope));
+    *cut |= frames->count != uncut;
+    return NULL;
+}
+
+// A call that cannot be named cuts off all that is outside it.
 static struct error *append_call(struct probe_pass *pass, frame_list *frames, uint64_t address)
 {
-    size_t known = pass->call_probes.count;
-    struct call_probe_map_entry *entry = call_probe_map_put(&pass->call_probes, address);
+    size_t known = pass->call_sites.count;
+    struct call_site_map_entry *entry = call_site_map_put(&pass->call_sites, address);
     TRY_ALLOC(entry);
-    if (pass->call_probes.count > known)
-        TRY(find_call_probe(pass->generator, address, &entry->value));
-    const struct probe *call = entry->value;
-    if (!call) {
-        frames->count = 0;
+    if (pass->call_sites.count > known)
+        TRY(find_call_site(pass, address, &entry->value));
+    struct probe_site call = entry->value;
+    if (!call.record) {
+        const struct binary *binary = pass->generator->binary;
+        const struct function_range *range = binary_range_at(binary, address);
+        pass->lost_callers = range && binary_has_probes_in(binary, range->function);
         pass->was_cut = true;
+        frames->count = 0;
         return NULL;
     }
-    const struct scope *scope = &call->record->scope;
-    size_t uncut = frames->count + scope->depth;
-    TRY(frames_append_probe_inliners(frames, scope));
-    pass->was_cut |= frames->count != uncut;
-    TRY_ALLOC(VEC_PUSH(frames, (struct frame){scope->function, .at = {call->at.offset, 0}}));
+    const struct scope *scope = &call.record->scope;
+    TRY(append_inliners(pass, frames, scope, &pass->lost_callers));
+    pass->was_cut |= pass->lost_callers;
+    TRY_ALLOC(VEC_PUSH(frames, (struct frame){scope->function, .at = {call.index, 0}}));
     return NULL;
 }
 
@@ -91,7 +113,7 @@ static struct error *enter_context(struct probe_pass *pass, uint32_t context)
     size_t shared = frames_shared_prefix(&pass->calls, &pass->earlier_calls);
     pass->caller_counts.count = pass->was_cut ? 0 : shared;
     pass->callers.count = pass->caller_counts.count ? VEC_LAST(&pass->caller_counts) : 0;
-    pass->was_cut = false;
+    pass->was_cut = pass->lost_callers = false;
     const struct frame *calls = pass->calls.items;
     for (size_t i = pass->caller_counts.count; i < pass->calls.count; i++) {
         if (i)
@@ -103,7 +125,7 @@ static struct error *enter_context(struct probe_pass *pass, uint32_t context)
 }
 
 static struct error *find_node(struct probe_pass *pass, const struct probe *probe,
-                               struct context **out)
+                               struct placed *placed)
 {
     struct generator *generator = pass->generator;
     const struct scope *scope = &probe->record->scope;
@@ -111,12 +133,13 @@ static struct error *find_node(struct probe_pass *pass, const struct probe *prob
     TRY(frames_copy(frames, &pass->callers));
     if (pass->calls.count)
         TRY(append_missing_calls(pass, frames, VEC_LAST(&pass->calls).address, probe->address));
-    TRY(frames_append_probe_inliners(frames, scope));
+    placed->lost_callers = pass->lost_callers;
+    TRY(append_inliners(pass, frames, scope, &placed->lost_callers));
     frames_shorten(frames, generator->options->limits);
-    TRY(generator_node(generator, frames, scope->function, out));
-    (*out)->checksum = probe->record->checksum;
+    TRY(generator_node(generator, frames, scope->function, &placed->node));
+    placed->node->checksum = probe->record->checksum;
     if (scope->caller)
-        (*out)->attributes |= CONTEXT_WAS_INLINED;
+        placed->node->attributes |= CONTEXT_WAS_INLINED;
     return NULL;
 }
 
@@ -130,7 +153,7 @@ static struct error *place_probe(struct probe_pass *pass, const struct probe *pr
         &pass->placements, (struct probe_placement){probe->record, range ? range->function : NULL});
     TRY_ALLOC(entry);
     *out = &entry->value;
-    return entry->value.node ? NULL : find_node(pass, probe, &entry->value.node);
+    return entry->value.node ? NULL : find_node(pass, probe, &entry->value);
 }
 
 static struct error *fill_zeros(struct generator *generator, struct context *node,
@@ -164,6 +187,8 @@ static struct error *count_block(struct probe_pass *pass, const struct probe *pr
 
     TRY(generator_add_body(generator, node, probe->at, count));
     profile_add(generator->profile, &node->total, count);
+    if (placed->lost_callers)
+        generator->cut_samples = saturating_add(generator->cut_samples, count);
     if (probe->at.offset != ENTRY_PROBE)
         return NULL;
     profile_add(generator->profile, &node->head, count);
@@ -171,7 +196,7 @@ static struct error *count_block(struct probe_pass *pass, const struct probe *pr
     if (!record->scope.caller || node->parent == &generator->profile->root)
         return NULL;
     node->parent->checksum = record_caller(record)->checksum;
-    return generator_add_call(generator, node, count);
+    return node->call_site.offset ? generator_add_call(generator, node, count) : NULL;
 }
 
 static struct error *count_stretch(struct probe_pass *pass, struct stretch stretch)
@@ -219,11 +244,12 @@ static struct error *count_context(struct probe_pass *pass, const struct context
 
 struct error *generate_by_probes_in_context(struct generator *generator, struct group_list groups)
 {
-    struct probe_pass pass = {.generator = generator};
+    struct probe_pass pass = {.generator = generator, .lost_calls.generator = generator};
     struct error *error = NULL;
     for (size_t i = 0; !error && i < groups.count; i++)
         error = count_context(&pass, &groups.items[i]);
-    call_probe_map_deinit(&pass.call_probes);
+    call_site_map_deinit(&pass.call_sites);
+    lost_calls_deinit(&pass.lost_calls);
     placement_map_deinit(&pass.placements);
     VEC_FREE(&pass.calls);
     VEC_FREE(&pass.earlier_calls);

@@ -106,7 +106,8 @@ static int compare_first_probes(const void *left, const void *right)
 DEFINE_MAP(name_set, const struct name *, char)
 
 // Code that lost its inline context in the optimizer has records of its own, which are named after
-// the function that it came from. As in llvm-profgen, they count only if that one is touched too.
+// the function that it came from. As in llvm-profgen, they count only if that one is touched too,
+// unless all records are wanted.
 static struct error *list_names(const struct touched *touched, struct binary *binary,
                                 struct name_set *names)
 {
@@ -132,7 +133,8 @@ static struct error *index_probes(struct touched *touched, struct probes *lists,
         if (list->count && touched->probes.count)
             sorted &= VEC_LAST(&touched->probes)->address <= list->items->address;
         for (size_t i = 0; i < list->count; i++)
-            if (name_set_find(names, record_root(list->items[i].record)->scope.function))
+            if (touched->wants_all_records ||
+                name_set_find(names, record_root(list->items[i].record)->scope.function))
                 TRY_ALLOC(VEC_PUSH(&touched->probes, &list->items[i]));
     }
     if (!sorted)

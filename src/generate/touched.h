@@ -20,6 +20,7 @@ static inline const struct probe_record *record_root(const struct probe_record *
 }
 
 struct touched {
+    bool wants_all_records;                 // Set it before decoding.
     VEC(const struct function *) functions; // In the binary's order.
     VEC(const struct probe *) probes;       // All of theirs, by address, once indexed.
 };

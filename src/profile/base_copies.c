@@ -5,6 +5,8 @@
 //
 // So each inlinee is subtracted from the node whose path lacks the outermost caller. Going breadth
 // first, it is subtracted while it still holds its own copies, which is how it was added.
+//
+// Where only some inlinees were copied, a path starts at the outermost of those.
 #include "profile/layout.h"
 
 #include "profile/totals.h"
@@ -65,6 +67,13 @@ static void subtract_copy(struct context *holder, const struct context *copy)
     holder->body.count = kept;
 }
 
+static bool is_outermost_original(const struct context *inlinee)
+{
+    const struct context *caller = inlinee->parent;
+    bool caller_is_copied = caller->parent->parent && caller->attributes & CONTEXT_ALSO_IN_BASE;
+    return inlinee->attributes & CONTEXT_ALSO_IN_BASE && !caller_is_copied;
+}
+
 // Files have no head counts for inlinees, so those of top-level profiles lose an estimate.
 static struct error *subtract_copies(struct profile *profile, struct copies *queue)
 {
@@ -81,8 +90,7 @@ static struct error *subtract_copies(struct profile *profile, struct copies *que
             const struct name *function = below.inlinee->function;
             if (copy.holder)
                 below.holder = context_find_child(copy.holder, below.inlinee->call_site, function);
-            else if (copy.inlinee->parent == root &&
-                     below.inlinee->attributes & CONTEXT_ALSO_IN_BASE)
+            else if (is_outermost_original(below.inlinee))
                 below.holder = context_find_child(root, (struct location){0}, function);
             TRY_ALLOC(VEC_PUSH(queue, below));
         }
@@ -103,5 +111,6 @@ struct error *profile_remove_base_copies(struct profile *profile)
         context->attributes &= ~(uint32_t)CONTEXT_ALSO_IN_BASE;
     }
     VEC_FREE(&queue);
+    profile->has_base_copies = false;
     return error;
 }

@@ -167,7 +167,7 @@ static void complete_component(struct cycle_search *s, uint32_t first)
         members = s->queue;
     }
     s->unfilled -= count;
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; s->order && i < count; i++)
         s->order[s->unfilled + i] = s->vertices[members[i]].name;
 }
 
@@ -201,16 +201,34 @@ static void search_from(struct cycle_search *s, uint32_t start)
     }
 }
 
+static bool search_all(struct cycle_search *s, const struct call_graph *graph,
+                       const struct names *names, uint64_t cold)
+{
+    s->count = s->unfilled = (uint32_t)names->by_id.count;
+    if (!build(s, graph, names, cold))
+        return false;
+    for (uint32_t i = 0; i < s->count; i++)
+        if (!s->vertices[i].visit)
+            search_from(s, i);
+    return true;
+}
+
 struct error *call_graph_order(const struct call_graph *graph, const struct names *names,
                                uint64_t cold, bool sort_cycles, const struct name **order)
 {
-    uint32_t count = (uint32_t)names->by_id.count;
-    struct cycle_search s = {
-        .count = count, .unfilled = count, .sort_cycles = sort_cycles, .order = order};
-    bool built = build(&s, graph, names, cold);
-    for (uint32_t i = 0; built && i < count; i++)
-        if (!s.vertices[i].visit)
-            search_from(&s, i);
+    struct cycle_search s = {.sort_cycles = sort_cycles, .order = order};
+    bool searched = search_all(&s, graph, names, cold);
     arena_deinit(&s.arena);
-    return built ? NULL : error_no_memory();
+    return searched ? NULL : error_no_memory();
+}
+
+struct error *call_graph_cycles(const struct call_graph *graph, const struct names *names,
+                                uint32_t *cycles)
+{
+    struct cycle_search s = {0};
+    bool searched = search_all(&s, graph, names, 0);
+    for (uint32_t i = 0; searched && i < s.count; i++)
+        cycles[s.vertices[i].name->id] = s.vertices[i].component;
+    arena_deinit(&s.arena);
+    return searched ? NULL : error_no_memory();
 }

@@ -17,3 +17,7 @@ DEFINE_MAP(call_graph, struct call_edge, uint64_t)
 MUST_CHECK struct error *call_graph_order(const struct call_graph *graph, const struct names *names,
                                           uint64_t cold, bool sort_cycles,
                                           const struct name **order);
+
+// Gives each name of the table, by its id, a number that it shares with those in a cycle with it.
+MUST_CHECK struct error *call_graph_cycles(const struct call_graph *graph,
+                                           const struct names *names, uint32_t *cycles);

@@ -59,6 +59,7 @@ struct error *profile_combine(struct profile *sum, const struct profile *part,
     sum->probe_based |= part->probe_based;
     sum->flow_sensitive |= part->flow_sensitive;
     sum->preinlined |= part->preinlined;
+    sum->has_base_copies |= part->has_base_copies;
     sum->saturated |= part->saturated;
     const struct name **names = calloc(part->names.by_id.count + 1, sizeof *names);
     TRY_ALLOC(names);

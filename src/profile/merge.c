@@ -92,3 +92,20 @@ struct error *add_tree(struct addition *addition, struct context *to, const stru
     }
     return walk_finish(&walk);
 }
+
+struct error *copy_into_base(struct profile *profile, const struct context *context)
+{
+    struct context *base =
+        profile_child(profile, &profile->root, (struct location){0}, context->function);
+    TRY_ALLOC(base);
+    return add_tree(&(struct addition){.profile = profile, .weight = 1, .nested = true}, base,
+                    context);
+}
+
+struct error *move_into_base(struct profile *profile, struct context *context)
+{
+    if (context_find_child(&profile->root, (struct location){0}, context->function))
+        return copy_into_base(profile, context);
+    TRY_ALLOC(profile_attach(profile, &profile->root, (struct location){0}, context));
+    return NULL;
+}

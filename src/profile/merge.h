@@ -29,3 +29,9 @@ bool add_samples(struct addition *addition, struct context *to, const struct con
 // add_samples() for `from` and all below it. The two trees must not overlap.
 MUST_CHECK struct error *add_tree(struct addition *addition, struct context *to,
                                   const struct context *from);
+
+// Adds a nested context, which is not in that profile, to the top-level profile of its function.
+MUST_CHECK struct error *copy_into_base(struct profile *profile, const struct context *context);
+
+// The same for a context that has left its parent, and may itself become that profile.
+MUST_CHECK struct error *move_into_base(struct profile *profile, struct context *context);

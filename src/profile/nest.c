@@ -61,23 +61,6 @@ static bool remove_inlined_calls(struct nester *n, struct context *caller)
     return true;
 }
 
-static struct error *copy_into_base(struct profile *profile, const struct context *context)
-{
-    struct context *base =
-        profile_child(profile, &profile->root, (struct location){0}, context->function);
-    TRY_ALLOC(base);
-    return add_tree(&(struct addition){.profile = profile, .weight = 1, .nested = true}, base,
-                    context);
-}
-
-static struct error *move_into_base(struct profile *profile, struct context *context)
-{
-    if (context_find_child(&profile->root, (struct location){0}, context->function))
-        return copy_into_base(profile, context);
-    TRY_ALLOC(profile_attach(profile, &profile->root, (struct location){0}, context));
-    return NULL;
-}
-
 static struct error *nest_context(struct nester *n, struct context *context)
 {
     bool has_caller = context->parent->has_samples;

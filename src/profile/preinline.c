@@ -26,6 +26,7 @@
 
 #include "base/parallel.h"
 #include "profile/call_graph.h"
+#include "profile/lookup_names.h"
 #include "profile/prefetch.h"
 #include "profile/promote.h"
 #include "profile/totals.h"
@@ -40,7 +41,9 @@ struct preinliner {
     struct profile *profile;
     const struct preinline_options *options;
     struct thresholds *thresholds;
-    const struct code_sizes *sizes;
+    const struct code_facts *code;
+    bool precise;
+    uint64_t samples_before, samples_after; // Modulo 2^64: only their difference is used.
 
     struct call_graph graph;
     VEC(const struct name *) order;
@@ -102,6 +105,7 @@ static struct error *survey_trie(struct preinliner *p)
             TRY_ALLOC(VEC_PUSH(&p->breadth_first, child));
             TRY_ALLOC(!next || add_call_edge(p, child));
             p->function_ends.items[child->function->id] += child->has_samples;
+            p->samples_before += child->total;
         }
     }
     return NULL;
@@ -128,7 +132,8 @@ static struct error *group_by_function(struct preinliner *p)
 
 static uint32_t size_of(const struct preinliner *p, const struct context *context)
 {
-    return p->options->use_code_sizes ? code_sizes_find(p->sizes, context) : context->body.count;
+    return p->options->use_code_sizes ? code_sizes_find(&p->code->sizes, context)
+                                      : context->body.count;
 }
 
 static bool is_worse(const struct candidate *a, const struct candidate *b)
@@ -200,6 +205,28 @@ static bool should_inline(const struct preinliner *p, const struct candidate *ca
                               : candidate->size < allowed_size(p, candidate->calls, was_inlined);
 }
 
+// Whether the compiler could use the counts of `callee`, if they were nested in `base`.
+static bool can_be_nested(const struct preinliner *p, const struct context *base,
+                          const struct context *callee)
+{
+    const struct name *name = callee->function;
+    if (name == base->function || lookup_length(name->text) < name->length ||
+        is_ambiguous_name(base->function->text))
+        return false;
+    if (p->profile->probe_based)
+        return callee->call_site.offset;
+    return callee->attributes & CONTEXT_WAS_INLINED ||
+           reach_of(&p->code->reaches, callee) != REACH_UNSURE;
+}
+
+// rustc inlines small functions before it reads the profile, and finds their counts only where they
+// were. So by lines, what was inlined goes wherever its caller goes.
+static bool stays_with_caller(const struct preinliner *p, const struct context *context)
+{
+    return p->precise && !p->profile->probe_based && context->attributes & CONTEXT_WAS_INLINED &&
+           context->has_samples && context->parent && context->parent->has_samples;
+}
+
 static struct error *inline_into(struct preinliner *p, const struct context *base)
 {
     uint32_t size = size_of(p, base);
@@ -210,7 +237,7 @@ static struct error *inline_into(struct preinliner *p, const struct context *bas
     TRY(push_callees(p, base));
     while (p->heap.count && size < limit) {
         struct candidate best = pop_best(p);
-        if (!should_inline(p, &best))
+        if (!should_inline(p, &best) || (p->precise && !can_be_nested(p, base, best.context)))
             continue;
         best.context->mark = FATE_INLINED;
         best.context->attributes |= CONTEXT_SHOULD_INLINE;
@@ -225,20 +252,25 @@ static struct error *process_function(struct preinliner *p, const struct name *f
     const size_t *ends = p->function_ends.items;
     for (size_t i = function->id ? ends[function->id - 1] : 0; i < ends[function->id]; i++) {
         prefetch_ahead(p->by_function.items + i, p->by_function.count - i);
-        TRY_ALLOC(promote(&p->promoter, p->by_function.items[i]));
+        struct context *context = holder_of_samples(&p->promoter, p->by_function.items[i]);
+        if (!stays_with_caller(p, context))
+            TRY_ALLOC(promote(&p->promoter, context));
     }
     const struct context *base =
         context_find_child(&p->profile->root, (struct location){0}, function);
     return base && base->has_samples ? inline_into(p, base) : NULL;
 }
 
-static struct error *keep_only_inlined(struct profile *profile)
+static struct error *keep_only_inlined(struct preinliner *p)
 {
     struct walk walk = {0};
-    for (walk_start_below(&walk, &profile->root); walk_next_entering(&walk);) {
-        if (walk.depth && walk.context->mark != FATE_INLINED) {
+    for (walk_start_below(&walk, &p->profile->root); walk_next_entering(&walk);) {
+        if (walk.depth && walk.context->mark != FATE_INLINED &&
+            !stays_with_caller(p, walk.context)) {
             context_detach(walk.context);
             walk_skip_children(&walk);
+        } else {
+            p->samples_after += walk.context->total;
         }
         walk.context->mark = 0;
     }
@@ -276,20 +308,23 @@ static struct error *run(struct preinliner *p, const struct refine_options *opti
     for (size_t i = 0; i < p->order.count; i++)
         TRY(process_function(p, p->order.items[i]));
     p->profile->preinlined = true;
-    return keep_only_inlined(p->profile);
+    return keep_only_inlined(p);
 }
 
 struct error *profile_preinline(struct profile *profile, const struct refine_options *options,
-                                struct thresholds *thresholds, const struct code_sizes *sizes)
+                                struct thresholds *thresholds, const struct code_facts *code,
+                                uint64_t *dropped_samples)
 {
     struct preinliner p = {
         .profile = profile,
         .options = &options->preinliner,
         .thresholds = thresholds,
-        .sizes = sizes,
+        .code = code,
+        .precise = options->precise,
         .promoter = {.profile = profile, .precise = options->precise},
     };
     struct error *error = run(&p, options);
+    *dropped_samples = profile->saturated ? 0 : p.samples_before - p.samples_after;
     call_graph_deinit(&p.graph);
     VEC_FREE(&p.order);
     VEC_FREE(&p.breadth_first);

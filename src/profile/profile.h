@@ -84,10 +84,11 @@ struct profile {
     struct context root;
     bool flat_contexts; // Else nested.
     bool probe_based, flow_sensitive, preinlined, partial;
-    bool hashed_names;                // Every name but those of `symbols` is a bare GUID.
-    bool saturated;                   // A sum was too large, and was cut to the largest count.
-    bool had_unique_names;            // Some ended in .__uniq.N before it was trimmed to a size.
-    unsigned gcov_version;            // Of GCC's format, if it was read in or made for that.
+    bool has_base_copies;  // Files must keep CONTEXT_ALSO_IN_BASE, even if it is not pre-inlined.
+    bool hashed_names;     // Every name but those of `symbols` is a bare GUID.
+    bool saturated;        // A sum was too large, and was cut to the largest count.
+    bool had_unique_names; // Some ended in .__uniq.N before it was trimmed to a size.
+    unsigned gcov_version; // Of GCC's format, if it was read in or made for that.
     VEC(const struct name *) symbols; // The symbol list, in any order.
     VEC(struct late_count) late;
 };

@@ -9,7 +9,7 @@
 
 #include "profile/merge.h"
 
-static struct context *holder_of_samples(const struct promoter *promoter, struct context *context)
+struct context *holder_of_samples(const struct promoter *promoter, struct context *context)
 {
     while (context->mark == FATE_MOVED)
         context = move_map_find(&promoter->moves, (uintptr_t)context)->value;
@@ -104,7 +104,6 @@ static bool is_below(const struct context *context, const struct context *ancest
 bool promote(struct promoter *promoter, struct context *context)
 {
     struct context *root = &promoter->profile->root;
-    context = holder_of_samples(promoter, context);
     if (context->mark != FATE_OPEN || context->parent == root)
         return true;
     struct context *base = context_find_child(root, (struct location){0}, context->function);

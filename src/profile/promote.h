@@ -34,8 +34,11 @@ struct promoter {
     VEC(struct walk_step) steps;
 };
 
-// Promotes the node that now has the samples that `context` had at the start, unless they have been
-// inlined or merged, or are at the top level. False if memory ran out.
+// The node that now has the samples that `context` had at the start.
+struct context *holder_of_samples(const struct promoter *promoter, struct context *context);
+
+// Promotes such a node, unless it has been inlined or merged, or is at the top level. False if
+// memory ran out.
 bool promote(struct promoter *promoter, struct context *context);
 
 void promoter_deinit(struct promoter *promoter);

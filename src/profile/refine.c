@@ -1,6 +1,7 @@
 #include "profile/refine.h"
 
 #include "profile/layout.h"
+#include "profile/lookup_names.h"
 #include "profile/preinline.h"
 #include "profile/trim.h"
 #include "profile/walk.h"
@@ -20,17 +21,6 @@ static struct error *refine_contexts(struct profile *profile, const struct refin
     return options->nest ? profile_nest(profile, &nest) : NULL;
 }
 
-static bool starts_with(const struct name *name, const char *prefix)
-{
-    return !strncmp(name->text, prefix, strlen(prefix));
-}
-
-// Every translation unit has its own functions of these names, so their samples fit none.
-static bool is_ambiguous(const struct name *function)
-{
-    return starts_with(function, "__cxx_global_var_init") || starts_with(function, "__tls_init");
-}
-
 static struct error *filter_and_mark(struct profile *profile, bool mark_all)
 {
     profile->preinlined |= mark_all;
@@ -39,7 +29,7 @@ static struct error *filter_and_mark(struct profile *profile, bool mark_all)
         struct context *context = walk.context;
         if (mark_all && context->has_samples)
             context->attributes |= CONTEXT_SHOULD_INLINE;
-        if (is_ambiguous(context->function))
+        if (is_ambiguous_name(context->function->text))
             profile_remove_record(profile, context);
     }
     return walk_finish(&walk);
@@ -101,11 +91,11 @@ struct error *profile_density(const struct profile *profile, uint32_t cutoff, do
 }
 
 struct error *profile_refine(struct profile *profile, const struct refine_options *options,
-                             const struct code_sizes *sizes, double *density)
+                             const struct code_facts *code, struct refinement *out)
 {
     struct thresholds thresholds;
     if (profile->flat_contexts && options->preinline)
-        TRY(profile_preinline(profile, options, &thresholds, sizes));
+        TRY(profile_preinline(profile, options, &thresholds, code, &out->dropped_samples));
     else
         TRY(profile_thresholds(profile, true, &options->thresholds, &thresholds));
     if (profile->flat_contexts) {
@@ -115,5 +105,5 @@ struct error *profile_refine(struct profile *profile, const struct refine_option
         TRY(profile_trim_cold(profile, &trim));
     }
     TRY(filter_and_mark(profile, options->mark_all_preinlined));
-    return profile_density(profile, options->density_cutoff, density);
+    return profile_density(profile, options->density_cutoff, &out->density);
 }

@@ -2,6 +2,7 @@
 // trimming of cold profiles, nesting, and the removal of functions whose names are not unique.
 #pragma once
 
+#include "profile/call_reach.h"
 #include "profile/sizes.h"
 #include "profile/summary.h"
 
@@ -46,6 +47,17 @@ struct refine_options {
      .density_cutoff = 990000,                 \
      .threads = 1}
 
+// What the binary tells of the profile's functions.
+struct code_facts {
+    struct code_sizes sizes;
+    struct reach_map reaches; // Needed only for a precise profile.
+};
+
+struct refinement {
+    double density;
+    uint64_t dropped_samples; // By the pre-inliner, unless the profile is precise.
+};
+
 // Whether profile_refine() will look at the table of sizes, which may otherwise be empty.
 static inline bool refine_needs_sizes(const struct profile *profile,
                                       const struct refine_options *options)
@@ -58,7 +70,7 @@ static inline bool refine_needs_sizes(const struct profile *profile,
 MUST_CHECK struct error *profile_density(const struct profile *profile, uint32_t cutoff,
                                          double *density);
 
-// Sets `*density` to that of the result. After a failure the profile is fit only to be destroyed.
+// After a failure the profile is fit only to be destroyed.
 MUST_CHECK struct error *profile_refine(struct profile *profile,
                                         const struct refine_options *options,
-                                        const struct code_sizes *sizes, double *density);
+                                        const struct code_facts *code, struct refinement *out);

@@ -2,9 +2,8 @@
 
 static bool is_described(const struct binary *binary, const struct function_range *range)
 {
-    uint64_t checksum;
-    return range && (!binary_info(binary)->has_probes ||
-                     binary_probe_checksum(binary, name_guid(range->function->name), &checksum));
+    return range &&
+           (!binary_info(binary)->has_probes || binary_has_probes_in(binary, range->function));
 }
 
 bool code_doubts_place(struct code code, place at, enum doubt *doubt)

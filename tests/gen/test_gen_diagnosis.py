@@ -92,7 +92,12 @@ unsigned fold(unsigned n, unsigned (*f)(unsigned)) {
 FOLDER = """
 unsigned fold(unsigned, unsigned (*)(unsigned));
 unsigned shrink(unsigned x) { while (x % 4 != 1) x = x / 3 + 1; return x; }
-int main(void) { return fold(20000, shrink) == 7; }
+int main(void) {
+    volatile unsigned n = 0;
+    while (n < 2000)
+        n++;
+    return fold(10 * n, shrink) == 7;
+}
 """
 
 
@@ -114,6 +119,7 @@ def test_hot_code_that_was_built_without_the_flags_is_reported(kind, lesser):
 def test_counts_under_a_caller_without_debug_information_are_missed_aloud_or_kept():
     default = generate_with_library(LINES, ("-O2", *FRAMES))
     assert "a caller has no debug information; --precise" in default.stderr
+    assert re.search("warning: .* under a caller without debug.*--precise", default.stderr)
     assert re.search(r"^shrink:0:", default.stdout, re.MULTILINE)
     precise = generate_with_library(LINES, ("-O2", *FRAMES), "--precise")
     assert "a caller has no" not in precise.stderr

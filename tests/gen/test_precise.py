@@ -128,7 +128,7 @@ def test_a_suffixed_name_has_one_profile():
         return set(re.findall(r"^(work[^:]*):", text_profile(program, samples, *flags), re.M))
 
     assert names() == {"work", "work.part.1"}
-    assert names("--precise") == {"work.part.1"}
+    assert names("--precise") == {"work"}
 
 
 LOOP_OF_CALLS = "for (int i = 0; i < 2000; i++) argc += forward(argc & 3); return argc == 1;"

@@ -1,7 +1,11 @@
 // The second half of the main job: from one binary's counts to its profile, and to a file.
 #include "counts/unsymbolized.h"
 #include "estimate/estimate.h"
+#include "generate/call_reach.h"
+#include "generate/parts.h"
 #include "jobs/gen/job.h"
+#include "jobs/gen/losses.h"
+#include "profile/own_profiles.h"
 #include "unwind/attribution.h"
 
 #include <inttypes.h>
@@ -18,7 +22,8 @@ struct production {
     struct counts estimated;
     struct binary_outcome *outcome;
     struct profile *profile;
-    struct code_sizes sizes;
+    struct code_facts code;
+    struct losses losses;
 };
 
 static void release_counts(struct production *production)
@@ -53,16 +58,13 @@ static struct error *generate(struct production *production)
     production->profile->flat_contexts = production->counts->shape.has_contexts;
     bool sized = refine_needs_sizes(production->profile, &options->refine);
     TRY(generate_profile(production->binary, production->counts, &options->generate,
-                         production->profile, sized ? &production->sizes : NULL));
+                         production->profile, sized ? &production->code.sizes : NULL,
+                         &production->losses.lost[LOSS_CALLERS]));
     release_counts(production);
     if (options->data_accesses)
         TRY(gen_count_vtables(production->job, options, production->binary, production->profile));
-    if (production->profile->root.children.count)
-        return NULL;
-    return error_new(ERROR_BAD_DATA,
-                     "%s: none of the sampled code has debug information or probes; build it with "
-                     "-g or -fpseudo-probe-for-profiling, or pass --debug-binary",
-                     binary_info(production->binary)->path);
+    return check_has_counts(production->profile, binary_info(production->binary)->path,
+                            &production->outcome->account);
 }
 
 static struct error *read_profile(struct production *production)
@@ -75,7 +77,45 @@ static struct error *read_profile(struct production *production)
     if (!refine_needs_sizes(production->profile, &options->refine))
         return NULL;
     return generate_sizes_for(production->binary, production->profile, &options->generate,
-                              &production->sizes);
+                              &production->code.sizes);
+}
+
+static struct error *refine_as_peer(struct production *production, struct refinement *result)
+{
+    struct losses *losses = &production->losses;
+    TRY(profile_refine(production->profile, &production->options->refine, &production->code,
+                       result));
+    losses->samples = losses->lost[LOSS_RECURSION] = result->dropped_samples;
+    TRY(find_losses(production->binary, production->profile, losses));
+    warn_of_losses(losses, &production->outcome->account, production->outcome->output,
+                   production->job->warnings);
+    return NULL;
+}
+
+static struct error *refine_precisely(struct production *production, struct refinement *result)
+{
+    const struct gen_options *options = production->options;
+    struct profile *profile = production->profile;
+    TRY(find_call_reaches(production->binary, profile, options->threads,
+                          &production->code.reaches));
+    TRY(profile_refine(profile, &options->refine, &production->code, result));
+    if (options->write.format != FORMAT_BINARY) // It could not mark what is counted twice.
+        TRY(profile_add_own_profiles(profile, &production->code.reaches));
+    return join_parts(production->binary, profile);
+}
+
+static struct error *refine(struct production *production)
+{
+    const struct gen_options *options = production->options;
+    struct refinement result = {0};
+    if (options->generate.for_gcc)
+        TRY(profile_refine(production->profile, &options->refine, &production->code, &result));
+    else if (options->precise)
+        TRY(refine_precisely(production, &result));
+    else
+        TRY(refine_as_peer(production, &result));
+    production->outcome->density = result.density;
+    return NULL;
 }
 
 static struct error *list_symbols(struct profile *profile, const struct binary *binary)
@@ -138,7 +178,7 @@ static struct error *make_profile(struct production *production)
     struct profile *profile = production->profile;
     outcome->has_contexts = profile->flat_contexts;
     outcome->by_probes = profile->probe_based;
-    TRY(profile_refine(profile, &options->refine, &production->sizes, &outcome->density));
+    TRY(refine(production));
     gen_outcome_phase(times, "pre-inline and trim");
     outcome->profiles = profile->root.children.count;
     if (options->list_symbols)
@@ -166,7 +206,8 @@ static void production_finish(struct production *production)
     binary_warn_of_doubts(production->binary);
     profile_destroy(production->profile);
     counts_deinit(&production->estimated);
-    code_sizes_deinit(&production->sizes);
+    code_sizes_deinit(&production->code.sizes);
+    reach_map_deinit(&production->code.reaches);
 }
 
 struct error *gen_start_outcome(const struct target *target, struct binary_outcome *outcome)

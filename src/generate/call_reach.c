@@ -1,0 +1,186 @@
+#include "generate/call_reach.h"
+
+#include "counts/discriminator.h"
+#include "generate/touched.h"
+#include "profile/lookup_names.h"
+
+DEFINE_MAP(scope_set, const struct scope *, char)
+
+struct direct_call {
+    struct sited_call call;
+    const struct function_range *host;
+};
+
+struct reach_search {
+    struct binary *binary;
+    const struct profile *profile;
+    struct reach_map *reaches;
+    struct touched touched;
+    const struct function **functions;
+    VEC(bool) was_inlined; // By the id of a name.
+    struct scope_set seen;
+    VEC(struct direct_call) direct_calls;
+};
+
+const struct function **functions_by_name(const struct binary *binary, const struct names *names)
+{
+    const struct function **found = calloc(names->by_id.count + 1, sizeof *found);
+    size_t count;
+    const struct function *functions = binary_functions(binary, &count);
+    for (size_t i = 0; found && i < count; i++) {
+        const struct name *name =
+            names_find(names, functions[i].name->text, functions[i].name->length);
+        if (name)
+            found[name->id] = &functions[i];
+    }
+    return found;
+}
+
+// False if the profile lacks either function.
+static bool name_call(const struct reach_search *s, const struct name *caller, struct location site,
+                      const struct name *callee, struct sited_call *out)
+{
+    const struct names *names = &s->profile->names;
+    if (!s->profile->probe_based)
+        site.discriminator = discriminator_base(site.discriminator, s->profile->flow_sensitive);
+    *out = (struct sited_call){names_find(names, caller->text, caller->length),
+                               names_find(names, callee->text, callee->length), site};
+    return out->caller && out->callee;
+}
+
+// `host` is the code that the call is in.
+static enum call_reach judge(const struct reach_search *s, struct sited_call call,
+                             const struct function_range *host)
+{
+    const char *name = call.callee->text;
+    const struct function *callee = s->functions[call.callee->id];
+    bool has_site = !s->profile->probe_based || call.site.offset;
+    if (!has_site || lookup_length(name) < call.callee->length ||
+        (callee && callee->ranges[0]->has_alias))
+        return REACH_UNSURE;
+    // rustc copies a function that has no code of its own into each unit that calls it.
+    if (strstr(name, ".__uniq.") || (!callee && !strncmp(name, "_R", 2)))
+        return REACH_PRIVATE;
+    return callee && binary_place_in_unit(callee, host) == IN_SAME_UNIT ? REACH_SAME_FILE
+                                                                        : REACH_UNSURE;
+}
+
+// A call in an inline function is seen once for each copy, and the worst one holds.
+static struct error *note(struct reach_search *s, struct sited_call call, enum call_reach reach)
+{
+    size_t known = s->reaches->count;
+    struct reach_map_entry *entry = reach_map_put(s->reaches, call);
+    TRY_ALLOC(entry);
+    entry->value = s->reaches->count > known ? reach : MIN(entry->value, reach);
+    return NULL;
+}
+
+static struct error *note_inlined_calls(struct reach_search *s, const struct scope *scope,
+                                        const struct function_range *host)
+{
+    for (; scope && scope->caller; scope = scope->caller) {
+        size_t known = s->seen.count;
+        TRY_ALLOC(scope_set_put(&s->seen, scope));
+        if (s->seen.count == known)
+            break;
+        struct sited_call call;
+        if (name_call(s, scope->caller->function, scope->call_site, scope->function, &call)) {
+            s->was_inlined.items[call.callee->id] = true;
+            TRY(note(s, call, judge(s, call, host)));
+        }
+    }
+    return NULL;
+}
+
+static struct error *list_if_direct_call(struct reach_search *s, uint64_t address,
+                                         const struct scope *scope, struct location site,
+                                         const struct function_range *host)
+{
+    uint64_t target;
+    const struct name *callee = NULL;
+    if (binary_direct_target(s->binary, address, &target))
+        TRY(binary_entered_name(s->binary, target, &callee));
+    struct sited_call call;
+    if (callee && name_call(s, scope->function, site, callee, &call))
+        TRY_ALLOC(VEC_PUSH(&s->direct_calls, (struct direct_call){call, host}));
+    return NULL;
+}
+
+static struct error *read_probes(struct reach_search *s)
+{
+    for (size_t i = 0; i < s->touched.probes.count; i++) {
+        const struct probe *probe = s->touched.probes.items[i];
+        const struct scope *scope = &probe->record->scope;
+        const struct function_range *host = binary_range_at(s->binary, probe->address);
+        if (!host)
+            continue;
+        TRY(note_inlined_calls(s, scope, host));
+        if (probe->kind == PROBE_DIRECT_CALL)
+            TRY(list_if_direct_call(s, probe->address, scope,
+                                    (struct location){probe->at.offset, 0}, host));
+    }
+    return NULL;
+}
+
+static struct error *read_lines(struct reach_search *s, const struct function_range *host)
+{
+    struct source_spans spans;
+    TRY(binary_source_spans(s->binary, host, &spans));
+    for (size_t i = 0; i < spans.count; i++) {
+        const struct source_span *span = &spans.items[i];
+        uint64_t end = i + 1 < spans.count ? span[1].start : host->end;
+        TRY(note_inlined_calls(s, span->scope, host));
+        for (uint64_t at = span->start; span->scope && at < end;
+             at = binary_instruction_from(s->binary, at + 1)) {
+            enum instruction_kind kind = binary_instruction(s->binary, at).kind;
+            if (kind == INSTRUCTION_CALL || kind == INSTRUCTION_DIRECT_JUMP)
+                TRY(list_if_direct_call(s, at, span->scope, span->at, host));
+        }
+    }
+    return NULL;
+}
+
+// By lines, the compiler takes a call that is nested, and that it does not inline, never to have
+// run. Only another call that was inlined shows that nothing in the callee forbids it.
+static struct error *note_direct_calls(struct reach_search *s)
+{
+    for (size_t i = 0; i < s->direct_calls.count; i++) {
+        struct direct_call direct = s->direct_calls.items[i];
+        bool can_be_nested =
+            s->profile->probe_based || s->was_inlined.items[direct.call.callee->id];
+        TRY(note(s, direct.call,
+                 can_be_nested ? judge(s, direct.call, direct.host) : REACH_UNSURE));
+    }
+    return NULL;
+}
+
+static struct error *search(struct reach_search *s, unsigned threads)
+{
+    const struct profile *profile = s->profile;
+    TRY_ALLOC((s->functions = functions_by_name(s->binary, &profile->names)) &&
+              VEC_RESIZE(&s->was_inlined, profile->names.by_id.count));
+    TRY(touched_by_profile(&s->touched, s->binary, profile));
+    TRY(touched_decode(&s->touched, s->binary, !profile->probe_based, threads));
+    if (profile->probe_based)
+        TRY(read_probes(s));
+    for (size_t i = 0; !profile->probe_based && i < s->touched.functions.count; i++) {
+        const struct function *function = s->touched.functions.items[i];
+        for (uint32_t range = 0; range < function->range_count; range++)
+            TRY(read_lines(s, function->ranges[range]));
+    }
+    return note_direct_calls(s);
+}
+
+struct error *find_call_reaches(struct binary *binary, const struct profile *profile,
+                                unsigned threads, struct reach_map *reaches)
+{
+    struct reach_search s = {.binary = binary, .profile = profile, .reaches = reaches};
+    s.touched.wants_all_records = true;
+    struct error *error = search(&s, threads);
+    touched_deinit(&s.touched);
+    free(s.functions);
+    VEC_FREE(&s.was_inlined);
+    scope_set_deinit(&s.seen);
+    VEC_FREE(&s.direct_calls);
+    return error;
+}

@@ -1,0 +1,9 @@
+// Moving the top-level profiles of a function's parts and versions, such as `f.resume` and
+// `f.avx2.0`, to the name by which the compiler looks them up.
+#pragma once
+
+#include "binary/binary.h"
+#include "profile/profile.h"
+
+// After a failure the profile is fit only to be destroyed.
+MUST_CHECK struct error *join_parts(struct binary *binary, struct profile *profile);

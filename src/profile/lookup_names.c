@@ -1,0 +1,46 @@
+#include "profile/lookup_names.h"
+
+#include "base/numbers.h"
+
+#include <string.h>
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
+// Where the first suffix of a part starts; NULL if there is none.
+static const char *part_suffix(const char *name)
+{
+    static const char *const suffixes[] = {".resume", ".destroy", ".cleanup",     ".cold.",
+                                           ".llvm.",  ".part.",   ".specialized."};
+    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.'))
+        for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+            if (starts_with(dot, suffixes[i]))
+                return dot;
+    return NULL;
+}
+
+// There, ".." stands for the "::" of a path.
+static bool is_legacy_rust(const char *name)
+{
+    return starts_with(name, "_ZN") && strstr(name, "..");
+}
+
+size_t lookup_length(const char *name)
+{
+    const char *end = strchr(name, '.');
+    if (end && strstr(end, ".__uniq."))
+        end = part_suffix(end);
+    return !end || end == name || is_legacy_rust(name) ? strlen(name) : (size_t)(end - name);
+}
+
+bool is_part_name(const char *name)
+{
+    return part_suffix(name) == name + lookup_length(name);
+}
+
+bool is_ambiguous_name(const char *name)
+{
+    return starts_with(name, "__cxx_global_var_init") || starts_with(name, "__tls_init");
+}

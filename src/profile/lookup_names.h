@@ -1,0 +1,16 @@
+// The names by which LLVM's compilers look up a function's top-level profile.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// How much of a function's name they use: all before its first dot, so that `work.avx2.0` and
+// `work.resume` both get the profile of `work`. A name with .__uniq.N loses only the suffixes of
+// parts. Rust's legacy names, in which a dot starts no suffix, are taken whole.
+size_t lookup_length(const char *name);
+
+// Whether the optimizer made this function out of another, after it had applied the profile.
+bool is_part_name(const char *name);
+
+// Whether every translation unit has its own function of this name, whose samples then fit none.
+bool is_ambiguous_name(const char *name);
