@@ -42,6 +42,11 @@ bool cfi_table_of_file(struct bytes file, struct cfi_table *out);
 bool cfi_table_at(enum cfi_machine machine, struct cfi_section memory, uint64_t index_address,
                   struct cfi_table *out);
 
+// Gives a table that has no index one, in cfi_index_size() bytes from malloc() that must outlive
+// it. This sorts, so it is not for a signal handler.
+size_t cfi_index_size(const struct cfi_table *table);
+void cfi_make_index(struct cfi_table *table, void *memory);
+
 // Rules
 
 // CFA is the canonical frame address: the stack pointer's value at the call.

@@ -14,6 +14,10 @@ struct cfi_entry {
 
 bool cfi_find_entry(const struct cfi_table *table, uint64_t address, struct cfi_entry *out);
 
+// Reads the first entry from offset `*next` on, which is moved past it, and sets `*at` to its own.
+bool cfi_next_entry(const struct cfi_table *table, uint64_t *next, uint64_t *at,
+                    struct cfi_entry *out);
+
 // Reads a pointer in a DW_EH_PE encoding from the section at `section_address`. An encoding that
 // it cannot resolve counts as an overrun.
 uint64_t cfi_read_pointer(struct cursor *c, uint8_t encoding, uint64_t section_address);

@@ -110,9 +110,8 @@ static bool read_common(const struct cfi_table *table, uint64_t offset, struct c
     return !c.overrun;
 }
 
-// Whether the record at `c` is a function's entry that covers `address`.
-static bool read_entry(const struct cfi_table *table, struct cursor c, uint64_t address,
-                       struct cfi_entry *out)
+// False unless the record at `c` is a function's entry.
+static bool read_entry(const struct cfi_table *table, struct cursor c, struct cfi_entry *out)
 {
     *out = (struct cfi_entry){0};
     uint64_t here = c.pos, back = cursor_u32(&c);
@@ -123,7 +122,23 @@ static bool read_entry(const struct cfi_table *table, struct cursor c, uint64_t 
     if (out->has_augmentation_data)
         cursor_skip(&c, cursor_uleb128(&c));
     out->program = c;
-    return !c.overrun && out->start <= address && address < out->end;
+    return !c.overrun;
+}
+
+static bool covers(const struct cfi_entry *entry, uint64_t address)
+{
+    return entry->start <= address && address < entry->end;
+}
+
+bool cfi_next_entry(const struct cfi_table *table, uint64_t *next, uint64_t *at,
+                    struct cfi_entry *out)
+{
+    for (struct cursor c; !(c = open_record(table, *at = *next)).overrun;) {
+        *next = c.size;
+        if (read_entry(table, c, out))
+            return true;
+    }
+    return false;
 }
 
 struct index {
@@ -158,8 +173,8 @@ bool cfi_find_entry(const struct cfi_table *table, uint64_t address, struct cfi_
 {
     struct index index;
     if (!read_index(table->index, &index) || !index.pairs.size) {
-        for (struct cursor c = open_record(table, 0); !c.overrun; c = open_record(table, c.size))
-            if (read_entry(table, c, address, out))
+        for (uint64_t next = 0, at; cfi_next_entry(table, &next, &at, out);)
+            if (covers(out, address))
                 return true;
         return false;
     }
@@ -172,7 +187,7 @@ bool cfi_find_entry(const struct cfi_table *table, uint64_t address, struct cfi_
             high = middle;
     }
     uint64_t offset = index_word(table, index.pairs, 2 * low + 1) - table->frames.address;
-    return read_entry(table, open_record(table, offset), address, out);
+    return read_entry(table, open_record(table, offset), out) && covers(out, address);
 }
 
 // The part of `memory` from `address` on; empty if the address is outside.

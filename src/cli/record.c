@@ -2,6 +2,7 @@
 #include "cli/command.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -9,12 +10,13 @@
 
 #define FLAG_SETTINGS struct record_request
 
-static const struct record_request defaults = {.options.output = "perf.data"};
+static const struct record_request defaults = {.options = RECORD_DEFAULTS};
 
 static const struct choice modes[] = {
     {"auto", RECORD_AUTO, "The best that this machine and this program allow"},
     {"hardware", RECORD_HARDWARE, "The CPU's branch records (LBR, BRS, BRBE), through perf"},
-    {"software", RECORD_SOFTWARE, "Bursts of branches, on any x86-64 machine and without perf"},
+    {"software", RECORD_SOFTWARE,
+     "Without perf: bursts of branches on x86-64, plain samples on AArch64"},
     {"plain", RECORD_PLAIN, "Samples without branches, through perf"},
     {0},
 };
@@ -27,6 +29,10 @@ static const struct flag flags[] = {
      .help = "Start recording after this time"},
     {"duration", FLAG_INTO(options.duration), FLAG_GIVEN(duration_given), .value_name = "SECONDS",
      .common = true, .help = "Complete the file after this time, and let the program run on"},
+    {"until-enough", FLAG_INTO(options.until_enough), .common = true,
+     .help = "Complete the file as soon as it has enough samples, and let the program run on"},
+    {"budget", FLAG_INTO(options.budget), .value_name = "PERCENT", .common = true,
+     .help = "The share of its time that the program may lose; more gives more samples"},
     {"pid", "p", FLAG_INTO(options.pid), FLAG_GIVEN(pid_given), .value_name = "PID", .common = true,
      .help = "Attach to a running process, until it ends, --duration is over, or Ctrl-C"},
     {0},
@@ -35,7 +41,8 @@ static const struct flag flags[] = {
 static void print_plan(const struct record_plan *plan)
 {
     if (plan->mode == RECORD_SOFTWARE)
-        fputs("csprof: recording in software mode", stderr);
+        fprintf(stderr, "csprof: recording %sin software mode",
+                plan->has_branches ? "" : "plain samples ");
     else if (plan->mode == RECORD_HARDWARE)
         fprintf(stderr, "csprof: recording in hardware mode (perf record -b -e %s)", plan->event);
     else
@@ -54,7 +61,13 @@ static void print_summary(const struct record_options *options,
     if (summary->branches)
         fprintf(stderr, " with %" PRIu64 " branches, for %.1f%% of the CPU time", summary->branches,
                 100 * summary->cost);
-    fputc('\n', stderr);
+    if (summary->seconds_short > 0)
+        fprintf(stderr,
+                "\ncsprof: that is not enough for a steady profile; record about %.0f "
+                "more second%s of this work, or raise --budget\n",
+                ceil(summary->seconds_short), summary->seconds_short > 1 ? "s" : "");
+    else
+        fputs("\ncsprof: that is enough for a steady profile\n", stderr);
 }
 
 // A shell or a supervisor should see the program's own end, but not a core dump of ours.

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <signal.h>
 
+static const double LEAST_BUDGET = 0.01, MOST_BUDGET = 100;
+
 static struct error *check_request(const struct record_request *request)
 {
     if (request->pid_given == (request->options.command && request->options.command[0]))
@@ -15,6 +17,9 @@ static struct error *check_request(const struct record_request *request)
     if (request->duration_given &&
         !(isfinite(request->options.duration) && request->options.duration > 0))
         return error_new(ERROR_USAGE, "--duration must be a number of seconds, above 0");
+    if (!(request->options.budget >= LEAST_BUDGET && request->options.budget <= MOST_BUDGET))
+        return error_new(ERROR_USAGE, "--budget must be a percentage from %g to %g", LEAST_BUDGET,
+                         MOST_BUDGET);
     return NULL;
 }
 

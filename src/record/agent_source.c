@@ -131,12 +131,17 @@ static struct error *drain(struct agent_source *a)
     return NULL;
 }
 
-static struct error *poll_ring(struct sample_source *source, bool *active)
+static struct error *poll_ring(struct sample_source *source, struct source_state *state)
 {
     struct agent_source *a = (struct agent_source *)source;
     struct shmid_ds status;
-    *active = !shmctl(a->ring_id, IPC_STAT, &status) && status.shm_nattch > 1;
+    state->active = !shmctl(a->ring_id, IPC_STAT, &status) && status.shm_nattch > 1;
     return drain(a);
+}
+
+static double shortfall(struct sample_source *source)
+{
+    return sufficiency_factor(&((struct agent_source *)source)->writer.sufficiency);
 }
 
 // Processes that the agent never entered leave no trace but their CPU time.
@@ -199,7 +204,8 @@ struct error *agent_source_create(struct output *output, struct warnings *warnin
 {
     struct agent_source *a = calloc(1, sizeof *a);
     TRY_ALLOC(a);
-    a->source = (struct sample_source){attach, open_window, poll_ring, close_window, destroy, NULL};
+    a->source = (struct sample_source){attach,       open_window, poll_ring, shortfall,
+                                       close_window, destroy,     NULL};
     a->warnings = warnings;
     a->writer.output = output;
     struct error *error = create_ring(a);

@@ -2,6 +2,7 @@
 // program's streams, signals and exit status never pass through it. It starts with its event off,
 // and is switched on over a socket.
 #include "record/branch_events.h"
+#include "record/growing_file.h"
 #include "record/source.h"
 #include "trace/trace.h"
 
@@ -23,6 +24,7 @@ struct perf_source {
     pid_t target;
     pid_t perf; // 0 unless it runs.
     bool started;
+    struct growing_file file;
     int control, messages; // A socket to perf, and a file that takes what it prints.
 };
 
@@ -157,12 +159,21 @@ static struct error *open_window(struct sample_source *source)
     return tell(p, "enable\n");
 }
 
-static struct error *poll_perf(struct sample_source *source, bool *active)
+static struct error *poll_perf(struct sample_source *source, struct source_state *state)
 {
     struct perf_source *p = (struct perf_source *)source;
     TRY(reap(p, WNOHANG));
-    *active = p->perf;
+    state->active = p->perf;
     return NULL;
+}
+
+static double shortfall(struct sample_source *source)
+{
+    enum { ENOUGH_SAMPLES = 10000 };
+    struct perf_source *p = (struct perf_source *)source;
+    if (p->perf)
+        growing_file_follow(&p->file, p->output->temporary);
+    return p->file.samples ? ENOUGH_SAMPLES / (double)p->file.samples : 0;
 }
 
 static struct error *close_window(struct sample_source *source, struct record_summary *summary)
@@ -174,7 +185,7 @@ static struct error *close_window(struct sample_source *source, struct record_su
     struct trace_summary found;
     struct error *error =
         trace_read(p->output->temporary, &options, &(struct trace_consumer){0}, &found);
-    summary->samples = found.samples;
+    summary->samples = p->file.samples = found.samples;
     trace_summary_deinit(&found);
     warnings_deinit(&ignored);
     return error ? error_prefix(error, "perf wrote no usable recording: ") : NULL;
@@ -194,7 +205,7 @@ struct error *perf_source_create(struct output *output, const struct record_opti
     struct perf_source *p = malloc(sizeof *p);
     TRY_ALLOC(p);
     *p = (struct perf_source){
-        .source = {attach, open_window, poll_perf, close_window, destroy, environ},
+        .source = {attach, open_window, poll_perf, shortfall, close_window, destroy, environ},
         .output = output,
         .options = options,
         .plan = plan,

@@ -275,6 +275,7 @@ struct error *perf_writer_add(struct perf_writer *writer, struct burst_output *b
         }
         at += item->words;
     }
+    sufficiency_add(&writer->sufficiency, burst);
     for (unsigned copy = 0; copy < most_copies; copy++) {
         add_copy(writer, burst, copy);
         TRY(output_drain(writer->output));

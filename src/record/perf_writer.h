@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "base/names.h"
 #include "base/output.h"
-#include "burst/output.h"
+#include "record/sufficiency.h"
 
 struct written_mapping {
     uint64_t start, size, file_offset;
@@ -41,6 +41,7 @@ struct perf_writer {
     uint64_t samples, damaged_bursts;
     uint64_t branches; // Without those of copies.
     uint64_t time, data_size;
+    struct sufficiency sufficiency;
     struct names paths;
     struct written_processes processes;
     struct written_threads threads;

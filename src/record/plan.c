@@ -2,9 +2,11 @@
 
 #include "base/input.h"
 #include "base/path_search.h"
+#include "burst/cpu.h"
 #include "elf/headers.h"
 #include "record/agent_file.h"
 #include "record/branch_events.h"
+#include "record/tracer/tracer.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -18,39 +20,36 @@ static bool has_perf(void)
     return find_program("perf", path);
 }
 
-// Why the dynamic loader would not load the agent into this file; NULL if it would, or if the file
-// is a script.
-static const char *obstacle_in_file(struct bytes file)
+// Whether the dynamic loader would load the agent into this file, or it is a script.
+static bool takes_agent(struct bytes file)
+{
+    Elf64_Ehdr elf;
+    Elf64_Phdr interpreter;
+    if (elf_read_header(file, &elf) == ELF_HEADER_MISSING)
+        return true;
+    if (!elf_segment_of_type(file, &elf, PT_INTERP, &interpreter))
+        return false;
+    struct cursor at = cursor_at(file, interpreter.p_offset);
+    struct bytes loader = cursor_string(&at);
+    return !loader.size || !strstr((const char *)loader.data, "ld-musl");
+}
+
+static bool is_for_another_cpu(struct bytes file)
 {
     Elf64_Ehdr elf;
     enum elf_header_status status = elf_read_header(file, &elf);
-    if (status == ELF_HEADER_MISSING)
-        return NULL;
-    if (status != ELF_HEADER_SOUND || elf.e_machine != EM_X86_64)
-        return "the software recorder takes only x86-64 programs";
-    Elf64_Phdr interpreter;
-    if (!elf_segment_of_type(file, &elf, PT_INTERP, &interpreter))
-        return "the software recorder cannot enter a static program (link it without -static)";
-    struct cursor at = cursor_at(file, interpreter.p_offset);
-    struct bytes loader = cursor_string(&at);
-    return loader.size && strstr((const char *)loader.data, "ld-musl")
-               ? "the software recorder needs a program that is linked with glibc"
-               : NULL;
+    return status != ELF_HEADER_MISSING && elf.e_machine != CPU_ELF_MACHINE;
 }
 
-// Why the agent cannot be used; NULL if it can.
-static const char *agent_obstacle(const struct record_options *options, const char *path)
+// Chooses between the tracer and the agent. Returns why neither can be used, or NULL.
+static const char *choose_software(const struct record_options *options, struct bytes program,
+                                   bool *traces)
 {
-    if (!agent_file_exists())
-        return "this csprof has no software recorder, which needs x86-64 and glibc 2.35";
-    if (options->pid)
-        return "the software recorder cannot attach (start the program under csprof record, with "
-               "--delay and --duration)";
-    struct input input;
-    error_free(input_open(&input, path)); // A program may be executable and not readable.
-    const char *obstacle = obstacle_in_file(input.bytes);
-    input_close(&input);
-    return obstacle;
+    if (is_for_another_cpu(program))
+        return "the software mode takes only 64-bit programs for this CPU";
+    const char *obstacle = options->pid ? tracer_attach_obstacle(options->pid) : tracer_obstacle();
+    *traces = !obstacle;
+    return options->pid || !agent_file_exists() || !takes_agent(program) ? obstacle : NULL;
 }
 
 static struct error *check_target(const struct record_options *options, char path[PATH_MAX])
@@ -83,16 +82,21 @@ static struct error *choose(const struct record_options *options, const char *no
 {
     char path[PATH_MAX] = "";
     TRY(check_target(options, path));
-    const char *obstacle = agent_obstacle(options, path);
     *out = (struct record_plan){.mode = options->mode};
-    if (out->mode == RECORD_AUTO) {
-        if (!no_hardware)
-            out->mode = RECORD_HARDWARE;
-        else if (obstacle)
-            *out = (struct record_plan){RECORD_PLAIN, .reason = obstacle};
-        else
-            *out = (struct record_plan){RECORD_SOFTWARE, .reason = no_hardware};
+    const char *obstacle = NULL;
+    if (out->mode == RECORD_SOFTWARE || (out->mode == RECORD_AUTO && no_hardware)) {
+        struct input program = {0};
+        if (*path) // A program may be executable and not readable.
+            error_free(input_open(&program, path));
+        obstacle = choose_software(options, program.bytes, &out->traces);
+        input_close(&program);
     }
+    if (out->mode == RECORD_AUTO) {
+        out->mode = !no_hardware ? RECORD_HARDWARE : obstacle ? RECORD_PLAIN : RECORD_SOFTWARE;
+        out->reason = obstacle ? obstacle : no_hardware;
+    }
+    out->has_branches =
+        out->mode == RECORD_HARDWARE || (out->mode == RECORD_SOFTWARE && CPU_RUNS_AHEAD);
     if (out->mode == RECORD_SOFTWARE)
         return obstacle ? error_new(ERROR_UNSUPPORTED, "%s; or use --mode=plain", obstacle) : NULL;
     if (!has_perf())

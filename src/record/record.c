@@ -1,13 +1,14 @@
 #include "record/record.h"
 
+#include "base/clock.h"
 #include "record/child.h"
 #include "record/plan.h"
-#include "record/source.h"
+#include "record/tracer/tracer.h"
 
+#include <math.h>
 #include <sys/stat.h>
-#include <time.h>
 
-enum { POLL_NANOSECONDS = 10000000 };
+static const double POLL_SECONDS = 0.01, JUDGING_SECONDS = 0.1;
 
 struct recorder {
     const struct record_options *options;
@@ -16,15 +17,9 @@ struct recorder {
     bool output_is_open;
     struct sample_source *source;
     struct child child;
+    double judged_at;               // When the samples were last looked over.
     struct error *hardware_failure; // The plan's reason, if it is the second one.
 };
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
 
 static struct error *open_output(struct recorder *r)
 {
@@ -58,13 +53,20 @@ static void end_source(struct recorder *r)
     r->source = NULL;
 }
 
+static struct error *create_source(struct recorder *r)
+{
+    if (r->plan.mode != RECORD_SOFTWARE)
+        return perf_source_create(&r->output, r->options, &r->plan, &r->source);
+    if (r->plan.traces)
+        return tracer_create(&r->output, r->options, &r->child, &r->source);
+    return agent_source_create(&r->output, r->options->warnings, &r->source);
+}
+
 static struct error *follow_plan(struct recorder *r)
 {
     const struct record_options *options = r->options;
     TRY(open_output(r));
-    TRY(r->plan.mode == RECORD_SOFTWARE
-            ? agent_source_create(&r->output, options->warnings, &r->source)
-            : perf_source_create(&r->output, options, &r->plan, &r->source));
+    TRY(create_source(r));
     if (!options->pid)
         TRY(child_fork(&r->child, options->command, r->source->environment));
     return r->source->attach(r->source, options->pid ? options->pid : r->child.pid);
@@ -101,16 +103,27 @@ struct error *recorder_start(const struct record_options *options, struct record
     return NULL;
 }
 
-// Polls until `deadline`, or for ever if that is 0. `*ended` is set if there is no more to record.
+static bool has_enough(struct recorder *r)
+{
+    if (!r->options->until_enough || seconds_now() < r->judged_at + JUDGING_SECONDS)
+        return false;
+    r->judged_at = seconds_now();
+    double shortfall = r->source->shortfall(r->source);
+    return shortfall > 0 && shortfall <= 1;
+}
+
+// Polls until `deadline`. `*ended` is set if there is no more to record.
 static struct error *watch(struct recorder *r, double deadline, bool *ended)
 {
     // A window outlasts a server that puts itself in the background.
-    bool follow_all = r->options->pid || r->options->duration > 0;
-    while (!*ended && (deadline == 0 || now() < deadline)) {
-        bool active;
-        child_wait(&r->child, POLL_NANOSECONDS);
-        TRY(r->source->poll(r->source, &active));
-        *ended = r->child.interrupted || !(r->child.running || (follow_all && active));
+    bool follow_all = r->options->pid || r->options->duration > 0 || r->options->until_enough;
+    for (double due = 0; !*ended && seconds_now() < deadline;) {
+        child_wait(&r->child, (uint64_t)(1e9 * fmax(fmin(due, deadline) - seconds_now(), 0)));
+        struct source_state state = {.due = seconds_now() + POLL_SECONDS};
+        TRY(r->source->poll(r->source, &state));
+        due = state.due;
+        *ended = r->child.interrupted || !(r->child.running || (follow_all && state.active)) ||
+                 has_enough(r);
     }
     return NULL;
 }
@@ -124,14 +137,18 @@ static struct error *record_window(struct recorder *r, struct record_summary *su
     if (!options->pid)
         TRY(child_release(&r->child, options->command[0]));
     if (options->delay > 0) {
-        TRY(watch(r, now() + options->delay, &ended));
+        TRY(watch(r, seconds_now() + options->delay, &ended));
         if (ended)
             warnings_add(options->warnings, "the program ended before --delay did; shorten it");
         else
             TRY(r->source->open_window(r->source));
     }
-    TRY(watch(r, options->duration > 0 ? now() + options->duration : 0, &ended));
-    return r->source->close_window(r->source, summary);
+    double start = seconds_now();
+    TRY(watch(r, options->duration > 0 ? start + options->duration : INFINITY, &ended));
+    double seconds = seconds_now() - start;
+    TRY(r->source->close_window(r->source, summary));
+    summary->seconds_short = seconds * fmax(r->source->shortfall(r->source) - 1, 0);
+    return NULL;
 }
 
 struct error *recorder_collect(struct recorder *r, struct record_summary *out)

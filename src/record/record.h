@@ -15,7 +15,7 @@
 enum record_mode {
     RECORD_AUTO,
     RECORD_HARDWARE, // The CPU's branch records, through perf.
-    RECORD_SOFTWARE, // Bursts of branches, from our agent inside the program.
+    RECORD_SOFTWARE, // Bursts of branches, by the tracer or the agent; on AArch64, plain samples.
     RECORD_PLAIN,    // Addresses and stacks but no branches, through perf.
 };
 
@@ -25,19 +25,28 @@ struct record_options {
     const char *output;
     enum record_mode mode;
     double delay, duration; // In seconds. A duration of 0 lasts until the program ends.
+    bool until_enough;      // End the window as soon as there are enough samples.
+    double budget;          // The percentage of its time that the program may lose.
     struct warnings *warnings;
 };
 
+enum { DEFAULT_BUDGET = 2 };
+
+#define RECORD_DEFAULTS {.output = "perf.data", .budget = DEFAULT_BUDGET}
+
 struct record_plan {
     enum record_mode mode; // Never RECORD_AUTO.
-    const char *event;     // What perf samples; NULL for RECORD_SOFTWARE.
-    const char *reason;    // Why no better mode is used; NULL if there is none, or the user chose.
+    bool traces;           // For RECORD_SOFTWARE: by the tracer, and not the agent.
+    bool has_branches;
+    const char *event;  // What perf samples; NULL for RECORD_SOFTWARE.
+    const char *reason; // Why no better mode is used; NULL if there is none, or the user chose.
 };
 
 struct record_summary {
-    uint64_t samples;  // If there are none, no file was written, and a warning says why.
-    uint64_t branches; // These two are known only for RECORD_SOFTWARE.
-    double cost;       // The agent's share of the program's CPU time.
+    uint64_t samples;     // If there are none, no file was written, and a warning says why.
+    uint64_t branches;    // These two are known only for RECORD_SOFTWARE.
+    double cost;          // The share of its CPU time that the program lost.
+    double seconds_short; // How much longer the same work must be recorded to be enough, or 0.
 };
 
 struct recorder;

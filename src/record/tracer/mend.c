@@ -1,0 +1,100 @@
+#include "record/tracer/mend.h"
+
+#include "burst/system.h"
+#include "record/tracer/privileged_exec.h"
+#include "record/tracer/proc.h"
+#include "record/tracer/transfer.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+// The kernel's own results for a call that is to start again. With the second, it does so unless a
+// handler runs, and else ends with EINTR: just what would have happened without us.
+enum { FIRST_RESTART = 512, RESTART_UNLESS_HANDLED = 514, LAST_RESTART = 516 };
+
+enum { PATIENCE = 1000000000 };
+
+static bool is_restarting(long result)
+{
+    return result <= -FIRST_RESTART && result >= -LAST_RESTART;
+}
+
+enum wakers { NO_SIGNAL, IGNORED_SIGNALS, REAL_SIGNAL };
+
+static enum wakers find_wakers(const struct hold *hold)
+{
+    struct thread_status status;
+    if (!proc_thread_status(hold->tid, &status) || hold->stop == STOP_GROUP)
+        return REAL_SIGNAL;
+    uint64_t signals = status.deliverable | (hold->signal ? UINT64_C(1) << (hold->signal - 1) : 0);
+    return signals & ~status.ignored ? REAL_SIGNAL : signals ? IGNORED_SIGNALS : NO_SIGNAL;
+}
+
+// The thread must get its registers back, so this waits for as long as the call sleeps.
+static enum stop_kind next_stop(struct hold *hold)
+{
+    hold_resume(hold, true);
+    struct thread_status status;
+    while (!hold_wait(hold, PATIENCE) && proc_thread_status(hold->tid, &status) && status.tracer)
+        continue;
+    return hold->stop;
+}
+
+// False if a real signal came first, or the thread has gone.
+static bool make_call(struct hold *hold, const struct thread_state *thread,
+                      struct system_call *call)
+{
+    if (!cpu_start_call(hold->tid, thread, cpu_innermost_frame(thread).pc, call))
+        return false;
+    while (next_stop(hold) != STOP_CALL)
+        if (hold->stop != STOP_SIGNAL || find_wakers(hold) == REAL_SIGNAL)
+            return false;
+    struct thread_state after;
+    return next_stop(hold) == STOP_CALL && cpu_read_thread(hold->tid, &after) &&
+           cpu_returning_call(&after, call);
+}
+
+// Has the thread move the rest, piece by piece, and gives it the sum as the one call's result.
+static void finish_transfer(struct hold *hold, const struct thread_state *thread,
+                            struct transfer *transfer)
+{
+    struct system_call rest;
+    for (size_t size; (size = transfer_next_call(transfer, &rest));) {
+        if (!make_call(hold, thread, &rest))
+            break;
+        transfer->done += rest.result > 0 ? (size_t)rest.result : 0;
+        bool was_woken = rest.result >= 0 || rest.result == -EINTR || is_restarting(rest.result);
+        if (rest.result != (long)size && !(was_woken && find_wakers(hold) == IGNORED_SIGNALS))
+            break;
+    }
+    transfer_end(transfer);
+    cpu_return_from_call(hold->tid, thread, (long)transfer->done);
+}
+
+bool mend_stop(struct hold *hold, bool interrupted)
+{
+    if (hold->stop == STOP_EXEC)
+        repeat_privileged_exec(hold);
+    struct thread_state thread;
+    struct system_call call;
+    if (hold->stop <= STOP_GONE || hold->stop == STOP_EXEC || !cpu_read_thread(hold->tid, &thread))
+        return false;
+    if (!cpu_returning_call(&thread, &call))
+        return true;
+    // These two have done their work even so.
+    if (call.result == -EINTR && call.number != SYS_close && call.number != SYS_dup3) {
+        enum wakers wakers = find_wakers(hold);
+        if (wakers == IGNORED_SIGNALS || (wakers == NO_SIGNAL && interrupted))
+            cpu_return_from_call(hold->tid, &thread, -RESTART_UNLESS_HANDLED);
+        return false;
+    }
+    struct transfer transfer;
+    if (!transfer_begin(&transfer, hold->tid, &call,
+                        cpu_innermost_frame(&thread).registers[CPU_CFI_SP]))
+        return !is_restarting(call.result);
+    enum wakers wakers = find_wakers(hold);
+    if (wakers == REAL_SIGNAL || (wakers == NO_SIGNAL && !interrupted))
+        return true;
+    finish_transfer(hold, &thread, &transfer);
+    return false;
+}

@@ -1,0 +1,241 @@
+#include "record/tracer/tracer.h"
+
+#include "base/clock.h"
+#include "base/parallel.h"
+#include "burst/system.h"
+#include "record/perf_writer.h"
+#include "record/tracer/census.h"
+#include "record/tracer/pace.h"
+#include "record/tracer/visit.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <unistd.h>
+
+// Why some of the CPU time is not recorded.
+enum gap { GAP_REFUSED, GAP_LEAK_CHECKER, GAP_FLOAT_TRAPS, GAP_OTHER_CODE, GAP_COUNT };
+
+static const char *const gap_messages[GAP_COUNT] = {
+    [GAP_REFUSED] = "it is set-uid, not dumpable, another user's or under a debugger; use sudo, or "
+                    "--mode=preload",
+    [GAP_LEAK_CHECKER] =
+        "it has LeakSanitizer, which fails in a traced process; use --mode=preload",
+    [GAP_FLOAT_TRAPS] = "it ran with floating-point traps on; build without -ffpe-trap or "
+                        "feenableexcept, or use --mode=plain",
+    [GAP_OTHER_CODE] = "it is 32-bit code; use --mode=plain",
+};
+
+static const double GAP_WORTH_TELLING = 0.05; // Of all the time.
+
+struct unrecorded {
+    double seconds;
+    char example[16];
+};
+
+struct tracer {
+    struct sample_source source;
+    const struct record_options *options;
+    struct child *child;
+    struct census census;
+    struct images images;
+    struct trigger trigger;
+    struct workspace *workspace;
+    struct pace pace;
+    struct perf_writer writer;
+    struct buffer text;
+    unsigned cpus;
+    bool is_open, has_idle_cpu;
+    double seen, cost; // The threads' CPU time, and what they lost of it.
+    double visiting;   // Our own CPU time in this round's visits.
+    struct unrecorded gaps[GAP_COUNT];
+};
+
+static double own_cpu_seconds(void)
+{
+    return (double)clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1e9;
+}
+
+static void note_gap(struct tracer *t, enum gap gap, const struct traced_program *program,
+                     double seconds)
+{
+    t->seen += seconds;
+    t->gaps[gap].seconds += seconds;
+    memcpy(t->gaps[gap].example, program->name, sizeof program->name);
+}
+
+static void follow_exec(struct tracer *t, struct traced_program *program, uint64_t image_key)
+{
+    if (program->image_key == image_key)
+        return;
+    program->image_key = image_key;
+    address_space_deinit(&program->space);
+    const char *name = proc_read(&t->text, "%d/comm", program->pid);
+    snprintf(program->name, sizeof program->name, "%.*s", (int)strcspn(name, "\n"), name);
+}
+
+static struct error *write_burst(struct tracer *t, struct traced_thread thread,
+                                 const struct thread_facts *facts, struct burst_output *burst)
+{
+    burst->time = clock_ns(CLOCK_MONOTONIC);
+    burst->birth = thread.program->image_key;
+    burst->pid = (uint32_t)thread.program->pid;
+    burst->tid = (uint32_t)thread.tid;
+    memcpy(burst->process_name, thread.program->name, sizeof burst->process_name);
+    memcpy(burst->thread_name, facts->name, sizeof burst->thread_name);
+    TRY(perf_writer_add(&t->writer, burst));
+    perf_writer_end_round(&t->writer);
+    return NULL;
+}
+
+// A thread that is ending refuses too.
+static bool still_runs(struct tracer *t, struct traced_thread thread)
+{
+    struct thread_facts facts;
+    return proc_thread_facts(&t->text, thread.program->pid, thread.tid, &facts) &&
+           facts.state != 'Z' && facts.state != 'X';
+}
+
+static struct error *visit_thread(struct tracer *t, struct traced_thread thread,
+                                  const struct thread_facts *facts, double seconds)
+{
+    struct visit visit = {.trigger = &t->trigger,
+                          .workspace = t->workspace,
+                          .program = &thread.program->space.program,
+                          .pid = thread.program->pid,
+                          .hold = {thread.tid},
+                          .thread_cpu = t->has_idle_cpu ? facts->cpu : -1,
+                          .weight = seconds / pace_unit(&t->pace),
+                          .seed = pace_random(&t->pace)};
+    if (!visit_run(&visit))
+        return error_from_errno("the recorder", "start a thread");
+    if (visit.refused && still_runs(t, thread))
+        note_gap(t, GAP_REFUSED, thread.program, seconds);
+    if (!visit.was_running)
+        return NULL;
+    double cost = (double)visit.hold.cost / 1e9;
+    pace_add_visit(&t->pace, cost);
+    t->cost += cost;
+    if (visit.float_traps || visit.other_code)
+        note_gap(t, visit.float_traps ? GAP_FLOAT_TRAPS : GAP_OTHER_CODE, thread.program, seconds);
+    else
+        t->seen += seconds;
+    return visit.burst && visit.burst->word_count ? write_burst(t, thread, facts, visit.burst)
+                                                  : NULL;
+}
+
+static struct error *look_at(struct tracer *t, struct traced_thread thread, double seconds)
+{
+    struct traced_program *program = thread.program;
+    struct thread_facts facts;
+    if (!proc_thread_facts(&t->text, program->pid, thread.tid, &facts) || facts.state != 'R')
+        return NULL;
+    double start = own_cpu_seconds();
+    follow_exec(t, program, facts.image_key);
+    address_space_prepare(&program->space, &t->images, thread.tid);
+    const struct image *executable = program->space.executable;
+    bool awaits_debugger = facts.is_young_fork && executable && executable->imports_ptrace;
+    struct error *error = NULL;
+    if (program->space.has_leak_checker)
+        note_gap(t, GAP_LEAK_CHECKER, program, seconds);
+    else if (!awaits_debugger)
+        error = visit_thread(t, thread, &facts, seconds);
+    t->visiting += own_cpu_seconds() - start;
+    return error;
+}
+
+static struct error *run_round(struct tracer *t)
+{
+    double seconds = pace_begin_round(&t->pace, seconds_now()), start = own_cpu_seconds();
+    struct machine_load load = proc_machine_load(&t->text);
+    t->has_idle_cpu = load.runnable <= t->cpus; // We are one of them.
+    t->visiting = 0;
+    TRY(census_update(&t->census, load.newest_pid));
+    // The newest first, as they may be the shortest-lived.
+    for (size_t i = t->census.threads.count; t->is_open && i--;)
+        TRY(look_at(t, t->census.threads.items[i], seconds));
+    pace_add_round(&t->pace, own_cpu_seconds() - start - t->visiting);
+    return NULL;
+}
+
+static struct error *attach(struct sample_source *source, pid_t pid)
+{
+    struct tracer *t = (struct tracer *)source;
+    if (!t->options->pid) {
+        child_adopt_orphans(t->child);
+        t->census.passed_over = t->child->witness.pid;
+    }
+    trigger_init(&t->trigger);
+    pace_start(&t->pace, t->options->budget / 100, seconds_now());
+    TRY(census_add(&t->census, pid));
+    return perf_writer_begin(&t->writer);
+}
+
+static struct error *open_window(struct sample_source *source)
+{
+    ((struct tracer *)source)->is_open = true;
+    return NULL;
+}
+
+static struct error *poll_threads(struct sample_source *source, struct source_state *state)
+{
+    struct tracer *t = (struct tracer *)source;
+    if (seconds_now() >= t->pace.due)
+        TRY(run_round(t));
+    else if (!t->options->pid && !t->child->running) // It may have left a daemon this very moment.
+        TRY(census_update(&t->census, proc_machine_load(&t->text).newest_pid));
+    state->active = t->census.programs.count;
+    state->due = t->pace.due;
+    return NULL;
+}
+
+static double shortfall(struct sample_source *source)
+{
+    return sufficiency_factor(&((struct tracer *)source)->writer.sufficiency);
+}
+
+static struct error *close_window(struct sample_source *source, struct record_summary *summary)
+{
+    struct tracer *t = (struct tracer *)source;
+    for (size_t i = 0; i < GAP_COUNT; i++)
+        if (t->gaps[i].seconds > GAP_WORTH_TELLING * t->seen && t->gaps[i].seconds > 0.05)
+            warnings_add(t->options->warnings,
+                         "about %.0f%% of the CPU time was not recorded, such as that of %s: %s",
+                         100 * t->gaps[i].seconds / t->seen, t->gaps[i].example, gap_messages[i]);
+    summary->samples = t->writer.samples;
+    summary->branches = t->writer.branches;
+    summary->cost = t->seen > 0 ? t->cost / t->seen : 0;
+    return perf_writer_end(&t->writer);
+}
+
+static void destroy(struct sample_source *source)
+{
+    struct tracer *t = (struct tracer *)source;
+    census_deinit(&t->census);
+    images_deinit(&t->images);
+    trigger_deinit(&t->trigger);
+    workspace_destroy(t->workspace);
+    perf_writer_deinit(&t->writer);
+    buffer_deinit(&t->text);
+    free(t);
+}
+
+struct error *tracer_create(struct output *output, const struct record_options *options,
+                            struct child *child, struct sample_source **out)
+{
+    struct tracer *t = calloc(1, sizeof *t);
+    TRY_ALLOC(t);
+    t->source = (struct sample_source){attach,       open_window, poll_threads, shortfall,
+                                       close_window, destroy,     environ};
+    t->options = options;
+    t->child = child;
+    t->cpus = usable_cpus();
+    t->trigger = (struct trigger)TRIGGER_CLOSED;
+    t->writer.output = output;
+    t->writer.without_branches = !CPU_RUNS_AHEAD;
+    if (!(t->workspace = workspace_create())) {
+        destroy(&t->source);
+        return error_no_memory();
+    }
+    *out = &t->source;
+    return NULL;
+}

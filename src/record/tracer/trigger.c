@@ -1,0 +1,167 @@
+#include "record/tracer/trigger.h"
+
+#include "burst/system.h"
+#include "record/tracer/mend.h"
+#include "record/tracer/proc.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/ptrace.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// In nanoseconds.
+enum {
+    EVENT_PERIOD = 50000, // Well above the time of an interrupt, so that the first can be told.
+    EVENT_COST = 30000,   // To the thread, in a virtual machine: two interrupts and a timer.
+    RUNNING_WAIT = 250000,
+    SLEEPING_WAIT = 50000000,
+    LONGEST_WAIT = 1000000000,
+};
+
+static int open_event(pid_t tid)
+{
+    struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
+                                    .size = PERF_ATTR_SIZE_VER0,
+                                    .config = PERF_COUNT_SW_TASK_CLOCK,
+                                    .sample_period = EVENT_PERIOD,
+                                    .disabled = 1,
+                                    .exclude_kernel = 1,
+                                    .exclude_hv = 1};
+    return (int)syscall(SYS_perf_event_open, &event, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static bool send_on_change(int fd, int signal)
+{
+    return !fcntl(fd, F_SETSIG, signal) && !fcntl(fd, F_SETFL, O_ASYNC);
+}
+
+// The machine's first event takes milliseconds to open, hence one that stays.
+void trigger_init(struct trigger *trigger)
+{
+    *trigger = (struct trigger)TRIGGER_CLOSED;
+    if (!pipe2(trigger->rescue, O_CLOEXEC) && send_on_change(trigger->rescue[0], SIGCONT) &&
+        send_on_change(trigger->rescue[1], SIGCONT))
+        trigger->keep_alive = open_event(0);
+}
+
+void trigger_deinit(struct trigger *trigger)
+{
+    const int fds[] = {trigger->keep_alive, trigger->rescue[0], trigger->rescue[1]};
+    for (size_t i = 0; i < sizeof fds / sizeof *fds; i++)
+        if (fds[i] >= 0)
+            close(fds[i]);
+}
+
+bool trigger_can_use_events(void)
+{
+    int event = open_event(0);
+    return event >= 0 && !close(event);
+}
+
+// Whichever end is closed first signals through the other. A `pid` of 0 calls it off.
+static void aim_rescue(const struct trigger *trigger, pid_t pid)
+{
+    fcntl(trigger->rescue[0], F_SETOWN, pid);
+    fcntl(trigger->rescue[1], F_SETOWN, pid);
+}
+
+static bool is_our_signal(const struct hold *hold, int event)
+{
+    siginfo_t info;
+    return hold->stop == STOP_SIGNAL && hold->signal == SIGSTOP &&
+           !ptrace(PTRACE_GETSIGINFO, hold->tid, 0, &info) && info.si_code > 0 &&
+           info.si_code <= POLL_HUP && info.si_fd == event;
+}
+
+// The time that the thread has run since the event was started.
+static uint64_t time_on(int event)
+{
+    uint64_t time;
+    return read(event, &time, sizeof time) == sizeof time ? time : 0;
+}
+
+// After another stop or none, when the event is closed: its signal may have been sent all the same.
+// If the process stops for job control first, the SIGCONT that ends that will discard it.
+static void collect_late_signal(struct hold *hold, pid_t pid, int event)
+{
+    for (;;) {
+        struct thread_status status;
+        bool pending =
+            proc_thread_status(hold->tid, &status) && status.pending_on_thread >> (SIGSTOP - 1) & 1;
+        if (hold->stop == STOP_NONE && !hold_wait(hold, pending ? LONGEST_WAIT : 0)) {
+            if (pending) // It is frozen, or starved.
+                kill(pid, SIGCONT);
+            return;
+        }
+        if (is_our_signal(hold, event)) {
+            hold_drop_signal(hold);
+            return;
+        }
+        if (!pending || hold->stop == STOP_GONE || hold->stop == STOP_GROUP)
+            return;
+        hold_resume(hold, false);
+    }
+}
+
+// If the period ran out in the kernel, the event tried again. Such a stop would favour the code
+// that follows slow system calls.
+static enum trigger_outcome stop_by_event(struct hold *hold, pid_t pid, int event)
+{
+    ioctl(event, PERF_EVENT_IOC_REFRESH, 1);
+    if (!hold_wait(hold, RUNNING_WAIT) && time_on(event))
+        hold_wait(hold, SLEEPING_WAIT);
+    uint64_t ran = time_on(event);
+    hold->cost += ran ? EVENT_COST : 0;
+    bool ours = is_our_signal(hold, event);
+    close(event);
+    if (ours)
+        hold_drop_signal(hold);
+    else
+        collect_late_signal(hold, pid, event);
+    if (mend_stop(hold, ours) && ours && ran < 2 * EVENT_PERIOD)
+        return TRIGGER_IN_USER_TIME;
+    return ran ? TRIGGER_MISSED : TRIGGER_NOT_RUNNING;
+}
+
+static enum trigger_outcome stop_by_interrupt(struct hold *hold)
+{
+    ptrace(PTRACE_INTERRUPT, hold->tid, 0, 0);
+    bool was_running = hold_wait(hold, RUNNING_WAIT);
+    if (!was_running)
+        hold_wait(hold, LONGEST_WAIT);
+    bool ours = hold->stop == STOP_INTERRUPT;
+    if (mend_stop(hold, true) && ours && was_running)
+        return TRIGGER_IN_ANY_TIME;
+    return was_running ? TRIGGER_MISSED : TRIGGER_NOT_RUNNING;
+}
+
+// A file's signals reach only the processes of its owner, unless that is the machine's own root,
+// who owns /proc.
+static bool can_be_signalled(pid_t tid)
+{
+    char path[PROC_PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/%d", tid);
+    struct stat file;
+    return (!stat("/proc", &file) && !file.st_uid && !geteuid()) ||
+           (!stat(path, &file) && file.st_uid == geteuid());
+}
+
+enum trigger_outcome trigger_stop(const struct trigger *trigger, struct hold *hold, pid_t pid)
+{
+    int event =
+        trigger->keep_alive >= 0 && can_be_signalled(hold->tid) ? open_event(hold->tid) : -1;
+    if (event >= 0 && !fcntl(event, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, hold->tid}) &&
+        send_on_change(event, SIGSTOP)) {
+        aim_rescue(trigger, pid);
+        enum trigger_outcome outcome = stop_by_event(hold, pid, event);
+        aim_rescue(trigger, 0);
+        return outcome;
+    }
+    if (event >= 0)
+        close(event);
+    return CPU_RUNS_AHEAD ? stop_by_interrupt(hold) : TRIGGER_MISSED;
+}

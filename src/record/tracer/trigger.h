@@ -1,0 +1,33 @@
+// Stopping a held thread at a moment of its user time, so that no system call notices.
+//
+// A perf event on the thread's own clock runs out once, and only in user code. It sends the thread
+// SIGSTOP, which no program can block or catch, and we take that away again before it acts. Should
+// we be killed in between, the kernel closes our pipe, and that sends SIGCONT.
+//
+// Where perf events are not allowed, the thread is interrupted wherever it is, and mend.h sees to
+// the system call that this may cut short.
+#pragma once
+
+#include "record/tracer/hold.h"
+
+struct trigger {
+    int keep_alive; // An event on ourselves, or -1 if there may be none.
+    int rescue[2];  // The pipe.
+};
+
+#define TRIGGER_CLOSED {-1, {-1, -1}}
+
+void trigger_init(struct trigger *trigger);
+void trigger_deinit(struct trigger *trigger);
+
+bool trigger_can_use_events(void);
+
+enum trigger_outcome {
+    TRIGGER_NOT_RUNNING, // The thread was waiting for a CPU.
+    TRIGGER_MISSED,      // It ran, but is not stopped at a fair moment.
+    TRIGGER_IN_USER_TIME,
+    TRIGGER_IN_ANY_TIME, // Kernel time too leads to a stop, at its end.
+};
+
+// Whatever the outcome, the hold may then be released.
+enum trigger_outcome trigger_stop(const struct trigger *trigger, struct hold *hold, pid_t pid);

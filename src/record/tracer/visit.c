@@ -1,0 +1,117 @@
+// A burst cannot know what a system call gives. So the real thread is let run through the call, and
+// the burst goes on from there; else code near calls would be in far fewer bursts than other code.
+//
+// That costs two stops a call. A burst therefore goes through its first few, and after that through
+// its Nth only with a chance of few/N. What it then finds counts N/few times, which keeps the
+// expected count of every branch the same.
+#include "record/tracer/visit.h"
+
+#include "base/numbers.h"
+#include "record/tracer/mend.h"
+
+#include <errno.h>
+#include <math.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/syscall.h>
+
+enum {
+    BURST_TIME = 8000,       // For a weight of 1: some 800 branches.
+    SYSTEM_CALL_TIME = 3000, // Where it is needed, a guess: half a microsecond.
+    CERTAIN_CALLS = 3,
+    // In nanoseconds. A thread must not be left as it enters a call, which would be interrupted.
+    ENTRY_WAIT = 1000000000,
+    CALL_WAIT = 50000000,
+    WORKER_STACK = 512 << 10,
+};
+
+// Above 0, and at most 1.
+static double draw(struct visit *visit)
+{
+    visit->seed = hash_mix(visit->seed, 1);
+    return (double)((visit->seed >> 11) + 1) * 0x1p-53;
+}
+
+static unsigned round_by_chance(struct visit *visit, double value)
+{
+    return (unsigned)ceil(value - draw(visit));
+}
+
+// Being held would change these calls, or they lead to no more of the thread's code.
+static bool can_pass(long call)
+{
+    switch (call) {
+    case SYS_execve:
+    case SYS_execveat:
+    case SYS_exit:
+    case SYS_exit_group:
+    case SYS_ptrace:
+        return false;
+    default:
+        return true;
+    }
+}
+
+static bool pass_call(struct hold *hold, struct thread_state *thread)
+{
+    hold_resume(hold, true);
+    if (hold_wait(hold, ENTRY_WAIT) == STOP_CALL) {
+        hold_resume(hold, true);
+        hold_wait(hold, CALL_WAIT);
+    }
+    return mend_stop(hold, false) && hold->stop == STOP_CALL && cpu_read_thread(hold->tid, thread);
+}
+
+static void take_burst(struct visit *visit, struct thread_state *thread, bool in_user_time)
+{
+    // A whole number of copies, and the rest of the weight in the length.
+    double copies = CPU_RUNS_AHEAD ? fmax(floor(visit->weight), 1) : visit->weight;
+    struct burst_length length = {(int64_t)(BURST_TIME * visit->weight / copies),
+                                  in_user_time ? 0 : SYSTEM_CALL_TIME};
+    visit->burst = burst_begin(visit->workspace, visit->program, length);
+    double last_call = CERTAIN_CALLS / draw(visit);
+    enum burst_end end = burst_run(visit->workspace, thread, round_by_chance(visit, copies));
+    for (unsigned call = 1; end == BURST_AT_SYSTEM_CALL; call++) {
+        if (call > last_call)
+            return;
+        if (!can_pass(burst_system_call(visit->workspace)) || !pass_call(&visit->hold, thread))
+            break;
+        double times = fmax((double)call / CERTAIN_CALLS, 1);
+        end = burst_run(visit->workspace, thread, round_by_chance(visit, copies * times));
+    }
+    visit->float_traps = end == BURST_FLOAT_TRAPS;
+    if (end != BURST_COMPLETE)
+        burst_make_up(visit->workspace);
+}
+
+static void *hold_and_sample(void *argument)
+{
+    struct visit *visit = argument;
+    visit->hold.spins = visit->thread_cpu >= 0 && visit->thread_cpu != sched_getcpu();
+    if (!hold_seize(&visit->hold)) {
+        visit->refused = errno != ESRCH;
+        return NULL;
+    }
+    enum trigger_outcome outcome = trigger_stop(visit->trigger, &visit->hold, visit->pid);
+    visit->was_running = outcome != TRIGGER_NOT_RUNNING;
+    struct thread_state thread;
+    visit->other_code = visit->hold.stop > STOP_GONE && !cpu_read_thread(visit->hold.tid, &thread);
+    if (outcome >= TRIGGER_IN_USER_TIME && !visit->other_code)
+        take_burst(visit, &thread, outcome == TRIGGER_IN_USER_TIME);
+    hold_release(&visit->hold);
+    return NULL;
+}
+
+bool visit_run(struct visit *visit)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, WORKER_STACK);
+    pthread_t worker;
+    int failure = pthread_create(&worker, &attributes, hold_and_sample, visit);
+    pthread_attr_destroy(&attributes);
+    if (!failure)
+        pthread_join(worker, NULL);
+    errno = failure;
+    return !failure;
+}

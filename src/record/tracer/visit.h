@@ -1,0 +1,23 @@
+// One visit to a running thread: stop it, take a burst, and let it go.
+#pragma once
+
+#include "burst/burst.h"
+#include "record/tracer/trigger.h"
+
+struct visit {
+    const struct trigger *trigger;
+    struct workspace *workspace;
+    struct program *program;
+    pid_t pid;
+    struct hold hold; // Set its `tid`.
+    int thread_cpu;   // Where the thread runs; -1 if no other CPU is idle.
+    double weight;    // The thread's time that it stands for, in that of an ordinary visit.
+    uint64_t seed;
+
+    // The outcome.
+    bool refused, was_running, float_traps, other_code;
+    struct burst_output *burst; // NULL if there is none.
+};
+
+// False, with errno, if there is no thread to be had for it.
+bool visit_run(struct visit *visit);
