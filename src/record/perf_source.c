@@ -30,17 +30,36 @@ struct perf_source {
 
 static _Noreturn void become_perf(const struct perf_source *p, int control)
 {
-    char pid[16], descriptors[48];
+    // At the default budget. A prime period keeps out of step with loops.
+    enum { BRANCHES_A_SAMPLE = 500009, SAMPLES_A_SECOND = 4000 };
+    bool is_hardware = p->plan->mode == RECORD_HARDWARE;
+    double scale = p->options->budget / DEFAULT_BUDGET;
+    char pid[16], descriptors[48], rate[24];
+    snprintf(rate, sizeof rate, "%ld",
+             is_hardware ? (long)(BRANCHES_A_SAMPLE / scale) | 1
+                         : (long)(SAMPLES_A_SECOND * scale));
     snprintf(pid, sizeof pid, "%d", p->target);
     // Copies stay open across exec.
     snprintf(descriptors, sizeof descriptors, "--control=fd:%d,%d", fcntl(control, F_DUPFD, 3),
              fcntl(control, F_DUPFD, 3));
     // The kernel may refuse a plain -g to those without privileges.
-    const char *words[] = {"perf", "record", "-e", p->plan->event, "-g", "--user-callchains", "-o",
-                           p->output->temporary, "-p", pid, "--no-buildid-cache", "--delay=-1",
+    const char *words[] = {"perf",
+                           "record",
+                           "-e",
+                           p->plan->event,
+                           "-g",
+                           "--user-callchains",
+                           "-o",
+                           p->output->temporary,
+                           "-p",
+                           pid,
+                           "--no-buildid-cache",
+                           "--delay=-1",
                            descriptors,
-                           // A prime period keeps out of step with loops.
-                           p->plan->mode == RECORD_HARDWARE ? "-b" : NULL, "-c", "500009", NULL};
+                           is_hardware ? "-c" : "-F",
+                           rate,
+                           is_hardware ? "-b" : NULL,
+                           NULL};
     setpgid(0, 0); // Ctrl-C is for the program, which may go on.
     prctl(PR_SET_PDEATHSIG, SIGINT);
     sigset_t none;

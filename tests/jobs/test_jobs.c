@@ -19,9 +19,11 @@ static void must(struct error *error)
 static void record(char *program, char *exit_status, const char *output, struct warnings *warnings)
 {
     char *command[] = {program, exit_status, NULL};
-    struct record_request request = {
-        .options = {
-            .command = command, .output = output, .mode = RECORD_SOFTWARE, .warnings = warnings}};
+    struct record_request request = {.options = {.command = command,
+                                                 .output = output,
+                                                 .mode = RECORD_SOFTWARE,
+                                                 .budget = DEFAULT_BUDGET,
+                                                 .warnings = warnings}};
     struct record_outcome outcome;
     must(record_run(&request, &outcome));
     assert(outcome.plan.mode == RECORD_SOFTWARE && WIFEXITED(outcome.wait_status));
