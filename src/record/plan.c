@@ -6,6 +6,7 @@
 #include "elf/headers.h"
 #include "record/agent_file.h"
 #include "record/branch_events.h"
+#include "record/own_tracing.h"
 #include "record/tracer/tracer.h"
 
 #include <errno.h>
@@ -48,8 +49,9 @@ static const char *choose_software(const struct record_options *options, struct 
     if (is_for_another_cpu(program))
         return "the software mode takes only 64-bit programs for this CPU";
     const char *obstacle = options->pid ? tracer_attach_obstacle(options->pid) : tracer_obstacle();
-    *traces = !obstacle;
-    return options->pid || !agent_file_exists() || !takes_agent(program) ? obstacle : NULL;
+    bool can_preload = !options->pid && agent_file_exists() && takes_agent(program);
+    *traces = !obstacle && !(can_preload && has_leak_checker(program));
+    return can_preload ? NULL : obstacle;
 }
 
 static struct error *check_target(const struct record_options *options, char path[PATH_MAX])

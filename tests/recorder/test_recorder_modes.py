@@ -61,7 +61,7 @@ def test_branch_hardware_is_used(cpu, unit, event):
     assert (result.stdout, result.returncode) == ("out\n", 4)
     assert "hardware mode" in result.stderr
     arguments = Path("arguments").read_text()
-    assert f" -e {event} " in arguments and " -b " in arguments and " -g " in arguments
+    assert f" -e {event} " in arguments and "-b" in arguments.split() and " -g " in arguments
     assert sample_count() > 10
 
 
@@ -153,10 +153,10 @@ def test_perf_knows_a_library_that_was_loaded_in_the_delay(attached):
     assert "late" in csprof("gen", "--binary", library, "perf.data", "--format=text", "-o", "-").stdout
 
 
-def test_attaching_falls_back_to_plain_samples():
-    script = '"$1" serve & trap "kill $!" EXIT; "$2" record -p $! --duration=1; kill -0 $!'
-    result = on_machine("", "cpu", 0, "sh", "-ec", script, "-", habits(), CSPROF)
-    assert "plain samples" in result.stderr and "cannot attach" in result.stderr
+def test_attaching_without_ptrace_gives_plain_samples_and_the_reason():
+    script = '"$1" serve & trap "kill $!" EXIT; shift; "$@" record -p $! --duration=1; kill -0 $!'
+    result = on_machine("", "cpu", 0, "sh", "-ec", script, "-", habits(), *launcher("agent"), CSPROF)
+    assert "plain samples" in result.stderr and "ptrace is refused" in result.stderr
     assert sample_count() > 10
 
 
@@ -165,11 +165,12 @@ def static_program():
     return build({"static.c": source}, "-O1", "-static").binary
 
 
-def test_a_static_program_gets_plain_samples():
-    assert "without -static" in csprof_error("record", "--mode=software", static_program())
+def test_a_static_program_without_ptrace_gets_plain_samples():
+    refused = record(static_program(), recorder="agent", check=False)
+    assert refused.returncode == 1 and "ptrace is refused" in refused.stderr
     assert not os.listdir()
-    result = on_machine("", "cpu", 0, CSPROF, "record", static_program())
-    assert "plain samples" in result.stderr and "without -static" in result.stderr
+    result = on_machine("", "cpu", 0, *launcher("agent"), CSPROF, "record", static_program())
+    assert "plain samples" in result.stderr and "ptrace is refused" in result.stderr
     assert sample_count() > 10
 
 

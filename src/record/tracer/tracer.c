@@ -98,14 +98,14 @@ static bool still_runs(struct tracer *t, struct traced_thread thread)
 static struct error *visit_thread(struct tracer *t, struct traced_thread thread,
                                   const struct thread_facts *facts, double seconds)
 {
-    struct visit visit = {.trigger = &t->trigger,
-                          .workspace = t->workspace,
-                          .program = &thread.program->space.program,
-                          .pid = thread.program->pid,
-                          .hold = {thread.tid},
-                          .thread_cpu = t->has_idle_cpu ? facts->cpu : -1,
-                          .weight = seconds / pace_unit(&t->pace),
-                          .seed = pace_random(&t->pace)};
+    struct thread_visit visit = {.trigger = &t->trigger,
+                                 .workspace = t->workspace,
+                                 .program = &thread.program->space.program,
+                                 .pid = thread.program->pid,
+                                 .hold = {thread.tid},
+                                 .thread_cpu = t->has_idle_cpu ? facts->cpu : -1,
+                                 .weight = seconds / pace_unit(&t->pace),
+                                 .seed = pace_random(&t->pace)};
     if (!visit_run(&visit))
         return error_from_errno("the recorder", "start a thread");
     if (visit.refused && still_runs(t, thread))

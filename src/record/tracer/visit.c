@@ -26,13 +26,13 @@ enum {
 };
 
 // Above 0, and at most 1.
-static double draw(struct visit *visit)
+static double draw(struct thread_visit *visit)
 {
     visit->seed = hash_mix(visit->seed, 1);
     return (double)((visit->seed >> 11) + 1) * 0x1p-53;
 }
 
-static unsigned round_by_chance(struct visit *visit, double value)
+static unsigned round_by_chance(struct thread_visit *visit, double value)
 {
     return (unsigned)ceil(value - draw(visit));
 }
@@ -62,7 +62,7 @@ static bool pass_call(struct hold *hold, struct thread_state *thread)
     return mend_stop(hold, false) && hold->stop == STOP_CALL && cpu_read_thread(hold->tid, thread);
 }
 
-static void take_burst(struct visit *visit, struct thread_state *thread, bool in_user_time)
+static void take_burst(struct thread_visit *visit, struct thread_state *thread, bool in_user_time)
 {
     // A whole number of copies, and the rest of the weight in the length.
     double copies = CPU_RUNS_AHEAD ? fmax(floor(visit->weight), 1) : visit->weight;
@@ -86,7 +86,7 @@ static void take_burst(struct visit *visit, struct thread_state *thread, bool in
 
 static void *hold_and_sample(void *argument)
 {
-    struct visit *visit = argument;
+    struct thread_visit *visit = argument;
     visit->hold.spins = visit->thread_cpu >= 0 && visit->thread_cpu != sched_getcpu();
     if (!hold_seize(&visit->hold)) {
         visit->refused = errno != ESRCH;
@@ -102,7 +102,7 @@ static void *hold_and_sample(void *argument)
     return NULL;
 }
 
-bool visit_run(struct visit *visit)
+bool visit_run(struct thread_visit *visit)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

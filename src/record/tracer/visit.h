@@ -4,7 +4,7 @@
 #include "burst/burst.h"
 #include "record/tracer/trigger.h"
 
-struct visit {
+struct thread_visit {
     const struct trigger *trigger;
     struct workspace *workspace;
     struct program *program;
@@ -20,4 +20,4 @@ struct visit {
 };
 
 // False, with errno, if there is no thread to be had for it.
-bool visit_run(struct visit *visit);
+bool visit_run(struct thread_visit *visit);
