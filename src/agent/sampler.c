@@ -144,7 +144,7 @@ static void record_burst(void *context)
     own_program_init(&own);
     if (!signal_read_thread(tick->thread, &thread))
         return;
-    struct burst_length length = {.time = (int64_t)tick->periods * BURST_TIME};
+    struct burst_length length = {(int64_t)tick->periods * BURST_TIME, ring->system_call_time};
     struct burst_output *burst = burst_begin(tick->workspace, &own.program, length);
     if (burst_run(tick->workspace, &thread, 1) == BURST_FLOAT_TRAPS)
         sampler_note_problem(RING_FLOAT_TRAPS);

@@ -21,10 +21,8 @@ void workspace_destroy(struct workspace *workspace);
 
 // Times are in about the time of a simple instruction.
 struct burst_length {
-    int64_t time; // Of the thread, to be covered.
-    // If the thread is stopped at moments of its user time, this is 0. If also in the kernel, it is
-    // what a system call is taken to last.
-    int64_t system_call_time;
+    int64_t time;             // Of the thread, to be covered.
+    int64_t system_call_time; // What each system call uses up of that.
 };
 
 // Returns the emptied output, whose header is the caller's to fill in.

@@ -2,6 +2,7 @@
 #include "agent/ring.h"
 #include "agent/sandbox.h"
 #include "record/agent_file.h"
+#include "record/call_time.h"
 #include "record/perf_writer.h"
 #include "record/source.h"
 
@@ -50,6 +51,7 @@ static struct error *create_ring(struct agent_source *a)
     TRY(error);
     a->ring = address;
     a->ring->credit_ns = RING_FULL_CREDIT_NS;
+    a->ring->system_call_time = call_time_measure().in_all;
     if (getrandom(&a->ring->token, sizeof a->ring->token, 0) < 0)
         return error_from_errno("random numbers", "get any");
     // If there is no such path, the agent will say so.
@@ -157,7 +159,8 @@ static void warn_of_unseen_time(const struct agent_source *a)
         warnings_add(a->warnings,
                      "only %.1f of the program's %.1f CPU-seconds were recorded: the software "
                      "recorder cannot follow into a static, set-uid or sandboxed program, or one "
-                     "started without LD_PRELOAD and " RING_VARIABLE "; record that program directly, or "
+                     "started without LD_PRELOAD and " RING_VARIABLE
+                     "; record that program directly, or "
                      "use --mode=plain",
                      seen, spent);
 }

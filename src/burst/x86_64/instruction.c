@@ -231,15 +231,7 @@ bool instruction_is_hint(const struct full_instruction *d)
 
 unsigned instruction_time(const struct full_instruction *d)
 {
-    enum { SLOW = 6, GATHER = 16, REFILL = 100 };
-    switch (d->info.mnemonic) {
-    case ZYDIS_MNEMONIC_SYSCALL:
-    case ZYDIS_MNEMONIC_RDTSCP:
-    case ZYDIS_MNEMONIC_LFENCE: // The code after these starts with an empty pipeline.
-        return REFILL;
-    default:
-        break;
-    }
+    enum { SLOW = 6, GATHER = 16 };
     const char *name = ZydisMnemonicGetString(d->info.mnemonic);
     if (d->memory && d->memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB)
         return GATHER;
@@ -248,13 +240,12 @@ unsigned instruction_time(const struct full_instruction *d)
     return 1;
 }
 
-bool instruction_ends_untimed(const uint8_t bytes[3], bool system_calls)
+bool instruction_ends_untimed(const uint8_t bytes[3])
 {
-    enum { SYSCALL = 0x0f05, RDTSC = 0x0f31, PAUSE = 0xf390 };
+    enum { RDTSC = 0x0f31, PAUSE = 0xf390 };
     enum { RDTSCP = 0x0f01f9, LFENCE = 0x0faee8, MFENCE = 0x0faef0 };
     unsigned two = (unsigned)bytes[1] << 8 | bytes[2], three = (unsigned)bytes[0] << 16 | two;
-    return (two == SYSCALL && system_calls) || two == RDTSC || two == PAUSE || three == RDTSCP ||
-           three == LFENCE || three == MFENCE;
+    return two == RDTSC || two == PAUSE || three == RDTSCP || three == LFENCE || three == MFENCE;
 }
 
 unsigned instruction_alignment(const struct full_instruction *d)

@@ -39,8 +39,8 @@ bool instruction_is_hint(const struct full_instruction *d);
 unsigned instruction_time(const struct full_instruction *d);
 
 // Whether these three bytes end an instruction whose time instruction_time() leaves out: a clock
-// read, a fence, a pause or, if it is asked for, a system call.
-bool instruction_ends_untimed(const uint8_t bytes[3], bool system_calls);
+// read, a fence or a pause.
+bool instruction_ends_untimed(const uint8_t bytes[3]);
 
 // The alignment below which its memory operand faults; 1 if there is none.
 unsigned instruction_alignment(const struct full_instruction *d);

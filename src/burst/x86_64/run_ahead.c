@@ -228,7 +228,7 @@ static bool follows_untimed_instruction(struct runner *r, uint64_t pc)
 {
     uint8_t before[3];
     return memory_read(&r->w->memory, pc - sizeof before, before, sizeof before) &&
-           instruction_ends_untimed(before, !r->w->length.system_call_time);
+           instruction_ends_untimed(before);
 }
 
 // The trail goes on only if the thread has come straight out of the call that the burst stopped at.

@@ -40,6 +40,7 @@ struct tracer {
     struct images images;
     struct trigger trigger;
     struct workspace *workspace;
+    struct call_time call_time;
     struct pace pace;
     struct perf_writer writer;
     struct buffer text;
@@ -101,6 +102,7 @@ static struct error *visit_thread(struct tracer *t, struct traced_thread thread,
     struct thread_visit visit = {.trigger = &t->trigger,
                                  .workspace = t->workspace,
                                  .program = &thread.program->space.program,
+                                 .call_time = t->call_time,
                                  .pid = thread.program->pid,
                                  .hold = {thread.tid},
                                  .thread_cpu = t->has_idle_cpu ? facts->cpu : -1,
@@ -165,6 +167,7 @@ static struct error *attach(struct sample_source *source, pid_t pid)
         t->census.passed_over = t->child->witness.pid;
     }
     trigger_init(&t->trigger);
+    t->call_time = call_time_measure();
     pace_start(&t->pace, t->options->budget / 100, seconds_now());
     TRY(census_add(&t->census, pid));
     return perf_writer_begin(&t->writer);

@@ -16,8 +16,7 @@
 #include <sys/syscall.h>
 
 enum {
-    BURST_TIME = 8000,       // For a weight of 1: some 800 branches.
-    SYSTEM_CALL_TIME = 3000, // Where it is needed, a guess: half a microsecond.
+    BURST_TIME = 8000, // For a weight of 1: some 800 branches.
     CERTAIN_CALLS = 3,
     // In nanoseconds. A thread must not be left as it enters a call, which would be interrupted.
     ENTRY_WAIT = 1000000000,
@@ -67,7 +66,8 @@ static void take_burst(struct thread_visit *visit, struct thread_state *thread, 
     // A whole number of copies, and the rest of the weight in the length.
     double copies = CPU_RUNS_AHEAD ? fmax(floor(visit->weight), 1) : visit->weight;
     struct burst_length length = {(int64_t)(BURST_TIME * visit->weight / copies),
-                                  in_user_time ? 0 : SYSTEM_CALL_TIME};
+                                  in_user_time ? visit->call_time.in_user_time
+                                               : visit->call_time.in_all};
     visit->burst = burst_begin(visit->workspace, visit->program, length);
     double last_call = CERTAIN_CALLS / draw(visit);
     enum burst_end end = burst_run(visit->workspace, thread, round_by_chance(visit, copies));

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "burst/burst.h"
+#include "record/call_time.h"
 #include "record/tracer/trigger.h"
 
 struct thread_visit {
     const struct trigger *trigger;
     struct workspace *workspace;
     struct program *program;
+    struct call_time call_time;
     pid_t pid;
     struct hold hold; // Set its `tid`.
     int thread_cpu;   // Where the thread runs; -1 if no other CPU is idle.
