@@ -45,6 +45,6 @@ static double least_nanoseconds(unsigned calls)
 
 struct call_time call_time_measure(void)
 {
-    double time = WORK_TIME * fmax(least_nanoseconds(1) / least_nanoseconds(0) - 1, 0);
+    double time = (double)WORK_TIME * fmax(least_nanoseconds(1) / least_nanoseconds(0) - 1, 0);
     return (struct call_time){(int64_t)(USER_SHARE * time), (int64_t)time + KERNEL_WORK_TIME};
 }

@@ -33,11 +33,11 @@ static _Noreturn void become_perf(const struct perf_source *p, int control)
     // At the default budget. A prime period keeps out of step with loops.
     enum { BRANCHES_A_SAMPLE = 500009, SAMPLES_A_SECOND = 4000 };
     bool is_hardware = p->plan->mode == RECORD_HARDWARE;
-    double scale = p->options->budget / DEFAULT_BUDGET;
+    double scale = p->options->budget / (double)DEFAULT_BUDGET;
     char pid[16], descriptors[48], rate[24];
     snprintf(rate, sizeof rate, "%ld",
-             is_hardware ? (long)(BRANCHES_A_SAMPLE / scale) | 1
-                         : (long)(SAMPLES_A_SECOND * scale));
+             is_hardware ? (long)((double)BRANCHES_A_SAMPLE / scale) | 1
+                         : (long)((double)SAMPLES_A_SECOND * scale));
     snprintf(pid, sizeof pid, "%d", p->target);
     // Copies stay open across exec.
     snprintf(descriptors, sizeof descriptors, "--control=fd:%d,%d", fcntl(control, F_DUPFD, 3),
@@ -192,7 +192,7 @@ static double shortfall(struct sample_source *source)
     struct perf_source *p = (struct perf_source *)source;
     if (p->perf)
         growing_file_follow(&p->file, p->output->temporary);
-    return p->file.samples ? ENOUGH_SAMPLES / (double)p->file.samples : 0;
+    return p->file.samples ? (double)ENOUGH_SAMPLES / (double)p->file.samples : 0;
 }
 
 static struct error *close_window(struct sample_source *source, struct record_summary *summary)

@@ -45,5 +45,6 @@ double sufficiency_factor(const struct sufficiency *sufficiency)
         apart += fabs((double)sufficiency->counts[i][0] / (double)sufficiency->totals[0] -
                       (double)sufficiency->counts[i][1] / (double)sufficiency->totals[1]);
     double misplaced = apart / 4; // Each misplaced count is missing in one place, extra in another.
-    return fmax(pow(misplaced / MOST_MISPLACED, 2), FEWEST_BURSTS / (double)sufficiency->bursts);
+    return fmax(pow(misplaced / MOST_MISPLACED, 2),
+                (double)FEWEST_BURSTS / (double)sufficiency->bursts);
 }

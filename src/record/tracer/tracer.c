@@ -104,7 +104,7 @@ static struct error *visit_thread(struct tracer *t, struct traced_thread thread,
                                  .program = &thread.program->space.program,
                                  .call_time = t->call_time,
                                  .pid = thread.program->pid,
-                                 .hold = {thread.tid},
+                                 .hold = {.tid = thread.tid},
                                  .thread_cpu = t->has_idle_cpu ? facts->cpu : -1,
                                  .weight = seconds / pace_unit(&t->pace),
                                  .seed = pace_random(&t->pace)};

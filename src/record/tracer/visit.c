@@ -65,18 +65,18 @@ static void take_burst(struct thread_visit *visit, struct thread_state *thread, 
 {
     // A whole number of copies, and the rest of the weight in the length.
     double copies = CPU_RUNS_AHEAD ? fmax(floor(visit->weight), 1) : visit->weight;
-    struct burst_length length = {(int64_t)(BURST_TIME * visit->weight / copies),
+    struct burst_length length = {(int64_t)((double)BURST_TIME * visit->weight / copies),
                                   in_user_time ? visit->call_time.in_user_time
                                                : visit->call_time.in_all};
     visit->burst = burst_begin(visit->workspace, visit->program, length);
-    double last_call = CERTAIN_CALLS / draw(visit);
+    double last_call = (double)CERTAIN_CALLS / draw(visit);
     enum burst_end end = burst_run(visit->workspace, thread, round_by_chance(visit, copies));
     for (unsigned call = 1; end == BURST_AT_SYSTEM_CALL; call++) {
         if (call > last_call)
             return;
         if (!can_pass(burst_system_call(visit->workspace)) || !pass_call(&visit->hold, thread))
             break;
-        double times = fmax((double)call / CERTAIN_CALLS, 1);
+        double times = fmax(call / (double)CERTAIN_CALLS, 1);
         end = burst_run(visit->workspace, thread, round_by_chance(visit, copies * times));
     }
     visit->float_traps = end == BURST_FLOAT_TRAPS;
