@@ -75,7 +75,7 @@ struct csprof_options {
     uint32_t threads;         // For generating; by default, the CPUs that the process may use.
     uint32_t flags;           // Any of enum csprof_flag.
     uint32_t format;          // An enum csprof_format. Generating needs it too: GCC counts its way.
-    uint32_t gcov_version;    // Of CSPROF_FORMAT_GCC: 1, 2 or 3; by default 2.
+    uint32_t gcov_version; // Of CSPROF_FORMAT_GCC: 1, 2 or 3; by default the profile's own, or 2.
 };
 
 // A tree of calling contexts, with one function's samples at each node.

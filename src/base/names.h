@@ -7,6 +7,9 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+// Sets a function apart from those of its name in other source files: "scan.__file.lexer.c".
+#define SOURCE_FILE_MARK ".__file."
+
 struct name {
     _Atomic uint64_t known_guid; // Read it through name_guid().
     uint32_t id;                 // Dense, in order of arrival: never let it show in an output.

@@ -1,6 +1,7 @@
 // The command lines of AutoFDO's create_gcov and create_llvm_prof, which fill in gen's options.
 #include "cli/drop_in.h"
 #include "cli/gen_request.h"
+#include "format/gcc.h"
 
 #include "base/parallel.h"
 
@@ -15,10 +16,8 @@ struct autofdo_settings {
 };
 #define FLAG_SETTINGS struct autofdo_settings
 
-static const struct autofdo_settings gcov_defaults = {.recording = "perf.data",
-                                                      .output = "fbdata.afdo",
-                                                      .format = FORMAT_GCC,
-                                                      .gcov_version = GCC_DEFAULT_VERSION};
+static const struct autofdo_settings gcov_defaults = {
+    .recording = "perf.data", .output = "fbdata.afdo", .format = FORMAT_GCC};
 static const struct autofdo_settings llvm_defaults = {.recording = "perf.data",
                                                       .format = FORMAT_TEXT};
 
@@ -53,7 +52,7 @@ static const struct flag gcov_flags[] = {
     {"gcov", FLAG_INTO(output), .value_name = "FILE", .common = true,
      .help = "The profile to write"},
     {"gcov_version", "gcov-version", FLAG_INTO(gcov_version), .common = true,
-     .help = "The version of GCC's format: 1, 2 or 3"},
+     .help = "The version of GCC's format: 1, 2 or 3 (default: what the binary's GCC reads)"},
     {0},
 };
 

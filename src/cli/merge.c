@@ -1,7 +1,6 @@
 #include "jobs/merge/merge.h"
 #include "cli/read_flags.h"
 #include "cli/threshold_flags.h"
-#include "format/gcc.h"
 
 #include <inttypes.h>
 #include <malloc.h>
@@ -17,13 +16,11 @@ struct merge_settings {
 };
 #define FLAG_SETTINGS struct merge_settings
 
-static const struct merge_settings defaults = {
-    .options = {.output = "-",
-                .write.gcov_version = GCC_DEFAULT_VERSION,
-                .thresholds = THRESHOLD_DEFAULTS,
-                .cold_depth = 1,
-                .keep_attributes = true},
-    .contextless_summary = true};
+static const struct merge_settings defaults = {.options = {.output = "-",
+                                                           .thresholds = THRESHOLD_DEFAULTS,
+                                                           .cold_depth = 1,
+                                                           .keep_attributes = true},
+                                               .contextless_summary = true};
 
 static const struct choice layouts[] = {
     {"nest", LAYOUT_NEST, "Flat contexts become inlinees of their callers"},
@@ -84,7 +81,7 @@ static const struct flag flags[] = {
     {"binary", FLAG_SETS(options.write.format, FORMAT_BINARY),
      .help = "Write LLVM's older binary format"},
     {"gcov-version", FLAG_INTO(options.write.gcov_version),
-     .help = "The version of GCC's format: 1, 2 or 3"},
+     .help = "The version of GCC's format: 1, 2 or 3 (default: the first GCC input's, or 2)"},
     {"compress-all-sections", FLAG_INTO(options.write.compress), .help = "Compress ext-binary"},
     {"use-md5", FLAG_INTO(options.write.use_md5), .help = "Write hashes for names in ext-binary"},
     {"gen-partial-profile", FLAG_INTO(options.partial),

@@ -8,6 +8,8 @@ struct counting_rules {
     int32_t address_callers; // A further limit on the callers, for contexts of addresses.
     bool ignore_stacks;
     bool repair_stacks; // Mend faulty stacks, and drop no sample for its stack's sake.
+    // Likewise drop none, where stacks are ignored. Counts files do not say whether this was set.
+    bool keep_all_samples;
 };
 
-#define DEFAULT_COUNTING_RULES {{NO_LIMIT, NO_LIMIT}, NO_LIMIT, false, false}
+#define DEFAULT_COUNTING_RULES {{NO_LIMIT, NO_LIMIT}, NO_LIMIT, false, false, false}

@@ -57,7 +57,7 @@ struct write_options {
     bool split_layout;       // Ext-binary and text: set apart the profiles that have no inlinees.
     bool vtables;            // Ext-binary: write the vtable counts. Text always has them.
     bool summary_by_context; // Do not merge flat contexts by function for the file's summary.
-    unsigned gcov_version;   // GCC: 1, 2 or 3; 0 means 2.
+    unsigned gcov_version;   // GCC: 1, 2 or 3; 0 means the profile's own, or else 2.
 };
 
 // Replaces the file at `path`, or leaves it as it was; "-" is standard output. The profile's own

@@ -10,6 +10,9 @@
 //
 // A string is its size and then its bytes with a NUL. Version 1 gives the size in words and pads
 // the bytes; later versions give it in bytes.
+//
+// GCC keeps one file for each distinct string among the names, and then takes suffixes such as
+// `.lto_priv.N` off them. So that suffix is what lets two functions of one name have two files.
 #pragma once
 
 #include <stdint.h>
@@ -20,6 +23,8 @@
 #define GCC_TAG_FUNCTIONS 0xac000000U
 #define GCC_TAG_MODULES 0xae000000U
 #define GCC_TAG_WORKING_SET 0xaf000000U
+
+#define GCC_NAMESAKE_SUFFIX ".lto_priv."
 
 enum { GCC_DEFAULT_VERSION = 2, GCC_NEWEST_VERSION = 3 };
 

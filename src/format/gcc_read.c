@@ -1,4 +1,5 @@
 // Reads GCC's AutoFDO format, which gcc.h describes. It has no totals, so they are summed.
+#include "base/buffer.h"
 #include "format/gcc.h"
 #include "format/reader.h"
 
@@ -15,6 +16,7 @@ struct gcc_reader {
     struct profile_reader *reader;
     struct cursor at;
     uint32_t version;
+    VEC(struct bytes) files;
     VEC(const struct name *) names;
     VEC(struct open_instance) open;
 };
@@ -51,6 +53,7 @@ static struct error *read_version(struct gcc_reader *gcc)
                          "%s: the GCC profile has version %" PRIu32
                          " and csprof reads 1 to %d; make it again with --gcov-version=%d",
                          gcc->reader->path, version, GCC_NEWEST_VERSION, GCC_NEWEST_VERSION);
+    gcc->reader->profile->gcov_version = gcc->version;
     return NULL;
 }
 
@@ -72,17 +75,37 @@ static struct error *read_string(struct gcc_reader *gcc, struct bytes *text)
     return NULL;
 }
 
+// Only a namesake needs its file. NULL if memory ran out.
+static const struct name *name_in_file(struct gcc_reader *gcc, struct bytes text, uint32_t file)
+{
+    const uint8_t *suffix =
+        file < gcc->files.count && text.size
+            ? memmem(text.data, text.size, GCC_NAMESAKE_SUFFIX, strlen(GCC_NAMESAKE_SUFFIX))
+            : NULL;
+    if (!suffix)
+        return reader_name(gcc->reader, text);
+    struct buffer whole = {0};
+    buffer_append(&whole, text.data, (size_t)(suffix - text.data));
+    buffer_text(&whole, SOURCE_FILE_MARK);
+    buffer_append(&whole, gcc->files.items[file].data, gcc->files.items[file].size);
+    struct bytes marked = {(const uint8_t *)whole.items, whole.count};
+    const struct name *name = whole.failed ? NULL : reader_name(gcc->reader, marked);
+    buffer_deinit(&whole);
+    return name;
+}
+
 static struct error *read_names(struct gcc_reader *gcc)
 {
     TRY(enter_section(gcc, GCC_TAG_NAMES));
     struct bytes text;
-    for (uint32_t files = gcc->version >= 3 ? cursor_u32(&gcc->at) : 0; files; files--)
+    for (uint32_t files = gcc->version >= 3 ? cursor_u32(&gcc->at) : 0; files; files--) {
         TRY(read_string(gcc, &text));
+        TRY_ALLOC(VEC_PUSH(&gcc->files, text));
+    }
     for (uint32_t names = cursor_u32(&gcc->at); names; names--) {
         TRY(read_string(gcc, &text));
-        if (gcc->version >= 3)
-            cursor_u32(&gcc->at);
-        const struct name *name = reader_name(gcc->reader, text);
+        uint32_t file = gcc->version >= 3 ? cursor_u32(&gcc->at) : 0;
+        const struct name *name = name_in_file(gcc, text, file);
         TRY_ALLOC(name && VEC_PUSH(&gcc->names, name));
     }
     return check(gcc);
@@ -179,6 +202,7 @@ struct error *read_gcc(struct profile_reader *reader)
 {
     struct gcc_reader gcc = {.reader = reader, .at = cursor_at(reader->file, 0)};
     struct error *error = read_parts(&gcc);
+    VEC_FREE(&gcc.files);
     VEC_FREE(&gcc.names);
     VEC_FREE(&gcc.open);
     return error;

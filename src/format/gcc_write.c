@@ -8,6 +8,8 @@
 #include "format/writer.h"
 #include "profile/walk.h"
 
+#include <stdio.h>
+
 enum { WORD_SIZE = 4, CALL_TARGET_KIND = 7, WORKING_SETS = 128, NO_SOURCE_FILE = -1 };
 
 struct gcc_writer {
@@ -16,6 +18,7 @@ struct gcc_writer {
     unsigned version;
     struct profile *seen; // As GCC will see it.
     struct name_table names;
+    struct names files;
     struct sorted_targets targets;
     VEC(struct body_entry) entries;
     VEC(uint64_t) counts; // Of all entries, for the working set.
@@ -142,18 +145,54 @@ static struct error *put_summary(const struct gcc_writer *gcc)
     return NULL;
 }
 
-static void put_names(const struct gcc_writer *gcc)
+static const char *source_file_of(const char *name)
+{
+    const char *mark = strstr(name, SOURCE_FILE_MARK);
+    return mark ? mark + strlen(SOURCE_FILE_MARK) : NULL;
+}
+
+static struct error *put_source_files(struct gcc_writer *gcc)
+{
+    struct names *files = &gcc->files;
+    for (size_t i = 0; i < gcc->names.sorted.count; i++) {
+        const char *file = source_file_of(gcc->names.sorted.items[i]->text);
+        TRY_ALLOC(!file || names_intern(files, file, strlen(file)));
+    }
+    put_word(gcc->out, files->by_id.count);
+    for (size_t i = 0; i < files->by_id.count; i++)
+        put_string(gcc, files->by_id.items[i]->text);
+    return NULL;
+}
+
+static struct error *put_name(const struct gcc_writer *gcc, const char *name)
+{
+    const char *file = gcc->version >= 3 ? source_file_of(name) : NULL;
+    uint32_t file_index = (uint32_t)NO_SOURCE_FILE;
+    char *numbered = NULL;
+    if (file) {
+        int length = (int)(file - strlen(SOURCE_FILE_MARK) - name);
+        file_index = names_find(&gcc->files, file, strlen(file))->id;
+        TRY_ALLOC(asprintf(&numbered, "%.*s" GCC_NAMESAKE_SUFFIX "%u", length, name, file_index) >=
+                  0);
+    }
+    put_string(gcc, file ? numbered : name);
+    free(numbered);
+    if (gcc->version >= 3)
+        put_word(gcc->out, file_index);
+    return NULL;
+}
+
+static struct error *put_names(struct gcc_writer *gcc)
 {
     size_t start = start_section(gcc->out, GCC_TAG_NAMES);
     if (gcc->version >= 3)
-        put_word(gcc->out, 0);
+        TRY(put_source_files(gcc));
     put_word(gcc->out, gcc->names.sorted.count + 1);
-    for (size_t i = 0; i <= gcc->names.sorted.count; i++) {
-        put_string(gcc, i ? gcc->names.sorted.items[i - 1]->text : "");
-        if (gcc->version >= 3)
-            put_word(gcc->out, (uint32_t)NO_SOURCE_FILE);
-    }
+    TRY(put_name(gcc, ""));
+    for (size_t i = 0; i < gcc->names.sorted.count; i++)
+        TRY(put_name(gcc, gcc->names.sorted.items[i]->text));
     end_section(gcc->out, start);
+    return NULL;
 }
 
 // Up to GCC 12 the reader ignores an entry's discriminator and keeps a line's last count, which
@@ -246,7 +285,7 @@ static struct error *put_file(struct gcc_writer *gcc)
     put_word(gcc->out, 0);
     if (gcc->version >= 3)
         TRY(put_summary(gcc));
-    put_names(gcc);
+    TRY(put_names(gcc));
     TRY(put_functions(gcc));
     start_section(gcc->out, GCC_TAG_MODULES);
     put_word(gcc->out, 0);
@@ -257,11 +296,13 @@ static struct error *put_file(struct gcc_writer *gcc)
 struct error *write_gcc(struct profile_writer *writer)
 {
     unsigned version = writer->options->gcov_version;
+    version = version ? version : writer->profile->gcov_version;
     struct gcc_writer gcc = {writer, writer->buffer, version ? version : GCC_DEFAULT_VERSION,
                              .walk.order = WALK_BY_NAME};
     struct error *error = put_file(&gcc);
     profile_destroy(gcc.seen);
     name_table_deinit(&gcc.names);
+    names_deinit(&gcc.files);
     VEC_FREE(&gcc.targets);
     VEC_FREE(&gcc.entries);
     VEC_FREE(&gcc.counts);

@@ -39,6 +39,8 @@ static struct error *count_groups(struct generator *generator, struct group_list
     if (generator->profile->flat_contexts)
         return generator->profile->probe_based ? generate_by_probes_in_context(generator, groups)
                                                : generate_by_lines_in_context(generator, groups);
+    if (generator->options->for_gcc)
+        return generate_for_gcc(generator, groups);
     return generator->profile->probe_based ? generate_by_probes(generator, groups)
                                            : generate_by_lines(generator, groups);
 }

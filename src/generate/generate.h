@@ -12,7 +12,8 @@ struct generate_options {
     bool fill_zero_for_all; // Without contexts: functions that never ran get a profile of zeros.
     bool update_totals;     // A total becomes the sum of the body counts.
     bool ignore_inlining;   // Do not mark the contexts that were inlined in the binary.
-    bool for_gcc;           // Discriminators are plain numbers.
+    bool for_gcc;           // Count as GCC reads a profile,
+    unsigned gcov_version;  // in this version of its format.
     bool precise;           // Correct what llvm-profgen counts wrongly.
     unsigned threads;
 };

@@ -87,6 +87,7 @@ MUST_CHECK struct error *generator_count_all(struct generator *generator, struct
 
 // Each of these adds the counts of some contexts; those without contexts take all counts at once.
 MUST_CHECK struct error *generate_by_lines(struct generator *generator, struct group_list groups);
+MUST_CHECK struct error *generate_for_gcc(struct generator *generator, struct group_list groups);
 MUST_CHECK struct error *generate_by_probes(struct generator *generator, struct group_list groups);
 MUST_CHECK struct error *generate_by_lines_in_context(struct generator *generator,
                                                       struct group_list groups);

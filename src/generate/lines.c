@@ -3,22 +3,17 @@
 
 #include "counts/discriminator.h"
 
-static bool has_plain_discriminators(const struct generator *generator)
-{
-    return generator->options->for_gcc || generator->profile->flow_sensitive;
-}
-
 struct location lines_location(const struct generator *generator, struct location raw)
 {
     return (struct location){
-        raw.offset, discriminator_base(raw.discriminator, has_plain_discriminators(generator))};
+        raw.offset, discriminator_base(raw.discriminator, generator->profile->flow_sensitive)};
 }
 
 struct error *lines_raise_body(struct generator *generator, struct context *node,
                                const struct source_span *span, uint64_t count)
 {
     uint32_t copies =
-        discriminator_duplication(span->at.discriminator, has_plain_discriminators(generator));
+        discriminator_duplication(span->at.discriminator, generator->profile->flow_sensitive);
     uint64_t *body =
         profile_body_count(generator->profile, node, lines_location(generator, span->at));
     TRY_ALLOC(body);
@@ -37,20 +32,6 @@ struct error *lines_callee(struct generator *generator, uint64_t address, const 
     return generator_name(generator, range->function->name, out);
 }
 
-// GCC may split a function and inline the part back, at its first line. It applies the profile
-// before it splits, and would not find the part's counts there.
-static void join_split_parts(frame_list *callers, const struct name *leaf)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < callers->count; i++) {
-        struct frame frame = callers->items[i];
-        const struct name *callee = i + 1 < callers->count ? callers->items[i + 1].function : leaf;
-        if (frame.function != callee || frame.at.offset)
-            callers->items[kept++] = frame;
-    }
-    callers->count = kept;
-}
-
 struct error *lines_node(struct generator *generator, const struct scope *scope,
                          struct context **out)
 {
@@ -59,8 +40,6 @@ struct error *lines_node(struct generator *generator, const struct scope *scope,
     TRY(frames_append_inliners(callers, scope));
     for (size_t i = 0; i < callers->count; i++)
         callers->items[i].at = lines_location(generator, callers->items[i].at);
-    if (generator->options->for_gcc)
-        join_split_parts(callers, scope->function);
     return generator_node(generator, callers, scope->function, out);
 }
 
@@ -79,27 +58,11 @@ static struct error *count_stretch(struct generator *generator, struct stretch s
     }
 }
 
-// GCC's clones, such as `f.isra.0`, are parts of `f` that other functions enter.
-static struct error *find_clone(struct generator *generator, struct count_key branch,
-                                const struct name **out)
-{
-    const struct function_range *to = binary_range_at(generator->binary, branch.to);
-    const struct function_range *from = binary_range_at(generator->binary, branch.from);
-    if (!to || to->start != branch.to)
-        return NULL;
-    enum instruction_kind kind = binary_instruction(generator->binary, branch.from).kind;
-    bool enters = kind == INSTRUCTION_CALL ||
-                  (kind != INSTRUCTION_RETURN && from && from->function != to->function);
-    return enters ? generator_name(generator, to->function->name, out) : NULL;
-}
-
 // Any branch to an entry is a call, whatever the instruction.
 static struct error *count_branch(struct generator *generator, const struct count_entry *branch)
 {
     const struct name *callee;
     TRY(lines_callee(generator, branch->key.to, &callee));
-    if (!callee && generator->options->for_gcc)
-        TRY(find_clone(generator, branch->key, &callee));
     if (!callee)
         return NULL;
     const struct source_span *source;

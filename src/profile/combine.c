@@ -60,6 +60,7 @@ struct error *profile_combine(struct profile *sum, const struct profile *part,
     sum->flow_sensitive |= part->flow_sensitive;
     sum->preinlined |= part->preinlined;
     sum->has_base_copies |= part->has_base_copies;
+    sum->gcov_version = sum->gcov_version ? sum->gcov_version : part->gcov_version;
     sum->saturated |= part->saturated;
     const struct name **names = calloc(part->names.by_id.count + 1, sizeof *names);
     TRY_ALLOC(names);

@@ -334,7 +334,7 @@ struct error *unwinder_take(struct unwinder *unwinder, const struct sample *samp
     bool repairs = unwinder->rules->repair_stacks;
     if (repairs && !sample->frame_count) {
         lane->doubts = unwinder->stacks ? 1 << DOUBT_NO_CALLERS : 0;
-    } else if (recording->has_stacks) {
+    } else if (recording->has_stacks && !unwinder->rules->keep_all_samples) {
         if (!sample->frame_count)
             return touches_code(unwinder, sample, loaded)
                        ? drop_sample(unwinder, sample, SAMPLE_NO_STACK)

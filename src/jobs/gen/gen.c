@@ -43,9 +43,10 @@ void gen_hand_down_options(struct gen_options *options, struct warnings *warning
     options->rules.repair_stacks = options->precise;
     options->generate.limits = options->rules.limits;
     options->generate.ignore_inlining = options->source == SOURCE_UNSYMBOLIZED && !options->precise;
-    if (options->write.format == FORMAT_GCC) // GCC knows neither contexts nor probes.
-        options->generate.for_gcc = options->rules.ignore_stacks = options->binary.ignore_probes =
-            true;
+    if (options->write.format == FORMAT_GCC) { // GCC knows neither contexts nor probes.
+        options->generate.for_gcc = options->binary.ignore_probes = true;
+        options->rules.ignore_stacks = options->rules.keep_all_samples = true;
+    }
 }
 
 static bool is_wanted(const struct target *target)

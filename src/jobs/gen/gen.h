@@ -11,7 +11,6 @@
 
 #include "counts/rules.h"
 #include "format/format.h"
-#include "format/gcc.h"
 #include "generate/generate.h"
 #include "jobs/gen/outcome.h"
 
@@ -66,8 +65,7 @@ struct gen_options {
      .threads = 1,                                                                     \
      .rules = DEFAULT_COUNTING_RULES,                                                  \
      .generate = {.infer_missing_frames = true, .longest_tail_chain = UINT32_MAX - 1}, \
-     .refine = REFINE_DEFAULTS,                                                        \
-     .write.gcov_version = GCC_DEFAULT_VERSION}
+     .refine = REFINE_DEFAULTS}
 
 // Release `*outcome`, which starts zeroed, whether or not it succeeds.
 MUST_CHECK struct error *gen_run(const struct gen_options *options, struct warnings *warnings,

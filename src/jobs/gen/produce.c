@@ -1,4 +1,5 @@
 // The second half of the main job: from one binary's counts to its profile, and to a file.
+#include "binary/producer.h"
 #include "counts/unsymbolized.h"
 #include "estimate/estimate.h"
 #include "generate/call_reach.h"
@@ -51,13 +52,25 @@ static struct error *estimate(struct production *production)
     return error;
 }
 
+// GCC reads only its own version of its format. 0 if the profile or the binary is not GCC's.
+static unsigned gcov_version(const struct production *production)
+{
+    const struct gen_options *options = production->options;
+    if (!options->generate.for_gcc || options->write.gcov_version)
+        return options->write.gcov_version;
+    const struct compiler_recipe *recipe = compiler_recipe(binary_compiler(production->binary));
+    return recipe ? recipe->gcov_version : 0;
+}
+
 static struct error *generate(struct production *production)
 {
     const struct gen_options *options = production->options;
     TRY_ALLOC(production->profile = profile_create());
     production->profile->flat_contexts = production->counts->shape.has_contexts;
     bool sized = refine_needs_sizes(production->profile, &options->refine);
-    TRY(generate_profile(production->binary, production->counts, &options->generate,
+    struct generate_options rules = options->generate;
+    rules.gcov_version = gcov_version(production);
+    TRY(generate_profile(production->binary, production->counts, &rules,
                          production->profile, sized ? &production->code.sizes : NULL,
                          &production->losses.lost[LOSS_CALLERS]));
     release_counts(production);
@@ -176,6 +189,7 @@ static struct error *make_profile(struct production *production)
     TRY(options->source == SOURCE_PROFILE ? read_profile(production) : generate(production));
     gen_outcome_phase(times, "generate");
     struct profile *profile = production->profile;
+    profile->gcov_version = gcov_version(production);
     outcome->has_contexts = profile->flat_contexts;
     outcome->by_probes = profile->probe_based;
     TRY(refine(production));
