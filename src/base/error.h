@@ -1,3 +1,5 @@
+// base/ has the plumbing that every layer uses: errors, containers, cursors, files and threads.
+//
 // Errors as values. A function that can fail returns NULL on success, or an error that the caller
 // passes on or frees. A message names the file, the place in it, and the remedy:
 //

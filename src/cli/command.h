@@ -1,3 +1,6 @@
+// cli/ turns a command line into a job, and its outcome into messages and an exit status. No other
+// folder prints or exits.
+//
 // What a command is: a table of flags, its help, and a function. The parser, the help, the manual
 // pages and the shell completions all read these tables.
 //

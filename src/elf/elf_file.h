@@ -1,4 +1,5 @@
-// The container: a 64-bit little-endian ELF file's sections, segments, symbols and build id.
+// Reads the container of a program: a 64-bit little-endian ELF file's sections, segments, symbols
+// and build id. What the sections mean is left to the layers that use this one.
 #pragma once
 
 #include "base/input.h"

@@ -1,4 +1,5 @@
-// Profiles as files. docs/formats.md describes the formats.
+// Reads and writes profiles as files, with a reader and a writer for each format of LLVM and GCC.
+// docs/formats.md describes the formats.
 #pragma once
 
 #include "base/cursor.h"

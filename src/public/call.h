@@ -1,4 +1,5 @@
-// What the public functions share. Their handles are the inner objects under other names.
+// public/ implements include/csprof.h, the only interface that other programs see, on top of the
+// jobs. This is what its functions share. Their handles are the inner objects under other names.
 #pragma once
 
 #include "base/warnings.h"

@@ -1,3 +1,6 @@
+// unwind/ turns samples into counts, by finding the context in which each piece of code ran.
+// unwinder.c explains how.
+//
 // Counts the samples of any number of recordings for any number of binaries, in one pass: each
 // sample goes to the unwinders of the binaries that it touches.
 #pragma once

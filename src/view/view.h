@@ -1,3 +1,5 @@
+// view/ lays out as text what the jobs find: listings, tables, summaries and JSON.
+//
 // Ways to show a profile to people and to viewers. None of them can be read back.
 #pragma once
 

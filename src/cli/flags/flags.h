@@ -1,4 +1,5 @@
-// Parses a command line by a command's table, with the spellings that LLVM's tools accept.
+// All that is made from a command's table of flags: the parser, help, manual pages and completions.
+// This is the parser, which takes the spellings that LLVM's tools accept.
 #pragma once
 
 #include "base/arena.h"

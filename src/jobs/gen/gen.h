@@ -1,3 +1,5 @@
+// jobs/ puts the layers together, one job for each command. A job takes options and returns values.
+//
 // The main job: recordings and binaries in, a profile for each binary out. gen_run() does it all.
 // Its steps can also be taken one by one, so that counting once serves several profiles:
 //
