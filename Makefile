@@ -6,7 +6,7 @@ FUZZ_SECONDS := 60
 PREFIX ?= /usr/local
 # With 0, a target only lists the packages that it lacks.
 export INSTALL_PACKAGES ?= 1
-# The folders of tests/ that `make check` runs, but for their tests that are marked more_tools.
+# The folders of tests/ that `make check` runs, but for tests marked more_tools or slow.
 QUICK_TESTS := base cli formats gen library profiles recordings
 
 # $(call build,FOLDER,CMAKE_OPTIONS)
@@ -39,7 +39,7 @@ demo: all
 
 check: all
 	@tools/install-packages trace check
-	$(PYTEST) -m "not more_tools" $(addprefix tests/,$(QUICK_TESTS)) $(ARGS)
+	CSPROF_SEEDS=8 $(PYTEST) -m "not more_tools and not slow" $(addprefix tests/,$(QUICK_TESTS)) $(ARGS)
 
 test: all
 	@tools/install-packages trace check test

@@ -44,6 +44,7 @@ def test_names_stay_text():
     assert "\x1b" not in csprof("inspect", "perf.data").stdout
 
 
+@pytest.mark.more_tools
 @pytest.mark.parametrize(
     ("compiler", "flags", "probes", "frame_pointers"),
     [

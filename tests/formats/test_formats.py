@@ -112,6 +112,7 @@ def test_discriminator_masks(stage):
     assert as_text(path, mask) == peer_text(path)
 
 
+@pytest.mark.more_tools
 @pytest.mark.parametrize("kind", ["lines", "probes", "line-contexts", "probe-contexts"])
 def test_reads_what_llvm_14_writes(kind):
     path = save(random_profile(2, kind))
@@ -121,6 +122,7 @@ def test_reads_what_llvm_14_writes(kind):
         assert_same_text(as_text("old"), peer_text("old"), options)
 
 
+@pytest.mark.more_tools
 def test_reads_the_compact_format():
     path = save(random_profile(2, "lines"))
     run("llvm-profdata-14", "merge", "--sample", path, "--compbinary", "-o", "compact")

@@ -90,6 +90,7 @@ def test_locations_wrap_and_counts_stay_positive():
     assert read() == f"f:{2**63 + 4}:0\n 1.2: 5\n 65535: {2**63 - 1}\n"
 
 
+@pytest.mark.more_tools
 def test_dump_gcov_reads_version_1():
     write(PROFILE, "--gcov-version=1")
     assert run("dump_gcov", "-gcov_version=1", "out").stdout.startswith(
@@ -104,6 +105,7 @@ def test_the_oldest_form_is_read_as_the_peer_reads_it():
     assert_same_text(read(), profdata("merge", "--text", "out").stdout)
 
 
+@pytest.mark.more_tools
 def test_reads_what_create_gcov_writes():
     program = build("tiny.c", "-O2", "-g", "-gdwarf-4", "-no-pie", compiler="gcc")
     recording = program.trace(stacks=False).data

@@ -161,6 +161,7 @@ def test_a_full_disk_leaves_the_old_output(calls):
     assert os.listdir() == ["out.prof"]
 
 
+@pytest.mark.more_tools
 def test_a_kill_during_the_write_leaves_the_old_output(calls):
     Path("out.prof").write_text(OLD)
     kill_at_rename = ["strace", "-f", "-o/dev/null", "--inject=/^rename:signal=KILL:error=EIO"]

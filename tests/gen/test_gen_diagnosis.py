@@ -66,6 +66,7 @@ def test_a_rebuilt_binary_is_refused_though_its_addresses_fit():
     assert "ab" * 20 in subject.error(line + "".join(s.text() for s in subject.samples))
 
 
+@pytest.mark.more_tools
 def test_another_aarch64_build_shows_in_its_ranges():
     ran, rebuilt = (build("calls.c", *PROBES, *AARCH64, level) for level in ("-O2", "-O1"))
     for program in ran, rebuilt:

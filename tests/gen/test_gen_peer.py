@@ -48,6 +48,7 @@ def test_each_kind_of_profile_from_each_form_on_any_threads(source, kind, stacks
             assert_profile_is(expected, program, samples, f"--threads={threads}")
 
 
+@pytest.mark.slow
 @each_language
 @each_correlation
 @pytest.mark.parametrize("flags", BUILDS.values(), ids=BUILDS)
@@ -86,6 +87,7 @@ def compile_with(program, kind, *profile):
     return result.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "rounds"),
     [("calls.c", 300), (ROOT / "examples/queries.c", 20)],

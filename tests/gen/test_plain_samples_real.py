@@ -7,6 +7,8 @@ import pytest
 from support import LINES, PROBES, build, csprof, run
 from support.plain import similarity
 
+pytestmark = pytest.mark.more_tools
+
 PROGRAM = "lexer.c"
 STACKS = ["-g", "--user-callchains"]
 

@@ -141,12 +141,14 @@ def pprof_table(path):
     return total, {name: (int(own), int(cumulative)) for own, cumulative, name in rows}
 
 
+@pytest.mark.more_tools
 @pytest.mark.parametrize("text", [NESTED, FLAT])
 def test_pprof_opens_the_export(text):
     csprof("show", save(text), "--show-format=pprof", "-o", "out.pb.gz")
     assert pprof_table("out.pb.gz") == (107, {"main": (30, 100), "foo": (30, 50), "bar": (47, 47)})
 
 
+@pytest.mark.more_tools
 def test_a_large_pprof_export_has_the_right_totals():
     rng = random.Random(0)
     contexts = [

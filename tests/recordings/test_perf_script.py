@@ -207,6 +207,7 @@ def test_an_endless_line_is_refused(subject):
     assert "a line is longer than 256 KiB" in subject.error(bare(subject) + "x" * 600_000)
 
 
+@pytest.mark.more_tools
 @pytest.mark.parametrize("fields", ["+brstack", "pid,tid,ip,sym,dso,brstack"])
 def test_what_perf_itself_prints(subject, fields):
     command = [

@@ -8,6 +8,8 @@ import pytest
 from support import build, run
 from support.perf_files import inspect, shares
 
+pytestmark = pytest.mark.more_tools
+
 SPIN = {
     "spin.c": """
 #include <sys/wait.h>

@@ -55,6 +55,7 @@ def shares_of_contexts(profile):
     return {context: total / totals.total() for context, total in totals.items()}
 
 
+@pytest.mark.more_tools
 @pytest.mark.threads
 def test_a_build_without_frame_pointers_gets_the_same_hot_contexts():
     linked, frameless = (build("lexer.c", *flags).binary for flags in (LINES, FRAMELESS))
@@ -87,6 +88,7 @@ int main(void)
 """
 
 
+@pytest.mark.more_tools
 @pytest.mark.parametrize("compiler", ["clang-22", "gcc-12"])
 def test_stacks_are_walked_through_libc_even_if_the_binary_has_moved(compiler):
     binary = build({"sorts.c": CALLBACK}, "-O2", "-g", "-Wl,--build-id", compiler=compiler).binary
@@ -98,6 +100,7 @@ def test_stacks_are_walked_through_libc_even_if_the_binary_has_moved(compiler):
     assert samples > 20 and cut < samples / 5  # The loader's first frames have no rules.
 
 
+@pytest.mark.more_tools
 def test_short_dumps_are_counted_with_the_remedy():
     binary = build({"sorts.c": CALLBACK}, "-O2", "-g").binary
     perf_record(binary, "dwarf,32")
