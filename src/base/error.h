@@ -1,8 +1,6 @@
 // base/ has the plumbing that every layer uses: errors, containers, cursors, files and threads.
-//
-// Errors as values. A function that can fail returns NULL on success, or an error that the caller
-// passes on or frees. A message names the file, the place in it, and the remedy:
-//
+// Errors are values: a function that can fail returns NULL, or an error that the caller passes on
+// or frees. A message names the file, the place in it, and the remedy:
 //     app: .pseudo_probe_desc+0x1c4: descriptor ends early; rebuild the binary
 #pragma once
 

@@ -1,5 +1,4 @@
-// Reads the container of a program: a 64-bit little-endian ELF file's sections, segments, symbols
-// and build id. What the sections mean is left to the layers that use this one.
+// Reads a program's container: a 64-bit little-endian ELF file's sections, segments and symbols.
 #pragma once
 
 #include "base/input.h"

@@ -1,5 +1,4 @@
-// Reads and writes profiles as files, with a reader and a writer for each format of LLVM and GCC.
-// docs/formats.md describes the formats.
+// Reads and writes profiles as files, in the formats of LLVM and GCC. See docs/formats.md.
 #pragma once
 
 #include "base/cursor.h"
