@@ -4,23 +4,26 @@ import re
 from bisect import bisect_left
 from pathlib import Path
 
-from support import LINES, build, csprof, run
+from support import LINES, PROBES, build, csprof, run
 from support.binaries import gen, two_units
 
 FLAT = ("--csspgo-preinliner=0", "--gen-cs-nested-profile=0", "--csprof-merge-cold-context=0")
 
 
 def test_an_inline_function_that_two_units_describe_is_measured_once():
-    program = two_units(*LINES, "-fuse-ld=bfd")
+    program = two_units(*PROBES, "-fuse-ld=bfd")
     symbols = run("nm", "--print-size", program.binary).stdout
     size = int(re.search(r"(\w+) W _Z7in_bothj$", symbols, re.M)[1], 16)
     # A hot function, so that the call is cold and a size in bytes decides alone.
-    Path("in").write_text("[main]:1000000:1\n 1: 1000000\n[main:1 @ _Z7in_bothj]:1:1\n 1: 1\n")
+    Path("in").write_text(
+        "[main]:1000000:1\n 1: 1000000\n !CFGChecksum: 1\n"
+        "[main:2 @ _Z7in_bothj]:1:1\n 1: 1\n !CFGChecksum: 2\n"
+    )
 
     def is_inlined(limit, *flags):
         source = ("--binary", program.binary, "--llvm-sample-profile=in", "--format=text")
         flags += (f"--sample-profile-cold-inline-threshold={limit}", "--gen-cs-nested-profile=0")
-        return "[main:1 @ _Z7in_bothj]" in csprof("gen", *source, *flags, "-o", "-").stdout
+        return "[main:2 @ _Z7in_bothj]" in csprof("gen", *source, *flags, "-o", "-").stdout
 
     # The size that counts leaves out inlined code, so it is less than the symbol's.
     def measured(*flags):
