@@ -43,9 +43,21 @@ static const char *remedy_for(int code)
     case EISDIR:
         return "; name a file";
     case ENOSPC:
-    case EDQUOT:
-    case EFBIG:
         return "; free some space, or write elsewhere";
+    case EDQUOT:
+        return "; free some of your quota, or write elsewhere";
+    case EFBIG:
+        return "; raise the limit on file size (ulimit -f), or write to another file system";
+    case EMFILE:
+        return "; raise the limit on open files (ulimit -n)";
+    case ENFILE:
+        return "; close other programs' files, or raise the sysctl fs.file-max";
+    case EPIPE:
+        return "; its reader stopped early, so write to a file to get all of it";
+    case EBADF:
+        return "; the stream is closed, so redirect it or name a file";
+    case ENAMETOOLONG:
+        return "; choose a shorter name";
     default:
         return "";
     }

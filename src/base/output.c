@@ -1,5 +1,7 @@
 #include "base/output.h"
 
+#include "base/descriptor.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -7,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { DRAIN_SIZE = 256 << 10, MAX_LINKS = 40, MAX_TEMPORARY_NAMES = 1000 };
+enum { DRAIN_SIZE = 256 << 10, MAX_LINKS = 40 };
 
 // The length of the directory part of `path`, with its last slash.
 static int directory_length(const char *path)
@@ -35,37 +37,29 @@ static struct error *find_destination(struct output *out)
     return error_from_errno(out->path, "write");
 }
 
-// Not mkstemp(), whose mode ignores the umask.
-static struct error *create_temporary(struct output *out)
+static struct error *open_temporary(struct output *out)
 {
     TRY(find_destination(out));
-    for (int attempt = 0;; attempt++) {
-        char *name;
-        TRY_ALLOC(asprintf(&name, "%.*s.csprof-%d-%d.tmp", directory_length(out->destination),
-                           out->destination, getpid(), attempt) >= 0);
-        out->fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (out->fd >= 0) {
-            out->temporary = name;
-            return NULL;
-        }
-        free(name);
-        if (errno != EEXIST || attempt == MAX_TEMPORARY_NAMES)
-            return error_from_errno(out->path, "write");
-    }
+    out->fd = temporary_open(&out->file, out->destination);
+    out->temporary = out->file.path;
+    return out->fd < 0 ? error_from_errno(out->path, "write") : NULL;
 }
 
 struct error *output_open(struct output *out, const char *path)
 {
-    *out = (struct output){.path = path, .fd = -1};
     bool standard = !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
+    *out = (struct output){.path = standard ? "standard output" : path, .fd = -1};
     struct stat old;
     bool exists = !standard && stat(path, &old) == 0;
     if (standard || (exists && !S_ISREG(old.st_mode))) {
-        out->fd =
-            standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC);
-        return out->fd < 0 ? error_from_errno(path, "write") : NULL;
+        out->fd = descriptor_past_standard(standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                                                    : open(path, O_WRONLY | O_CLOEXEC));
+        return out->fd < 0 ? error_from_errno(out->path, "write") : NULL;
     }
-    struct error *error = create_temporary(out);
+    // A bad name would otherwise show only when the file gets it, after all the work.
+    if (!exists && (errno == ENAMETOOLONG || !*path))
+        return error_from_errno(path, "write");
+    struct error *error = open_temporary(out);
     if (error)
         return output_close(out, error);
     if (exists)
@@ -73,16 +67,9 @@ struct error *output_open(struct output *out, const char *path)
     return NULL;
 }
 
-static struct error *write_all(struct output *out, const char *bytes, size_t size)
+static struct error *write_all(struct output *out, const void *bytes, size_t size)
 {
-    while (size) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(out->fd, bytes, size));
-        if (written < 0)
-            return error_from_errno(out->path, "write");
-        bytes += written;
-        size -= (size_t)written;
-    }
-    return NULL;
+    return descriptor_write(out->fd, bytes, size) ? NULL : error_from_errno(out->path, "write");
 }
 
 static struct error *flush(struct output *out)
@@ -108,13 +95,13 @@ struct error *output_close(struct output *out, struct error *outcome)
 {
     if (!outcome)
         outcome = flush(out);
-    if (out->fd >= 0 && close(out->fd) && !outcome)
+    if (out->temporary && !outcome) {
+        if (!temporary_finish(&out->file, out->fd, out->destination))
+            outcome = error_from_errno(out->path, "write");
+    } else if (out->fd >= 0 && close(out->fd) && !outcome) {
         outcome = error_from_errno(out->path, "write");
-    if (out->temporary && !outcome && rename(out->temporary, out->destination))
-        outcome = error_from_errno(out->path, "replace it");
-    if (out->temporary && outcome)
-        unlink(out->temporary);
-    free(out->temporary);
+    }
+    temporary_deinit(&out->file);
     free(out->destination);
     buffer_deinit(&out->buffer);
     return outcome;

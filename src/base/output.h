@@ -1,5 +1,5 @@
 // Writing a file so that it is either whole and new, or as it was. The bytes go to a temporary
-// file beside it, which is renamed at the end. "-" is standard output; that, devices and pipes are
+// file beside it, which takes its place at the end. "-" is standard output; that, devices and pipes are
 // written directly.
 //
 //     struct output out;
@@ -8,11 +8,14 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/temporary.h"
 
 struct output {
     struct buffer buffer; // Append here, and call output_drain() now and then.
-    const char *path;
-    char *destination, *temporary; // NULL when writing directly.
+    const char *path; // For messages.
+    char *destination; // NULL when writing directly.
+    const char *temporary; // Likewise. A child process may open the unfinished file by this path.
+    struct temporary file;
     int fd;
 };
 

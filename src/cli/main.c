@@ -6,6 +6,7 @@
 #include "cli/flags/help.h"
 #include "cli/flags/manual.h"
 #include "cli/flags/suggest.h"
+#include "cli/process.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -157,7 +158,9 @@ int main(int argc, char **argv)
 {
     setvbuf(stderr, NULL, _IOLBF, 0);
     int exit_status = 0;
-    struct error *error = argc ? run_program(argv, &exit_status) : dispatch(argv, &exit_status);
+    struct error *error = prepare_process();
+    if (!error)
+        error = argc ? run_program(argv, &exit_status) : dispatch(argv, &exit_status);
     if (!error && (fflush(stdout) || ferror(stdout)))
         error = error_from_errno("standard output", "write");
     if (!error)

@@ -1,8 +1,10 @@
 #include "trace/source.h"
 
 #include "base/buffer.h"
+#include "base/descriptor.h"
 #include "base/file_kind.h"
 #include "base/numbers.h"
+#include "base/temporary.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,27 +52,17 @@ struct error *spool_open(struct part *spool)
     const char *directory = secure_getenv("TMPDIR");
     if (!directory || !*directory)
         directory = "/var/tmp";
-    char *name;
-    TRY_ALLOC(asprintf(&name, "%s/csprof-XXXXXX", directory) >= 0);
-    *spool = (struct part){.path = directory, .fd = mkostemp(name, O_CLOEXEC), .seekable = true};
-    struct error *error = NULL;
+    *spool =
+        (struct part){.path = directory, .fd = temporary_open_scratch(directory), .seekable = true};
     if (spool->fd < 0)
-        error = error_from_errno(directory, "make a temporary file here (TMPDIR sets the place)");
-    else
-        unlink(name);
-    free(name);
-    return error;
+        return error_from_errno(directory, "make a temporary file here (TMPDIR sets the place)");
+    return NULL;
 }
 
 struct error *spool_append(struct part *spool, const void *bytes, size_t size)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t more =
-            TEMP_FAILURE_RETRY(write(spool->fd, (const char *)bytes + done, size - done));
-        if (more < 0)
-            return error_from_errno(spool->path, "write a temporary file (TMPDIR sets the place)");
-        done += (size_t)more;
-    }
+    if (!descriptor_write(spool->fd, bytes, size))
+        return error_from_errno(spool->path, "write a temporary file (TMPDIR sets the place)");
     spool->file_size += size;
     return NULL;
 }
