@@ -17,6 +17,8 @@ from typing import TypeVar
 ROOT = Path(__file__).resolve().parents[1]
 CSPROF = Path(os.environ.get("CSPROF") or ROOT / "build" / "csprof").resolve()
 SCRATCH = ROOT / "build" / "bench"
+CACHE = Path(os.environ.get("WORKLOADS") or ROOT / "build" / "workloads").resolve()
+LBRSIM = ROOT / "tools" / "lbrsim" / "lbrsim"
 CPUS = len(os.sched_getaffinity(0))
 FULL_CONTEXTS = [
     "--csspgo-preinliner=0",
@@ -96,7 +98,7 @@ class Session:
 
     def peer(self, name: str, command: Command, input_file: Path) -> tuple[Cost, Path]:
         """Runs a peer's command once, with -o added. A quick session reuses an earlier run."""
-        output, record = SCRATCH / f"{name}.peer", SCRATCH / f"{name}.cost"
+        output, record = CACHE / f"{name}.peer", CACHE / f"{name}.cost"
         if self.quick and record.exists() and record.stat().st_mtime > input_file.stat().st_mtime:
             return Cost(*map(float, record.read_text().split())), output
         record.unlink(missing_ok=True)

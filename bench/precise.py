@@ -1,6 +1,6 @@
 """How close `--precise` and the default come to exact stacks, when the stacks are faulty."""
 
-from measure import CSPROF, FULL_CONTEXTS, ROOT, SCRATCH, Session, percent_similar, run
+from measure import CSPROF, FULL_CONTEXTS, LBRSIM, SCRATCH, Session, percent_similar, run
 from workloads import workload
 
 FAULTS = {
@@ -21,7 +21,7 @@ def against_exact_stacks(session: Session) -> None:
     generate = [str(CSPROF), "gen", f"--binary={binary}", str(samples), *FULL_CONTEXTS]
 
     def trace(options: str) -> None:
-        run([ROOT / "tools/lbrsim/lbrsim", f"out={samples},period=503,{options}", binary, "6"])
+        run([LBRSIM, f"out={samples},period=503,{options}", binary, "6"])
 
     trace("stacks=on")
     run([*generate, "--precise", "-o", exact])

@@ -18,9 +18,9 @@ import gcc_counts
 import redis_server
 from measure import CSPROF, SCRATCH, Command, Session, in_parallel, run
 from real_builds import BUILDS, binary, object_file
-from real_sources import PROGRAMS, Unit, once, plan
+from real_sources import PROGRAMS, Unit, plan
 from recorded_counts import Place, counts_by_place, perf_script, plain_name
-from workloads import announce, workload
+from workloads import announce, once, workload
 
 NAMES = [f"{program}.{build}" for program in PROGRAMS for build in BUILDS]
 LEAST_PERCENT = {"clang": 99, "thinlto": 99, "gcc": 97}

@@ -4,11 +4,13 @@ Clang's front end runs once for each file, as with -save-temps, and all its buil
 """
 
 import functools
+import hashlib
+import re
 from pathlib import Path
 
 from measure import in_parallel, run
-from real_sources import FOLDER, Unit, once, plan
-from workloads import announce
+from real_sources import FOLDER, Unit, plan
+from workloads import announce, once
 
 CLANG = ["clang-22", "-O2", "-w", "-fpseudo-probe-for-profiling"]
 RECIPES = {"clang": CLANG, "thinlto": [*CLANG, "-flto=thin"]}
@@ -18,21 +20,38 @@ CLANG_DEBUG = {"sqlite": "-g", "redis": "-g", "gdb": "-gline-tables-only"}
 GCC_DEBUG = {"sqlite": ["-g"], "redis": ["-g"], "gdb": ["-g", "-fno-var-tracking"]}
 
 
+def compile_command(program: str, unit: Unit, compiler: list[str]) -> list[str]:
+    """Most of gdb's files start with the same large header, so that is compiled only once."""
+    *flags, source = unit.arguments
+    includes = re.findall(rb"^#\s*include\s+(\S+)", (unit.folder / source).read_bytes(), re.M)
+    if program == "gdb" and includes[:1] == [b'"defs.h"'] and unit.folder.name == "gdb":
+        key = hashlib.md5(" ".join([*compiler, *flags]).encode()).hexdigest()
+        header = once(
+            FOLDER / program / "headers" / f"{key}.h",
+            lambda output: output.write_text('#include "defs.h"\n'),
+        )
+        precompile = [*compiler, *flags, "-c", "-x", "c++-header", str(header), "-o"]
+        once(Path(f"{header}.gch"), lambda output: run([*precompile, output], unit.folder))
+        flags += ["-include", str(header)]
+    return [*compiler, *flags, "-c", source]
+
+
 def gcc(program: str, unit: Unit) -> list[str]:
     # Debian's create_gcov cannot read DWARF 5.
-    compiler = "g++-12" if unit.is_cxx else "gcc-12"
-    return [compiler, "-O2", "-w", *GCC_DEBUG[program], "-gdwarf-4", "-c", *unit.arguments]
+    flags = ["-O2", "-w", *GCC_DEBUG[program], "-gdwarf-4"]
+    return compile_command(program, unit, ["g++-12" if unit.is_cxx else "gcc-12", *flags])
 
 
 def bitcode(program: str, unit: Unit) -> Path:
     """The front end's output, before any pass."""
-    # The front end only marks the functions as able to take a profile, and does not read it.
-    flags = [CLANG_DEBUG[program], "-fprofile-sample-use=/dev/null", "-emit-llvm", "-c"]
-    flags += ["-Xclang", "-disable-llvm-passes", *["--driver-mode=g++"] * unit.is_cxx]
-    return once(
-        FOLDER / program / "bitcode" / f"{unit.name}.bc",
-        lambda output: run([*CLANG, *flags, *unit.arguments, "-o", output], unit.folder),
-    )
+
+    def make(output: Path) -> None:
+        # The front end only marks the functions as able to take a profile, and does not read it.
+        compiler = [*CLANG, CLANG_DEBUG[program], "-fprofile-sample-use=/dev/null"]
+        command = compile_command(program, unit, compiler + ["--driver-mode=g++"] * unit.is_cxx)
+        run([*command, "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", output], unit.folder)
+
+    return once(FOLDER / program / "bitcode" / f"{unit.name}.bc", make)
 
 
 def object_file(program: str, build: str, unit: Unit) -> Path:

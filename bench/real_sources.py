@@ -3,17 +3,15 @@
 Each is configured once. The plan then serves every compiler, and lets one file be compiled again.
 """
 
-import fcntl
 import functools
 import pickle
 import shutil
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import debian
-from measure import CPUS, ROOT, run
-from workloads import CACHE, announce, install
+from measure import CACHE, CPUS, ROOT, run
+from workloads import announce, install, once
 
 FOLDER = CACHE / "real"
 NOTE = ROOT / "bench" / "note-command"
@@ -35,18 +33,6 @@ class Unit:
 class Plan:
     units: list[Unit]
     libraries: list[str]
-
-
-def once(output: Path, make: Callable[[Path], object]) -> Path:
-    """Unless `output` exists, calls `make` with a path to write, and gives that file its name."""
-    if not output.exists():
-        output.parent.mkdir(parents=True, exist_ok=True)
-        with Path(f"{output}.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not output.exists():
-                make(part := Path(f"{output}.part"))
-                part.rename(output)
-    return output
 
 
 def noted_unit(line: str, number: int, in_library: bool) -> Unit:
@@ -105,9 +91,8 @@ def plan_gdb(source: Path) -> Plan:
     libraries = "python guile expat lzma zstd mpfr babeltrace intel-pt debuginfod xxhash"
     settings += [f"--without-{name}" for name in libraries.split()]
     run(["../configure", *settings], objects)
-    # The test for ELF links with BFD, which is only notes here; and no dependencies are written.
-    make = ["env", "gdb_cv_var_elf=yes", "make", f"-j{CPUS}", "MAKEINFO=true", "POSTCOMPILE=true"]
-    run([*make, "all-gdb"], objects)
+    # The test for ELF links with BFD, which is only notes here.
+    run(["env", "gdb_cv_var_elf=yes", "make", f"-j{CPUS}", "MAKEINFO=true", "all-gdb"], objects)
     return noted_plan(objects / "gdb" / "gdb")
 
 

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from measure import Command, run
 
@@ -82,12 +83,12 @@ def await_start(process: "subprocess.Popen[bytes]", log: Path) -> None:
 
 
 @contextlib.contextmanager
-def serving(command: Command) -> Iterator[Server]:
+def serving(command: Command, messages: IO[str] | None = None) -> Iterator[Server]:
     """Runs a command that ends in redis-server's path."""
     port = free_port()
     with tempfile.NamedTemporaryFile() as log:
         settings = ["--bind", LOOPBACK, "--port", str(port), "--save", "", "--logfile", log.name]
-        process = subprocess.Popen([*command, *settings])
+        process = subprocess.Popen([*command, *settings], stderr=messages)
         try:
             await_start(process, Path(log.name))
             server = Server(process, port)

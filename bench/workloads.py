@@ -11,17 +11,17 @@ stacks, as perf.data and as text), and `lbr.data` and `lbr.txt` (branches alone)
 Other BUILDs are `probe` and `line`, which for duk and cxx may end in `-arm64`.
 """
 
-import os
+import fcntl
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import call_tree
-from measure import CPUS, ROOT, run
+from measure import CACHE, CPUS, LBRSIM, ROOT, run
 
-CACHE = Path(os.environ.get("WORKLOADS") or ROOT / "build" / "workloads").resolve()
 SOURCES = ROOT / "bench" / "workloads"
 
 
@@ -31,6 +31,18 @@ def announce(work: str) -> None:
 
 def install(group: str) -> None:
     subprocess.run([ROOT / "tools" / "install-packages", group], check=True)
+
+
+def once(output: Path, make: Callable[[Path], object]) -> Path:
+    """Unless `output` exists, calls `make` with a path to write, and gives that file its name."""
+    if not output.exists():
+        output.parent.mkdir(parents=True, exist_ok=True)
+        with Path(f"{output}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not output.exists():
+                make(part := Path(f"{output}.part"))
+                part.rename(output)
+    return output
 
 
 def compiler_flags(build: str) -> list[str]:
@@ -110,8 +122,7 @@ def trace(folder: Path, options: str, sparseness: int = 1) -> None:
     period, arguments = job(folder.name.split(".")[0])
     # Adding one keeps the longer period odd, so that it does not fall in step with loops.
     period = period * sparseness + (sparseness > 1)
-    lbrsim = ROOT / "tools" / "lbrsim" / "lbrsim"
-    run([lbrsim, f"{options},period={period}", folder / "binary", *arguments], folder)
+    run([LBRSIM, f"{options},period={period}", folder / "binary", *arguments], folder)
 
 
 def workload(name: str) -> Path:
