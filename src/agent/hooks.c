@@ -24,6 +24,17 @@ enum { MAX_ERRNO = 4095 };
 static void *_Atomic next_pthread_create, *_Atomic next_thrd_create, *_Atomic next_timer_create,
     *_Atomic next_sigaction, *_Atomic next_prctl;
 
+// After any of these, the tracer may be refused.
+#define ID_SETTERS(X)                                                  \
+    X(setuid, (uid_t a), (a))                                          \
+    X(setgid, (gid_t a), (a))                                          \
+    X(seteuid, (uid_t a), (a))                                         \
+    X(setegid, (gid_t a), (a))                                         \
+    X(setreuid, (uid_t a, uid_t b), (a, b))                            \
+    X(setregid, (gid_t a, gid_t b), (a, b))                            \
+    X(setresuid, (uid_t a, uid_t b, uid_t c), (a, b, c))               \
+    X(setresgid, (gid_t a, gid_t b, gid_t c), (a, b, c))
+
 static void *next_definition(void *_Atomic *known, const char *name)
 {
     if (!*known)
@@ -31,11 +42,25 @@ static void *next_definition(void *_Atomic *known, const char *name)
     return *known;
 }
 
-// These two may first be called from a signal handler, where dlsym() is not safe.
+// NOLINTBEGIN(bugprone-macro-parentheses): the lists have their own.
+#define DEFINE_ID_SETTER(name, parameters, arguments) \
+    static void *_Atomic next_##name;                 \
+    EXPORT int name parameters                        \
+    {                                                 \
+        int result = NEXT(name) arguments;            \
+        timer_wake();                                 \
+        return result;                                \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
+ID_SETTERS(DEFINE_ID_SETTER)
+
+// These may first be called from a signal handler, where dlsym() is not safe.
 __attribute__((constructor)) static void look_up_early(void)
 {
     (void)NEXT(sigaction);
     (void)NEXT(prctl);
+#define LOOK_UP(name, ...) (void)NEXT(name);
+    ID_SETTERS(LOOK_UP)
 }
 
 // Ends in a tail call, so that it shows in no backtrace.
@@ -173,7 +198,10 @@ EXPORT int prctl(int option, ...)
     take_words(arguments, words, COUNT_OF(words));
     va_end(arguments);
     retire_if_sandboxing(SYS_prctl, option);
-    return NEXT(prctl)(option, words[0], words[1], words[2], words[3]);
+    int result = NEXT(prctl)(option, words[0], words[1], words[2], words[3]);
+    if (option == PR_SET_DUMPABLE)
+        timer_wake();
+    return result;
 }
 
 EXPORT long syscall(long number, ...)
@@ -184,7 +212,10 @@ EXPORT long syscall(long number, ...)
     take_words(arguments, words, COUNT_OF(words));
     va_end(arguments);
     retire_if_sandboxing(number, (int)words[0]);
-    return set_errno(call_system(number, words));
+    long result = call_system(number, words);
+    if (number == SYS_prctl && (int)words[0] == PR_SET_DUMPABLE)
+        timer_wake();
+    return set_errno(result);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

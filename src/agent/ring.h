@@ -9,6 +9,7 @@
 
 #include <limits.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 
 // "ID:TOKEN:DEPTH" in decimal. Ids are reused, so the token says whether the segment is still ours.
 // The depth is csprof's own sandbox_depth().
@@ -39,6 +40,10 @@ enum ring_problem {
 struct ring {
     uint64_t token;
     char decoder_path[PATH_MAX];
+    bool standby;       // The agent records only those processes that shut the tracer out.
+    int64_t burst_time; // For each period.
+    int64_t earned_ns;  // What bursts may cost, for each period.
+    _Atomic bool was_needed; // On standby.
     _Atomic uint32_t window;   // An enum ring_window.
     _Atomic uint32_t problems; // A bit for each enum ring_problem.
     _Atomic uint64_t processes, lost_bursts;

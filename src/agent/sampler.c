@@ -16,15 +16,13 @@
 enum {
     MAX_WORKSPACES = 64,
     STACK_SIZE = 128 << 10,
-    BURST_TIME = 24000,  // For each period.
     MAX_PERIODS = 3,     // Enough for a kernel that ticks 100 times a second.
-    COST_PER_MILLE = 20, // The share of the program's time that bursts may take.
 };
 
 static struct ring *ring;
 static uint64_t birth;
 static char process_name[16];
-static long seccomp_mode;
+static long seccomp_mode, first_user, first_group;
 static _Atomic bool given_up;
 
 // Threads share these, so that they share translations, and a new thread costs little.
@@ -86,6 +84,8 @@ bool sampler_attach(void)
     birth = clock_ns(CLOCK_MONOTONIC);
     SYSTEM_CALL(prctl, PR_GET_NAME, (long)process_name);
     seccomp_mode = SYSTEM_CALL(prctl, PR_GET_SECCOMP);
+    first_user = SYSTEM_CALL(getuid, 0);
+    first_group = SYSTEM_CALL(getgid, 0);
     if (!_dl_find_object || !__register_atfork)
         give_up(RING_OTHER_LIBC);
     else if (!objects_init_process())
@@ -98,6 +98,17 @@ bool sampler_attach(void)
 bool sampler_wants_ticks(void)
 {
     return !given_up && ring->window != RING_AFTER;
+}
+
+bool sampler_is_needed(void)
+{
+    if (!ring->standby)
+        return true;
+    if (SYSTEM_CALL(prctl, PR_GET_DUMPABLE) == 1 && SYSTEM_CALL(getuid, 0) == first_user &&
+        SYSTEM_CALL(getgid, 0) == first_group)
+        return false;
+    ring->was_needed = true;
+    return true;
 }
 
 void sampler_after_fork(void)
@@ -144,7 +155,7 @@ static void record_burst(void *context)
     own_program_init(&own);
     if (!signal_read_thread(tick->thread, &thread))
         return;
-    struct burst_length length = {(int64_t)tick->periods * BURST_TIME, ring->system_call_time};
+    struct burst_length length = {tick->periods * ring->burst_time, ring->system_call_time};
     struct burst_output *burst = burst_begin(tick->workspace, &own.program, length);
     if (burst_run(tick->workspace, &thread, 1) == BURST_FLOAT_TRAPS)
         sampler_note_problem(RING_FLOAT_TRAPS);
@@ -181,7 +192,7 @@ static void record_in_free_workspace(const mcontext_t *thread, unsigned periods)
 static bool can_afford_burst(unsigned periods, uint64_t now)
 {
     if (ring->credit_ns < 2 * RING_FULL_CREDIT_NS)
-        ring->credit_ns += (int64_t)periods * (RING_PERIOD_NS / 1000) * COST_PER_MILLE;
+        ring->credit_ns += (int64_t)periods * ring->earned_ns;
     return (int64_t)(hash_mix(birth, now) % RING_FULL_CREDIT_NS) < ring->credit_ns;
 }
 
@@ -194,6 +205,8 @@ bool sampler_tick(const mcontext_t *thread, unsigned periods)
         return false;
     if (ring->window != RING_OPEN)
         return ring->window == RING_BEFORE;
+    if (!sampler_is_needed())
+        return true;
     ring->sampled_ns += (uint64_t)periods * RING_PERIOD_NS;
     periods = MIN(periods, MAX_PERIODS);
     uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -13,6 +13,9 @@ bool sampler_attach(void);
 // False once the window is over, or if this process cannot be recorded.
 bool sampler_wants_ticks(void);
 
+// False while the agent is on standby and the tracer can record this process.
+bool sampler_is_needed(void);
+
 void sampler_after_fork(void);
 
 void sampler_note_problem(enum ring_problem problem);

@@ -8,13 +8,17 @@
 #include "base/numbers.h"
 #include "burst/system.h"
 
-enum { MILLISECOND = 1000000, MAX_MILLISECONDS_TO_RETIRE = 2000 };
+enum {
+    MILLISECOND = 1000000,
+    MAX_MILLISECONDS_TO_RETIRE = 2000,
+    THREAD_CPU_CLOCK = 6, // The low bits of a clock's id, as pthread_getcpuclockid() makes it.
+};
 
 static bool recording;
 static long process_id;
 static long kernel_tick_ns;
 static pthread_key_t thread_key;
-static _Atomic bool retired;
+static _Atomic bool awake, retired;
 static _Atomic int threads_inside;
 
 bool agent_enter(void)
@@ -52,29 +56,63 @@ static long first_expiry(void)
     return 1 + moment - moment % kernel_tick_ns;
 }
 
-static void create_timer(struct thread *thread)
+// The kernel's id for it, or -1.
+static int create_timer(int tid)
 {
+    clockid_t thread_clock = (clockid_t)(~(unsigned)tid << 3 | THREAD_CPU_CLOCK);
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};
-    event._sigev_un._tid = thread->tid;
+    event._sigev_un._tid = tid;
     struct itimerspec times = {{.tv_nsec = RING_PERIOD_NS}, {.tv_nsec = first_expiry()}};
     int timer = -1;
-    if (SYSTEM_CALL(timer_create, CLOCK_THREAD_CPUTIME_ID, (long)&event, (long)&timer) ||
-        SYSTEM_CALL(timer_settime, timer, 0, (long)&times))
+    long result = SYSTEM_CALL(timer_create, thread_clock, (long)&event, (long)&timer);
+    if (!result)
+        SYSTEM_CALL(timer_settime, timer, 0, (long)&times);
+    else if (result != -EINVAL) // The thread has just ended.
         sampler_note_problem(RING_NO_TIMER);
-    thread->timer = timer;
+    return timer;
 }
 
-static void delete_timer(struct thread *thread)
+static void delete_timer(int timer)
 {
-    int timer = atomic_exchange(&thread->timer, -1);
     if (timer >= 0)
         SYSTEM_CALL(timer_delete, timer);
+}
+
+static void replace_timer(struct thread *thread, int timer)
+{
+    delete_timer(atomic_exchange(&thread->timer, timer));
 }
 
 static void start_ticks(struct thread *thread)
 {
     thread->tid = (int)SYSTEM_CALL(gettid, 0);
-    create_timer(thread);
+    if (awake)
+        replace_timer(thread, create_timer(thread->tid));
+}
+
+// A child of vfork() or of a bare clone() has no timers, and may share its parent's memory.
+static bool is_known_process(void)
+{
+    return SYSTEM_CALL(getpid, 0) == process_id;
+}
+
+static void wake_thread(struct thread *thread)
+{
+    int tid = thread->tid, none = -1;
+    int timer = tid ? create_timer(tid) : -1;
+    if (!atomic_compare_exchange_strong(&thread->timer, &none, timer))
+        delete_timer(timer); // The thread has made its own meanwhile.
+}
+
+void timer_wake(void)
+{
+    if (awake || !agent_enter())
+        return;
+    if (sampler_wants_ticks() && is_known_process() && sampler_is_needed() &&
+        !atomic_exchange(&awake, true))
+        for (struct thread *thread = thread_list(); thread; thread = thread->next)
+            wake_thread(thread);
+    agent_leave();
 }
 
 void timer_start_thread(struct thread *thread)
@@ -95,7 +133,7 @@ static void end_thread(void *argument)
         return;
     current_thread = NULL;
     thread->tid = 0;
-    delete_timer(thread);
+    replace_timer(thread, -1);
     if (tick_stack_end(thread))
         thread_release(thread);
     agent_leave();
@@ -131,14 +169,13 @@ void agent_retire(void)
         return;
     if (sampler_wants_ticks())
         sampler_note_problem(RING_SANDBOX);
-    // A child of vfork() or of a bare clone() has no timers, and may share its parent's memory.
-    if (SYSTEM_CALL(getpid, 0) != process_id || atomic_exchange(&retired, true))
+    if (!is_known_process() || atomic_exchange(&retired, true))
         return;
     // The limit is for a signal handler that has interrupted the agent in this very thread.
     for (int waited = 0; threads_inside && waited < MAX_MILLISECONDS_TO_RETIRE; waited++)
         pause_briefly();
     for (struct thread *thread = thread_list(); thread; thread = thread->next)
-        delete_timer(thread);
+        replace_timer(thread, -1);
     if (thread_list()->next)
         pause_briefly(); // Another thread may still have to return from its last tick.
 }
@@ -156,6 +193,7 @@ static void join_recording(void)
     recording = true;
     tick_signal_init(on_tick);
     timer_start_thread(thread);
+    timer_wake();
 }
 
 bool timer_start_process(void)

@@ -9,6 +9,9 @@ bool timer_start_process(void);
 // Starts the calling thread's timer. The record is released when the thread ends.
 void timer_start_thread(struct thread *thread);
 
+// For a process that may have shut the tracer out: starts the timers if they were on standby.
+void timer_wake(void);
+
 // System calls that the program has not asked for are made only between these two, and only if the
 // first returns true.
 bool agent_enter(void);

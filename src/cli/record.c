@@ -17,6 +17,7 @@ static const struct choice modes[] = {
     {"hardware", RECORD_HARDWARE, "The CPU's branch records (LBR, BRS, BRBE), through perf"},
     {"software", RECORD_SOFTWARE,
      "Without perf: bursts of branches on x86-64, plain samples on AArch64"},
+    {"preload", RECORD_PRELOAD, "As software, but by a preloaded library, which needs no ptrace"},
     {"plain", RECORD_PLAIN, "Samples without branches, through perf"},
     {0},
 };
@@ -49,6 +50,8 @@ static void print_plan(const struct record_plan *plan)
         fprintf(stderr, "csprof: recording plain samples, without branches (perf record -e %s)",
                 plan->event);
     fprintf(stderr, "%s%s\n", plan->reason ? ": " : "", plan->reason ? plan->reason : "");
+    if (plan->why_agent)
+        fprintf(stderr, "csprof: preloading the agent, as %s\n", plan->why_agent);
 }
 
 static void print_summary(const struct record_options *options,

@@ -41,9 +41,37 @@ bool has_leak_checker(struct bytes file)
     return names_runtime(section(file, ".dynstr"));
 }
 
+// A linker may store a name as the end of a longer one, so the symbols themselves are read.
+static bool imports(struct bytes file, const char *name)
+{
+    struct bytes symbols = section(file, ".dynsym"), names = section(file, ".dynstr");
+    for (size_t at = 0; at + sizeof(Elf64_Sym) <= symbols.size; at += sizeof(Elf64_Sym)) {
+        Elf64_Sym symbol;
+        memcpy(&symbol, symbols.data + at, sizeof symbol);
+        struct cursor text = cursor_at(names, symbol.st_name);
+        struct bytes found = cursor_string(&text);
+        if (symbol.st_shndx == SHN_UNDEF && found.size && !strcmp((const char *)found.data, name))
+            return true;
+    }
+    return false;
+}
+
 bool imports_ptrace(struct bytes file)
 {
-    static const char name[] = "\0ptrace";
-    struct bytes names = section(file, ".dynstr");
-    return names.size && memmem(names.data, names.size, name, sizeof name);
+    return imports(file, "ptrace");
+}
+
+bool imports_prctl(struct bytes file)
+{
+    return imports(file, "prctl");
+}
+
+// A shell, which is known by its job control, only ever goes back to the user that started it.
+bool may_change_user(struct bytes file)
+{
+    static const char *const setters[] = {"setuid", "seteuid", "setreuid", "setresuid"};
+    for (size_t i = 0; i < COUNT_OF(setters); i++)
+        if (imports(file, setters[i]))
+            return !imports(file, "tcsetpgrp");
+    return false;
 }

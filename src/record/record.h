@@ -17,6 +17,7 @@ enum record_mode {
     RECORD_HARDWARE, // The CPU's branch records, through perf.
     RECORD_SOFTWARE, // Bursts of branches, by the tracer or the agent; on AArch64, plain samples.
     RECORD_PLAIN,    // Addresses and stacks but no branches, through perf.
+    RECORD_PRELOAD,  // As RECORD_SOFTWARE, but always by the agent.
 };
 
 struct record_options {
@@ -35,8 +36,10 @@ enum { DEFAULT_BUDGET = 2 };
 #define RECORD_DEFAULTS {.output = "perf.data", .budget = DEFAULT_BUDGET}
 
 struct record_plan {
-    enum record_mode mode; // Never RECORD_AUTO.
+    enum record_mode mode; // Never RECORD_AUTO or RECORD_PRELOAD.
     bool traces;           // For RECORD_SOFTWARE: by the tracer, and not the agent.
+    bool agent_stands_by;  // Beside the tracer, for processes that shut that out.
+    const char *why_agent; // Why the agent is used instead; NULL if it is not, or the user chose.
     bool has_branches;
     const char *event;  // What perf samples; NULL for RECORD_SOFTWARE.
     const char *reason; // Why no better mode is used; NULL if there is none, or the user chose.

@@ -165,6 +165,12 @@ def test_a_loader_that_does_not_search_the_system(recorder):
     assert "hot]:" in profile_of(program)
 
 
+def test_a_program_that_is_started_by_its_loader(recorder):
+    shutil.copy(habits(), "app")
+    assert_unchanged(LOADER, "--library-path", ".", "./app", "c11_thread", recorder=recorder)
+    assert "hot]:" in profile_of("app")
+
+
 def test_a_program_with_a_zydis_of_its_own(recorder):
     source = "void ZydisDecoderDecodeInstruction(void) { __builtin_trap(); }"
     program = build([SOURCES / "habits.c", {"own.c": source}], "-O2", "-rdynamic", *FLAGS).binary

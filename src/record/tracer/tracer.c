@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "burst/system.h"
 #include "record/perf_writer.h"
+#include "record/preload.h"
 #include "record/tracer/census.h"
 #include "record/tracer/pace.h"
 #include "record/tracer/visit.h"
@@ -43,6 +44,7 @@ struct tracer {
     struct call_time call_time;
     struct pace pace;
     struct perf_writer writer;
+    struct preload *standby; // NULL unless the agent stands by.
     struct buffer text;
     unsigned cpus;
     bool is_open, has_idle_cpu;
@@ -175,7 +177,10 @@ static struct error *attach(struct sample_source *source, pid_t pid)
 
 static struct error *open_window(struct sample_source *source)
 {
-    ((struct tracer *)source)->is_open = true;
+    struct tracer *t = (struct tracer *)source;
+    t->is_open = true;
+    if (t->standby)
+        preload_open_window(t->standby);
     return NULL;
 }
 
@@ -188,7 +193,7 @@ static struct error *poll_threads(struct sample_source *source, struct source_st
         TRY(census_update(&t->census, proc_machine_load(&t->text).newest_pid));
     state->active = t->census.programs.count;
     state->due = t->pace.due;
-    return NULL;
+    return t->standby ? preload_drain(t->standby, &t->writer) : NULL;
 }
 
 static double shortfall(struct sample_source *source)
@@ -196,9 +201,22 @@ static double shortfall(struct sample_source *source)
     return sufficiency_factor(&((struct tracer *)source)->writer.sufficiency);
 }
 
+static struct error *close_standby(struct tracer *t)
+{
+    struct preload_totals agent;
+    TRY(preload_close_window(t->standby, &t->writer, t->options->warnings, &agent));
+    t->cost += agent.cost;
+    // Both times are estimates, and ours includes waiting for a CPU.
+    if (agent.seen > t->gaps[GAP_REFUSED].seconds / 10)
+        t->gaps[GAP_REFUSED].seconds = 0;
+    return NULL;
+}
+
 static struct error *close_window(struct sample_source *source, struct record_summary *summary)
 {
     struct tracer *t = (struct tracer *)source;
+    if (t->standby)
+        TRY(close_standby(t));
     for (size_t i = 0; i < GAP_COUNT; i++)
         if (t->gaps[i].seconds > GAP_WORTH_TELLING * t->seen && t->gaps[i].seconds > 0.05)
             warnings_add(t->options->warnings,
@@ -213,6 +231,7 @@ static struct error *close_window(struct sample_source *source, struct record_su
 static void destroy(struct sample_source *source)
 {
     struct tracer *t = (struct tracer *)source;
+    preload_destroy(t->standby);
     census_deinit(&t->census);
     images_deinit(&t->images);
     trigger_deinit(&t->trigger);
@@ -222,8 +241,18 @@ static void destroy(struct sample_source *source)
     free(t);
 }
 
+// Its counts are to be in proportion to ours. Without it, a warning tells of what is missed.
+static void add_standby(struct tracer *t)
+{
+    struct pace pace = {.budget = t->options->budget / 100};
+    struct preload_settings settings = {true, pace.budget, BURST_TIME / pace_unit(&pace)};
+    error_free(preload_create(settings, &t->standby));
+    if (t->standby)
+        t->source.environment = preload_environment(t->standby);
+}
+
 struct error *tracer_create(struct output *output, const struct record_options *options,
-                            struct child *child, struct sample_source **out)
+                            bool agent_stands_by, struct child *child, struct sample_source **out)
 {
     struct tracer *t = calloc(1, sizeof *t);
     TRY_ALLOC(t);
@@ -239,6 +268,8 @@ struct error *tracer_create(struct output *output, const struct record_options *
         destroy(&t->source);
         return error_no_memory();
     }
+    if (agent_stands_by)
+        add_standby(t);
     *out = &t->source;
     return NULL;
 }

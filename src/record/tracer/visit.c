@@ -16,7 +16,6 @@
 #include <sys/syscall.h>
 
 enum {
-    BURST_TIME = 8000, // For a weight of 1: some 800 branches.
     CERTAIN_CALLS = 3,
     // In nanoseconds. A thread must not be left as it enters a call, which would be interrupted.
     ENTRY_WAIT = 1000000000,

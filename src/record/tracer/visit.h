@@ -5,6 +5,8 @@
 #include "record/call_time.h"
 #include "record/tracer/trigger.h"
 
+enum { BURST_TIME = 8000 }; // For a weight of 1: some 800 branches.
+
 struct thread_visit {
     const struct trigger *trigger;
     struct workspace *workspace;
