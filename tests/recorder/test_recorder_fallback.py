@@ -76,8 +76,6 @@ def test_an_ordinary_program_has_no_agent(prefix):
     "debugger", [["strace", "-o", "trace"], ["gdb", "-nx", "-batch", "-ex", "run", "--args"]]
 )
 def test_a_program_under_a_debugger(debugger):
-    if debugger[0] == "gdb":
-        debugger = [debugger[0], "-ex", "handle SIG33 nostop noprint", *debugger[1:]]
     assert "uses ptrace itself" in record(*debugger, habits(), "hot").stderr
     assert "hot]:" in profile_of(habits())
 
