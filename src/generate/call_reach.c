@@ -5,6 +5,7 @@
 #include "profile/lookup_names.h"
 
 DEFINE_MAP(scope_set, const struct scope *, char)
+DEFINE_MAP(site_set, struct sited_call, char) // With no callees.
 
 struct direct_call {
     struct sited_call call;
@@ -20,6 +21,7 @@ struct reach_search {
     VEC(bool) was_inlined; // By the id of a name.
     struct scope_set seen;
     VEC(struct direct_call) direct_calls;
+    struct site_set indirect_sites;
 };
 
 const struct function **functions_by_name(const struct binary *binary, const struct names *names)
@@ -92,17 +94,20 @@ static struct error *note_inlined_calls(struct reach_search *s, const struct sco
     return NULL;
 }
 
-static struct error *list_if_direct_call(struct reach_search *s, uint64_t address,
-                                         const struct scope *scope, struct location site,
-                                         const struct function_range *host)
+static struct error *list_call(struct reach_search *s, uint64_t address, const struct scope *scope,
+                               struct location site, const struct function_range *host)
 {
     uint64_t target;
     const struct name *callee = NULL;
-    if (binary_direct_target(s->binary, address, &target))
-        TRY(binary_entered_name(s->binary, target, &callee));
     struct sited_call call;
-    if (callee && name_call(s, scope->function, site, callee, &call))
-        TRY_ALLOC(VEC_PUSH(&s->direct_calls, (struct direct_call){call, host}));
+    if (binary_direct_target(s->binary, address, &target)) {
+        TRY(binary_entered_name(s->binary, target, &callee));
+        if (callee && name_call(s, scope->function, site, callee, &call))
+            TRY_ALLOC(VEC_PUSH(&s->direct_calls, (struct direct_call){call, host}));
+    } else if (name_call(s, scope->function, site, scope->function, &call)) {
+        call.callee = NULL;
+        TRY_ALLOC(site_set_put(&s->indirect_sites, call));
+    }
     return NULL;
 }
 
@@ -115,9 +120,8 @@ static struct error *read_probes(struct reach_search *s)
         if (!host)
             continue;
         TRY(note_inlined_calls(s, scope, host));
-        if (probe->kind == PROBE_DIRECT_CALL)
-            TRY(list_if_direct_call(s, probe->address, scope,
-                                    (struct location){probe->at.offset, 0}, host));
+        if (probe->kind != PROBE_BLOCK)
+            TRY(list_call(s, probe->address, scope, (struct location){probe->at.offset, 0}, host));
     }
     return NULL;
 }
@@ -134,7 +138,7 @@ static struct error *read_lines(struct reach_search *s, const struct function_ra
              at = binary_instruction_from(s->binary, at + 1)) {
             enum instruction_kind kind = binary_instruction(s->binary, at).kind;
             if (kind == INSTRUCTION_CALL || kind == INSTRUCTION_DIRECT_JUMP)
-                TRY(list_if_direct_call(s, at, span->scope, span->at, host));
+                TRY(list_call(s, at, span->scope, span->at, host));
         }
     }
     return NULL;
@@ -154,6 +158,17 @@ static struct error *note_direct_calls(struct reach_search *s)
     return NULL;
 }
 
+// A build with a profile calls or inlines an indirect call's likeliest targets beside it.
+static void doubt_promoted_calls(struct reach_search *s)
+{
+    for (size_t i = 0; i < s->reaches->count; i++) {
+        struct sited_call site = s->reaches->items[i].key;
+        site.callee = NULL;
+        if (site_set_find(&s->indirect_sites, site))
+            s->reaches->items[i].value = REACH_UNSURE;
+    }
+}
+
 static struct error *search(struct reach_search *s, unsigned threads)
 {
     const struct profile *profile = s->profile;
@@ -168,7 +183,9 @@ static struct error *search(struct reach_search *s, unsigned threads)
         for (uint32_t range = 0; range < function->range_count; range++)
             TRY(read_lines(s, function->ranges[range]));
     }
-    return note_direct_calls(s);
+    TRY(note_direct_calls(s));
+    doubt_promoted_calls(s);
+    return NULL;
 }
 
 struct error *find_call_reaches(struct binary *binary, const struct profile *profile,
@@ -182,5 +199,6 @@ struct error *find_call_reaches(struct binary *binary, const struct profile *pro
     VEC_FREE(&s.was_inlined);
     scope_set_deinit(&s.seen);
     VEC_FREE(&s.direct_calls);
+    site_set_deinit(&s.indirect_sites);
     return error;
 }

@@ -1,6 +1,7 @@
 #include "generate/losses.h"
 
 #include "generate/call_reach.h"
+#include "generate/parts.h"
 #include "profile/lookup_names.h"
 #include "profile/walk.h"
 
@@ -56,5 +57,7 @@ struct error *find_losses(const struct binary *binary, const struct profile *pro
             walk_skip_children(&walk);
     }
     free(functions);
+    if (losses->lost[LOSS_NAME] && !names_have_suffixes(binary))
+        losses->lost[LOSS_NAME] = 0;
     return walk_finish(&walk);
 }

@@ -1,5 +1,6 @@
 #include "generate/parts.h"
 
+#include "binary/producer.h"
 #include "generate/call_reach.h"
 #include "profile/lookup_names.h"
 #include "profile/merge.h"
@@ -143,8 +144,16 @@ static struct error *join_all(struct joining *j)
     return NULL;
 }
 
+bool names_have_suffixes(const struct binary *binary)
+{
+    enum compiler_family family = binary_compiler(binary).family;
+    return binary_info(binary)->has_probes || family == COMPILER_CLANG || family == COMPILER_RUSTC;
+}
+
 struct error *join_parts(struct binary *binary, struct profile *profile)
 {
+    if (!names_have_suffixes(binary))
+        return NULL;
     struct joining j = {.binary = binary, .profile = profile};
     struct error *error = join_all(&j);
     VEC_FREE(&j.parts);

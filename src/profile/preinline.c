@@ -219,12 +219,12 @@ static bool can_be_nested(const struct preinliner *p, const struct context *base
            reach_of(&p->code->reaches, callee) != REACH_UNSURE;
 }
 
-// rustc inlines small functions before it reads the profile, and finds their counts only where they
-// were. So by lines, what was inlined goes wherever its caller goes.
+// rustc inlines small functions before it reads the profile, and ThinLTO before it reads it again.
+// Both find their counts only where they were, so what was inlined goes wherever its caller goes.
 static bool stays_with_caller(const struct preinliner *p, const struct context *context)
 {
-    return p->precise && !p->profile->probe_based && context->attributes & CONTEXT_WAS_INLINED &&
-           context->has_samples && context->parent && context->parent->has_samples;
+    return p->precise && context->attributes & CONTEXT_WAS_INLINED && context->has_samples &&
+           context->parent && context->parent->has_samples;
 }
 
 static struct error *inline_into(struct preinliner *p, const struct context *base)

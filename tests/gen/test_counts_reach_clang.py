@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import LINES, PROBES, build, csprof, ir, profdata
+from support import LINES, PROBES, build, cached, csprof, ir, profdata
 
 KINDS = pytest.mark.parametrize("kind", [PROBES, LINES], ids=["probes", "lines"])
 STACKS = pytest.mark.parametrize("stacks", [True, False], ids=["contexts", "no contexts"])
@@ -50,6 +50,14 @@ def assert_ran_equally(functions, *names):
 def named(functions, part):
     (name,) = [name for name in functions if part in name]
     return name
+
+
+def as_text(profile):
+    return csprof("merge", profile, "--text", "-o", "-").stdout
+
+
+def cached_text(name, text):
+    return cached([name, text], lambda folder: (folder / name).write_text(text)) / name
 
 
 def total_count(profile):
@@ -116,7 +124,7 @@ def test_callees_that_cannot_be_inlined_get_their_counts_once(kind, stacks):
 def test_copies_are_left_out_of_the_summary_and_can_be_taken_out_again():
     program = build(OBSTACLES, *PROBES)
     generate(program, "--precise")
-    assert "!Attributes: 6" in csprof("merge", "app.prof", "--text", "-o", "-").stdout
+    assert "!Attributes: 6" in as_text("app.prof")
     copied = total_count("app.prof")
     csprof("merge", "app.prof", "--convert-sample-profile-layout=cs", "-o", "undone.prof")
     generate(program, "--precise", "--gen-cs-nested-profile=0")
@@ -144,7 +152,7 @@ def test_the_default_is_silent_where_it_loses_nothing():
 def test_thin_lto_still_inlines_across_files():
     program = build(TWO_FILES, *PROBES)
     generate(program, "--precise")
-    assert " work:" in csprof("merge", "app.prof", "--text", "-o", "-").stdout
+    assert " work:" in as_text("app.prof")
     rebuilt = ir.rebuild_with_thin_lto(program.sources, "app.prof", *PROBES)["main"]
     assert "work" not in rebuilt.callees
     assert len(rebuilt.branches) >= 3
@@ -168,6 +176,23 @@ def test_an_inlinee_is_not_added_to_its_copy(kind):
     generate(program, "--precise", stacks=False)
     functions = ir.rebuild(program.sources, "app.prof", *kind, "-fno-inline")
     assert functions["inlined"].heaviest == pytest.approx(functions["called"].heaviest, rel=0.3)
+
+
+@KINDS
+def test_a_target_that_an_earlier_profile_promoted_keeps_its_counts(kind):
+    sources = {
+        "caller.c": HEAD + "extern unsigned (*pointer)(unsigned);\n" + main("pointer(x)"),
+        "target.c": HEAD
+        + function("static unsigned target(unsigned x)")
+        + "unsigned (*volatile pointer)(unsigned) = target;\n",
+    }
+    generate(build(sources, *kind), "--precise", "--format=text")
+    first = cached_text("first.prof", Path("app.prof").read_text())
+    program = build(sources, *kind, "-flto=thin", f"-fprofile-sample-use={first}")
+    generate(program, "--precise", stacks=False)
+    assert re.search(r"^ +[\d.]+: _ZL6target", as_text("app.prof"), re.M)
+    functions = ir.rebuild(program.sources, "app.prof", *kind)
+    assert functions[named(functions, "target")].heaviest > 1000
 
 
 RECURSIVE = """
@@ -283,14 +308,16 @@ COPIES = (
     "#include <coroutine>\n"
     + HEAD
     + function(
-        'extern "C" __attribute__((target_clones("sse4.2", "default")))\nunsigned cloned(unsigned x)'
+        'extern "C" __attribute__((target_clones("sse4.2", "default")))\n'
+        "unsigned cloned(unsigned x)"
     )
     + function('__attribute__((target("default"))) unsigned versioned(unsigned x)')
     + function('__attribute__((target("sse4.2"))) unsigned versioned(unsigned x)')
     + """
 struct task {
     struct promise_type {
-        task get_return_object() { return {std::coroutine_handle<promise_type>::from_promise(*this)}; }
+        using handle = std::coroutine_handle<promise_type>;
+        task get_return_object() { return {handle::from_promise(*this)}; }
         std::suspend_always initial_suspend() { return {}; }
         std::suspend_always final_suspend() noexcept { return {}; }
         void return_void() {}
@@ -337,7 +364,7 @@ def test_versions_coroutines_and_specializations_get_counts(kind, stacks):
     specialized = [copy for name, copy in functions.items() if ".specialized." in name]
     assert len(specialized) == 2 and all(copy.entry_count > 50 for copy in specialized)
     if kind is LINES:
-        text = csprof("merge", "app.prof", "--text", "-o", "-").stdout
+        text = as_text("app.prof")
         heads = dict(re.findall(r"^(_ZL7special|cloned)[^:]*:\d+:(\d+)", text, re.M))
         assert int(heads["_ZL7special"]) == pytest.approx(2 * int(heads["cloned"]), rel=0.3)
 

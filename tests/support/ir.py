@@ -42,7 +42,7 @@ def functions(text):
 
 
 def rebuild(sources, profile, *flags):
-    """Compiles each source by itself with Clang and the profile, and returns all their functions."""
+    """Compiles each source by itself with Clang and the profile, and returns their functions."""
     found = {}
     for source in sources:
         use = f"-fprofile-sample-use={profile}"
@@ -51,7 +51,7 @@ def rebuild(sources, profile, *flags):
 
 
 def rebuild_with_thin_lto(sources, profile, *flags):
-    """The same for a program that is linked with ThinLTO, as it is after the link's optimizations."""
+    """The same for a program that is linked with ThinLTO, after the link's optimizations."""
     flags = (*flags, "-flto=thin", f"-fprofile-sample-use={profile}")
     objects = [f"{Path(source).stem}.o" for source in sources]
     run("clang-22", *flags, "-c", *sources)
