@@ -90,9 +90,9 @@ static const struct magic_number magic_numbers[] = {
 
 // Text could have these too, so they count only in a file with NUL bytes.
 static const struct magic_number weak_magic_numbers[] = {
-    {0, "gcda", FILE_GCOV_DATA},  {0, "oncg", FILE_GCOV_NOTES},    {0, "gcno", FILE_GCOV_NOTES},
+    {0, "gcda", FILE_GCOV_DATA},  {0, "oncg", FILE_GCOV_NOTES},   {0, "gcno", FILE_GCOV_NOTES},
     {257, "ustar", FILE_ARCHIVE}, {514, "HdrS", FILE_BOOT_IMAGE}, {56, "ARMd", FILE_BOOT_IMAGE},
-    {0, "MZ", FILE_WINDOWS},      {0, "\x64\x86", FILE_WINDOWS},   {0, "#!", FILE_SCRIPT},
+    {0, "MZ", FILE_WINDOWS},      {0, "\x64\x86", FILE_WINDOWS},  {0, "#!", FILE_SCRIPT},
 };
 
 static enum file_kind kind_by_magic(struct bytes head, const struct magic_number *table,
@@ -171,7 +171,8 @@ static bool is_instrumentation_text(struct bytes text, struct bytes first_line)
 static bool is_perf_script(struct bytes text)
 {
     return span_contains(text, "PERF_RECORD_") || span_contains(text, "/0x") ||
-           (span_contains(text, "+0x") && (span_contains(text, " (/") || span_contains(text, " ([")));
+           (span_contains(text, "+0x") &&
+            (span_contains(text, " (/") || span_contains(text, " ([")));
 }
 
 static bool has_cr_lines(struct bytes head)
@@ -184,7 +185,8 @@ static enum file_kind kind_of_text(struct bytes head)
 {
     struct text_lines lines = text_lines_of(head);
     bool is_blank_text = !text_lines_next(&lines);
-    struct bytes text = span_first(head, head.size - lines.rest.size + MIN(lines.rest.size, LOOKED_AT));
+    struct bytes text =
+        span_first(head, head.size - lines.rest.size + MIN(lines.rest.size, LOOKED_AT));
     if (is_blank_text)
         return has_at(text, 0, "#!") ? FILE_SCRIPT : FILE_BLANK;
     if (is_unsymbolized(text))

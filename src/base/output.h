@@ -1,6 +1,6 @@
 // Writing a file so that it is either whole and new, or as it was. The bytes go to a temporary
-// file beside it, which takes its place at the end. "-" is standard output; that, devices and pipes are
-// written directly.
+// file beside it, which takes its place at the end. "-" is standard output; that, devices and pipes
+// are written directly.
 //
 //     struct output out;
 //     TRY(output_open(&out, path));
@@ -11,9 +11,9 @@
 #include "base/temporary.h"
 
 struct output {
-    struct buffer buffer; // Append here, and call output_drain() now and then.
-    const char *path; // For messages.
-    char *destination; // NULL when writing directly.
+    struct buffer buffer;  // Append here, and call output_drain() now and then.
+    const char *path;      // For messages.
+    char *destination;     // NULL when writing directly.
     const char *temporary; // Likewise. A child process may open the unfinished file by this path.
     struct temporary file;
     int fd;

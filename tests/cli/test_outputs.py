@@ -15,7 +15,9 @@ from support.recorder import samples
 
 OLD = "The old output.\n"
 FILE_SYSTEMS = pytest.mark.parametrize("system", [[], ["named"]], ids=["nameless", "named"])
-RECORDERS = pytest.mark.parametrize("mode", ["software", pytest.param("plain", marks=pytest.mark.more_tools)])
+RECORDERS = pytest.mark.parametrize(
+    "mode", ["software", pytest.param("plain", marks=pytest.mark.more_tools)]
+)
 
 BUSY = """
 #include <stdio.h>
@@ -105,7 +107,9 @@ def interrupt(number, *hindrances):
 
 
 @FILE_SYSTEMS
-@pytest.mark.parametrize("name", "HUP INT QUIT TERM USR1 ALRM XCPU PWR SYS RTMIN RTMAX".split())
+@pytest.mark.parametrize(
+    "name", ["HUP", "INT", "QUIT", "TERM", "USR1", "ALRM", "XCPU", "PWR", "SYS", "RTMIN", "RTMAX"]
+)
 def test_a_signal_during_the_write_leaves_nothing(system, name):
     interrupt(signal.Signals[f"SIG{name}"], *system)
 
@@ -148,7 +152,9 @@ def test_a_finished_output_has_the_mode_of_the_old_one_or_of_the_umask(system):
     for path in "link", "out/new":
         run(*hindered(*system), "merge", "in.prof", "--text", "-o", path, umask=0o027)
     expected = csprof("merge", "in.prof", "--text", "-o", "-").stdout
-    found = {file.name: (file.stat().st_mode & 0o777, file.read_text()) for file in Path("out").iterdir()}
+    found = {
+        file.name: (file.stat().st_mode & 0o777, file.read_text()) for file in Path("out").iterdir()
+    }
     assert found == {"file": (0o604, expected), "new": (0o640, expected)}
 
 
@@ -184,7 +190,9 @@ def test_the_limit_on_open_files():
     assert_as_it_was()
 
 
-@pytest.mark.parametrize("line", ["--help", "show in.prof", "merge in.prof -o -", "inspect in.prof"])
+@pytest.mark.parametrize(
+    "line", ["--help", "show in.prof", "merge in.prof -o -", "inspect in.prof"]
+)
 def test_a_closed_pipe_or_standard_output(line):
     reader, writer = os.pipe()
     os.close(reader)
@@ -198,7 +206,9 @@ def test_a_closed_pipe_or_standard_output(line):
 def test_closed_streams_are_not_usable_by_other_names():
     assert "is closed" in csprof_error("show", "-", preexec_fn=closing(0))
     assert "empty" in csprof_error("merge", "/dev/stdin", "-o", "new", preexec_fn=closing(0))
-    assert "cannot write" in csprof_error("show", "in.prof", "-o", "/dev/fd/1", preexec_fn=closing(1))
+    assert "cannot write" in csprof_error(
+        "show", "in.prof", "-o", "/dev/fd/1", preexec_fn=closing(1)
+    )
 
 
 @pytest.mark.parametrize("closed", [(0,), (1,), (2,), (0, 1, 2)])
@@ -222,7 +232,9 @@ def test_the_library_reports_limits_though_it_has_no_handlers():
 
 @pytest.mark.parametrize("closed", [(2,), (0, 1, 2)])
 def test_messages_do_not_end_up_in_a_recording(closed):
-    result = csprof("record", "--mode=software", "--", busy(), check=False, preexec_fn=closing(*closed))
+    result = csprof(
+        "record", "--mode=software", "--", busy(), check=False, preexec_fn=closing(*closed)
+    )
     assert result.returncode == 5 and samples()
     assert b"csprof: " not in Path("perf.data").read_bytes()
 
@@ -235,7 +247,9 @@ def test_the_program_starts_as_it_would_without_csprof(mode, ignored):
         for number in ignored:
             signal.signal(number, signal.SIG_IGN)
 
-    script = 'for n in 0 1 2; do [ -e /dev/fd/$n ] && echo $n; done; exec grep "Sig[IB]" /proc/$$/status'
+    script = (
+        'for n in 0 1 2; do [ -e /dev/fd/$n ] && echo $n; done; exec grep "Sig[IB]" /proc/$$/status'
+    )
     alone = run("bash", "-c", script, preexec_fn=start).stdout
     assert alone.startswith("1\nSig")
     command = ["record", f"--mode={mode}", "--", "bash", "-c", script]

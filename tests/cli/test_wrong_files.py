@@ -228,7 +228,9 @@ def test_an_odd_profile_is_still_a_profile(header, name):
     assert csprof("merge", "-", "--text", "-o", "-", input=header + text).stdout == text
     assert '"profile"' in csprof("inspect", "--json", "in", check=False).stdout
     Path("llvm-profdata").symlink_to(CSPROF)
-    drop_in = csprof("merge", "in", "--text", "-o", "-", program="./llvm-profdata", env={"PATH": ""})
+    drop_in = csprof(
+        "merge", "in", "--text", "-o", "-", program="./llvm-profdata", env={"PATH": ""}
+    )
     assert drop_in.stdout == text
 
 

@@ -1,5 +1,5 @@
-#include "base/file_kind.h"
 #include "binary/binary.h"
+#include "base/file_kind.h"
 #include "elf/elf_file.h"
 #include "jobs/inspect/kinds.h"
 

@@ -23,8 +23,8 @@
 static int hinder(int call, int test, unsigned value, unsigned action, unsigned flags)
 {
     struct sock_filter code[] = {
-        LOAD(nr),       ELSE_SKIP(BPF_JEQ, call, 5), LOAD(args[0]),  ELSE_SKIP(BPF_JGE, 3, 3),
-        LOAD(args[2]),  ELSE_SKIP(test, value, 1),   RETURN(action), RETURN(SECCOMP_RET_ALLOW),
+        LOAD(nr),      ELSE_SKIP(BPF_JEQ, call, 5), LOAD(args[0]),  ELSE_SKIP(BPF_JGE, 3, 3),
+        LOAD(args[2]), ELSE_SKIP(test, value, 1),   RETURN(action), RETURN(SECCOMP_RET_ALLOW),
     };
     struct sock_fprog program = {sizeof code / sizeof *code, code};
     int result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
@@ -39,12 +39,14 @@ int main(int argc, char **argv)
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     while (strcmp(*++argv, "--")) {
         if (!strcmp(*argv, "named"))
-            hinder(SYS_openat, BPF_JSET, O_TMPFILE & ~O_DIRECTORY, SECCOMP_RET_ERRNO | EOPNOTSUPP, 0);
+            hinder(SYS_openat, BPF_JSET, O_TMPFILE & ~O_DIRECTORY, SECCOMP_RET_ERRNO | EOPNOTSUPP,
+                   0);
         else if (!strcmp(*argv, "stall")) // The command inherits the listener, and never answers.
             dup(hinder(SYS_write, BPF_JGE, LARGE, SECCOMP_RET_USER_NOTIF,
                        SECCOMP_FILTER_FLAG_NEW_LISTENER));
         else
-            hinder(SYS_write, BPF_JGE, LARGE, SECCOMP_RET_ERRNO | atoi(*argv + strlen("errno=")), 0);
+            hinder(SYS_write, BPF_JGE, LARGE, SECCOMP_RET_ERRNO | atoi(*argv + strlen("errno=")),
+                   0);
     }
     execvp(argv[1], argv + 1);
     return 127;
