@@ -16,8 +16,9 @@ bool path_search_next(struct path_search *search, const char *name, char path[PA
 {
     while (search->rest) {
         const char *entry = search->rest;
-        int length = (int)strcspn(entry, ":");
-        search->rest = entry[length] ? entry + length + 1 : NULL;
+        const char *end = strchrnul(entry, ':');
+        int length = (int)(end - entry);
+        search->rest = *end ? end + 1 : NULL;
         search->tried++;
         // An empty entry is the current directory.
         int size = snprintf(path, PATH_MAX, "%.*s%s/%s", length, entry, length ? "" : ".", name);

@@ -17,9 +17,8 @@ struct error *elf_damaged(const struct elf_file *elf, const char *section, uint6
 
 struct bytes terminated_strings(struct bytes table)
 {
-    while (table.size && table.data[table.size - 1])
-        table.size--;
-    return table;
+    const uint8_t *last = table.data ? memrchr(table.data, 0, table.size) : NULL;
+    return last ? (struct bytes){table.data, (size_t)(last - table.data) + 1} : (struct bytes){0};
 }
 
 static struct error *read_header(struct elf_file *elf)
