@@ -63,7 +63,7 @@ def busy():
 
 
 def hindered(*hindrances):
-    return [build("hinder.c").binary, *hindrances, "--", CSPROF]
+    return [build("hinder.c", "-D_GNU_SOURCE").binary, *hindrances, "--", CSPROF]
 
 
 def limit(kind, value):

@@ -3,7 +3,6 @@
 //     named        there is no O_TMPFILE
 //     stall        a large write to a file never returns
 //     errno=N      a large write to a file fails with that code
-#define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -27,7 +26,7 @@ static int hinder(int call, int test, unsigned value, unsigned action, unsigned 
         LOAD(args[2]), ELSE_SKIP(test, value, 1),   RETURN(action), RETURN(SECCOMP_RET_ALLOW),
     };
     struct sock_fprog program = {sizeof code / sizeof *code, code};
-    int result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+    int result = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
     if (result < 0)
         abort();
     return result;
@@ -35,9 +34,10 @@ static int hinder(int call, int test, unsigned value, unsigned action, unsigned 
 
 int main(int argc, char **argv)
 {
+    (void)argc;
     enum { LARGE = 8192 };
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    while (strcmp(*++argv, "--")) {
+    while (strcmp(*++argv, "--") != 0) {
         if (!strcmp(*argv, "named"))
             hinder(SYS_openat, BPF_JSET, O_TMPFILE & ~O_DIRECTORY, SECCOMP_RET_ERRNO | EOPNOTSUPP,
                    0);
