@@ -12,6 +12,7 @@
 #include "format/frames.h"
 #include "format/llvm.h"
 
+#include <inttypes.h>
 #include <zlib.h>
 
 // Deflate cannot shrink anything by more than this.
@@ -193,9 +194,63 @@ static struct error *read_compressed(struct decoder *decoder, const struct profi
 
 static bool is_wanted(const struct profile_section *section)
 {
-    bool known = (section->type >= SECTION_SUMMARY && section->type <= SECTION_CONTEXTS) ||
-                 section->type == SECTION_PROFILES;
-    return section->size && known && section->type != SECTION_OFFSETS;
+    return section->size && section->type != SECTION_OFFSETS;
+}
+
+// 0 if the type itself is unknown.
+static uint64_t known_flags(uint64_t type)
+{
+    const uint64_t common = SECTION_COMPRESSED | SECTION_WITHOUT_INLINEES;
+    switch (type) {
+    case SECTION_SUMMARY:
+        return common | SUMMARY_PARTIAL | SUMMARY_FLAT_CONTEXTS | SUMMARY_FLOW_SENSITIVE |
+               SUMMARY_PREINLINED | SUMMARY_VTABLES;
+    case SECTION_NAMES:
+        return common | NAMES_MD5 | NAMES_FIXED_LENGTH | NAMES_UNIQUE_SUFFIX;
+    case SECTION_OFFSETS:
+        return common | OFFSETS_ORDERED;
+    case SECTION_METADATA:
+        return common | METADATA_CHECKSUMS | METADATA_ATTRIBUTES;
+    case SECTION_SYMBOLS:
+    case SECTION_CONTEXTS:
+    case SECTION_PROFILES:
+        return common;
+    default:
+        return 0;
+    }
+}
+
+static const char *newer_layout(uint64_t type, uint64_t flag)
+{
+    if (type == SECTION_NAMES && flag == NAMES_IN_TREE_ORDER)
+        return "names in search-tree (Eytzinger) order";
+    if (type == SECTION_OFFSETS && flag == OFFSETS_PARALLEL)
+        return "offsets parallel to names in search-tree (Eytzinger) order";
+    if (type == SECTION_SYMBOLS && flag == SYMBOLS_MD5)
+        return "a symbol list of MD5 values";
+    return "an unknown flag";
+}
+
+// LLVM gives a new layout a flag or a section, and not a new version. Either may hold counts or
+// change what the others mean.
+static struct error *check_known(const struct profile_reader *reader,
+                                 const struct profile_section *section)
+{
+    uint64_t known = known_flags(section->type), unknown = section->flags & ~known;
+    if (!known && section->size)
+        return error_new(ERROR_UNSUPPORTED,
+                         "%s: offset %" PRIu64 ": a section has the unknown type %" PRIu64
+                         ", which csprof cannot read; " OTHER_LLVM_REMEDY,
+                         reader->path, section->offset, section->type);
+    if (!known || !unknown)
+        return NULL;
+    int bit = __builtin_ctzll(unknown);
+    return error_new(ERROR_UNSUPPORTED,
+                     "%s: offset %" PRIu64 ": %s has %s (bit %d of its %s flags), which csprof "
+                     "cannot read; " OTHER_LLVM_REMEDY,
+                     reader->path, section->offset, section_name(section),
+                     newer_layout(section->type, UINT64_C(1) << bit), bit % 32,
+                     bit < 32 ? "common" : "own");
 }
 
 static struct error *read_table(struct decoder *decoder)
@@ -247,6 +302,8 @@ static struct error *read_sections(struct decoder *decoder)
 {
     const struct profile_reader *reader = decoder->reader;
     TRY(read_table(decoder));
+    for (size_t i = 0; i < reader->facts->section_count; i++)
+        TRY(check_known(reader, &reader->facts->sections[i]));
     TRY(apply_flags(decoder));
     for (size_t i = 0; i < reader->facts->section_count; i++) {
         const struct profile_section *section = &reader->facts->sections[i];

@@ -9,7 +9,8 @@
 // As a probe's count, it means that the count is unknown.
 #define DANGLING_PROBE UINT64_MAX
 
-enum { LLVM_VERSION = 103 };
+// We write the first. The next differs only in its number, and the last replaces two sections.
+enum { LLVM_VERSION = 103, LLVM_NEWEST_READ_VERSION = 104, LLVM_COMPOSITE_VERSION = 105 };
 
 // LLVM rejects a text profile that has a larger offset without a discriminator.
 enum { MAX_PLAIN_OFFSET = 0xffff };
@@ -40,6 +41,9 @@ enum section_type {
 #define NAMES_MD5 TYPE_FLAG(0)
 #define NAMES_FIXED_LENGTH TYPE_FLAG(1)
 #define NAMES_UNIQUE_SUFFIX TYPE_FLAG(2)
+#define NAMES_IN_TREE_ORDER TYPE_FLAG(3)
+#define SYMBOLS_MD5 TYPE_FLAG(0)
 #define OFFSETS_ORDERED TYPE_FLAG(0)
+#define OFFSETS_PARALLEL TYPE_FLAG(1)
 #define METADATA_CHECKSUMS TYPE_FLAG(0)
 #define METADATA_ATTRIBUTES TYPE_FLAG(1)

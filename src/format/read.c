@@ -34,18 +34,19 @@ static struct error *read_llvm(struct profile_reader *reader)
     if (at.overrun)
         return error_new(ERROR_BAD_DATA, "%s: offset %zu: the header ends early; " DAMAGE_REMEDY,
                          reader->path, at.pos);
-    if (version != LLVM_VERSION)
+    if (version < LLVM_VERSION || version > LLVM_NEWEST_READ_VERSION)
         return error_new(ERROR_UNSUPPORTED,
-                         "%s: the profile has version %" PRIu64 " and csprof reads version %d; "
-                         "convert it with its own 'llvm-profdata merge --sample --text'",
-                         reader->path, version, LLVM_VERSION);
+                         "%s: the profile has version %" PRIu64 "%s and csprof reads versions %d "
+                         "and %d; " OTHER_LLVM_REMEDY,
+                         reader->path, version,
+                         version == LLVM_COMPOSITE_VERSION ? ", with composite sections," : "",
+                         LLVM_VERSION, LLVM_NEWEST_READ_VERSION);
     if (encoding == ENCODING_EXTBINARY)
         return read_extbinary(reader, at);
     if (encoding == ENCODING_BINARY || encoding == ENCODING_COMPACT)
         return read_binary(reader, at, encoding == ENCODING_COMPACT);
     return error_new(ERROR_UNSUPPORTED,
-                     "%s: offset 0: the profile has the unknown encoding %u; "
-                     "convert it with its own 'llvm-profdata merge --sample --text'",
+                     "%s: offset 0: the profile has the unknown encoding %u; " OTHER_LLVM_REMEDY,
                      reader->path, encoding);
 }
 

@@ -6,6 +6,7 @@
 // Far more frames than real profiles have. It bounds the size of indented output.
 enum { MAX_CONTEXT_DEPTH = 10000 };
 
+#define OTHER_LLVM_REMEDY "convert it with its own 'llvm-profdata merge --sample --text'"
 #define DAMAGE_REMEDY "the file is damaged, so make or copy it again"
 
 struct profile_reader {

@@ -118,10 +118,36 @@ def test_other_files_are_named_for_what_they_are():
 
 
 @pytest.mark.parametrize("form", ["--binary", "--extbinary"])
-def test_a_newer_version_is_refused_by_number(form):
+def test_version_104_is_read_and_others_are_refused_by_number(form):
     data = bytearray(csprof("merge", "-", form, "-o", "-", input=b"f:1:1\n", text=False).stdout)
+    expected = show(data).stdout
     data[9] = 104
-    assert "version 104" in refusal(data)
+    assert show(data).stdout == expected
+    for version, words in [(102, "102"), (105, "105, with composite sections"), (106, "106")]:
+        data[9] = version
+        assert f"version {words}" in refusal(data)
+
+
+@pytest.mark.parametrize(
+    ("section", "new_type", "bit", "words"),
+    [
+        (2, 2, 35, "NameTableSection has names in search-tree"),
+        (4, 4, 33, "FuncOffsetTableSection has offsets parallel"),
+        (3, 3, 32, "ProfileSymbolListSection has a symbol list of MD5"),
+        (1, 1, 35, "ProfileSummarySection has an unknown flag (bit 3 of its own"),
+        (5, 5, 63, "FunctionMetadata has an unknown flag (bit 31 of its own"),
+        (32, 32, 2, "LBRProfileSection has an unknown flag (bit 2 of its common"),
+        (32, 33, 1, "unknown type 33"),
+        (4, 7, 1, "unknown type 7"),
+    ],
+)
+def test_unknown_flags_and_sections_are_refused_by_name(section, new_type, bit, words):
+    data = csprof("merge", "-", "--extbinary", "-o", "-", input=b"f:1:1\n", text=False).stdout
+    data = bytearray(data)
+    at = next(at for at in range(18, 242, 32) if data[at] == section)
+    data[at] = new_type
+    data[at + 8 + bit // 8] |= 1 << bit % 8
+    assert words in refusal(data)
 
 
 FORMS = [
