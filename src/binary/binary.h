@@ -42,6 +42,7 @@ struct binary_info {
     enum architecture architecture;
     struct bytes build_id; // Empty if there is none.
     bool position_independent;
+    bool is_executable;   // At a fixed address, or with an interpreter; so no ordinary library.
     bool is_plain_object; // Not linked, and not marked as a kernel module.
     bool has_probes;      // And they are not ignored.
     bool has_debug_info;

@@ -30,6 +30,7 @@ void describe_placement(struct binary *binary)
         uint64_t page = segment->p_vaddr / SMALLEST_PAGE * SMALLEST_PAGE;
         if (segment->p_type == PT_LOAD && page)
             info->first_page = page;
+        info->is_executable |= !info->position_independent || segment->p_type == PT_INTERP;
         if (is_code_segment(segment))
             info->first_code_page = page;
     }

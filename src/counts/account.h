@@ -21,6 +21,8 @@ enum entry_fate {
     ENTRY_USED,
     ENTRY_OUTSIDE,
     ENTRY_IN_DROPPED_SAMPLE, // One that had no stack, or was in a prolog.
+    ENTRY_REPEATED,          // The newest, which the processor recorded twice.
+    ENTRY_ON_WRONG_PATH,     // The processor guessed it, and undid it.
     ENTRY_FATE_COUNT,
 };
 

@@ -7,7 +7,7 @@ struct counting_rules {
     struct context_limits limits;
     int32_t address_callers; // A further limit on the callers, for contexts of addresses.
     bool ignore_stacks;
-    bool repair_stacks; // Mend faulty stacks, and drop no sample for its stack's sake.
+    bool repair_stacks; // Mend faulty stacks and branches; drop no sample for its stack's sake.
     // Likewise drop none, where stacks are ignored. Counts files do not say whether this was set.
     bool keep_all_samples;
 };

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/span.h"
 #include "trace/filter.h"
+#include "trace/moved_code.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 
@@ -135,21 +136,9 @@ static struct error *describe(struct history *h, const struct change *change, st
     return NULL;
 }
 
-static struct error *apply_map(struct history *h, const struct change *change)
+static struct error *place_region(struct history *h, const struct change *change,
+                                  struct region region)
 {
-    struct mapping mapping;
-    TRY(describe(h, change, &mapping));
-    if (!mapping.size)
-        return NULL;
-    struct placement *placement = ARENA_NEW(&h->arena, struct placement);
-    TRY_ALLOC(placement);
-    placement->file = intern_file(h, &mapping);
-    placement->file_base = mapping.start - mapping.file_offset;
-    TRY_ALLOC(placement->file);
-    if (h->consumer->bind)
-        TRY(h->consumer->bind(h->consumer->context, &mapping, &placement->binding));
-
-    struct region region = {mapping.start, mapping.start + mapping.size, placement};
     TRY(map_into(h, change->pid, change->when, region));
     if (!h->pooled || change->pid == KERNEL_PID)
         return NULL;
@@ -160,6 +149,62 @@ static struct error *apply_map(struct history *h, const struct change *change)
     if (h->pid_filter && !pid_list_has(h->pid_filter, change->pid))
         return NULL;
     return map_into(h, POOL, change->when, region);
+}
+
+// Lets the original go on standing for its code, if `later` holds a copy. Either may be NULL.
+static struct error *keep_moved_code(struct history *h, const struct change *change,
+                                     const struct placement *original,
+                                     const struct placement *later)
+{
+    if (!original || !later || !holds_moved_code(original, later))
+        return NULL;
+    struct placement *kept = arena_copy(&h->arena, original, 1, sizeof *kept);
+    TRY_ALLOC(kept);
+    kept->binding.is_presumed = !kept->binding.is_program;
+    return place_region(
+        h, change,
+        (struct region){MAX(later->start, MIN(kept->start, kept->binding.code_start)),
+                        MIN(later->end, MAX(kept->end, kept->binding.code_end)), kept});
+}
+
+// The wanted file that a mapping covers or follows, or NULL.
+static const struct placement *original_under(const struct space *space,
+                                              const struct placement *later)
+{
+    const struct placement *near[] = {space_at(space, later->start),
+                                      space_find(space, later->start, later->end),
+                                      space_at(space, later->start - 1)};
+    for (size_t i = 0; i < COUNT_OF(near); i++)
+        if (near[i] && near[i]->binding.wanted)
+            return near[i];
+    return NULL;
+}
+
+static struct error *apply_map(struct history *h, const struct change *change)
+{
+    struct mapping mapping;
+    TRY(describe(h, change, &mapping));
+    if (!mapping.size)
+        return NULL;
+    struct placement *placement = ARENA_NEW(&h->arena, struct placement);
+    TRY_ALLOC(placement);
+    placement->file = intern_file(h, &mapping);
+    placement->start = mapping.start;
+    placement->end = mapping.start + mapping.size;
+    placement->file_base = mapping.start - mapping.file_offset;
+    TRY_ALLOC(placement->file);
+    if (h->consumer->bind)
+        TRY(h->consumer->bind(h->consumer->context, &mapping, &placement->binding));
+
+    const struct space *before = latest(h, change->pid).all;
+    TRY(place_region(h, change, (struct region){placement->start, placement->end, placement}));
+    if (change->pid == KERNEL_PID)
+        return NULL;
+    // A process that moved its code before the recording began lists what is left of the file's
+    // mapping before the copy, or after it.
+    if (placement->binding.wanted)
+        return keep_moved_code(h, change, placement, space_at(before, placement->start - 1));
+    return keep_moved_code(h, change, original_under(before, placement), placement);
 }
 
 static struct error *apply(struct history *h, const struct change *change)

@@ -66,6 +66,14 @@ static bool is_at(const char *at, const char *text)
     return !memcmp(at, text, strlen(text));
 }
 
+// Since version 6.3, perf ends an entry with what became of it: ".../COND/SPEC_WRONG_PATH".
+static inline uint64_t flags_between(const char *start, const char *end)
+{
+    static const char wrong[] = "/SPEC_WRONG_PATH";
+    const ptrdiff_t size = sizeof wrong - 1;
+    return end - start >= size && is_at(end - size, wrong) ? BRANCH_WRONG_PATH : 0;
+}
+
 // Parses entries exactly as perf prints them, for as long as all addresses have `digits` digits.
 // As their places are then known in advance, the processor can work on several entries at once.
 static const char *take_like_entries(const char *at, size_t digits, struct branch **out)
@@ -76,8 +84,8 @@ static const char *take_like_entries(const char *at, size_t digits, struct branc
         size_t mismatch = (hex_prefix(from, &source) ^ digits) | (hex_prefix(to, &target) ^ digits);
         if (mismatch || !is_at(at, "  0x") || !is_at(from + digits, "/0x") || to[digits] != '/')
             return at;
-        *next = (struct branch){source, target, 0};
         at = skip_word(to + digits + 1);
+        *next = (struct branch){source, target, flags_between(to + digits, at)};
     }
 }
 
@@ -95,9 +103,11 @@ uint32_t line_parse_branches(struct line line, struct branch *out, bool *sound)
         if (!end || (*end != '/' && (flagged || (end < line.end && !is_blank(*end)))))
             break;
         flagged = *end == '/';
+        const char *after = skip_word(end);
+        branch.flags = flags_between(end, after);
         *next++ = branch;
         size_t digits = MIN((size_t)(middle - at) - strlen("0x"), 16);
-        at = skip_blanks(take_like_entries(skip_word(end), digits, &next));
+        at = skip_blanks(take_like_entries(after, digits, &next));
     }
     *sound = at >= line.end;
     return (uint32_t)(next - out);

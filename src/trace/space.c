@@ -106,8 +106,9 @@ bool space_windows(const struct space *upper, const struct space *lower, struct 
         struct region region = all.items[i];
         struct binding binding = region.placement->binding;
         if (binding.wanted)
-            windows[out->count++] = (struct window){region.start, region.end - region.start,
-                                                    binding.bias, binding.target};
+            windows[out->count++] =
+                (struct window){region.start, region.end - region.start, binding.bias,
+                                binding.target, binding.is_presumed};
     }
     free(all.items);
     return windows != NULL;

@@ -12,7 +12,8 @@
 // One mapping, of which later ones may leave only pieces.
 struct placement {
     const struct name *file; // The path, a NUL, and the build id.
-    uint64_t file_base;      // A run-time address minus this is the offset in the file.
+    uint64_t start, end;
+    uint64_t file_base; // A run-time address minus this is the offset in the file.
     struct binding binding;
 };
 

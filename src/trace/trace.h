@@ -27,20 +27,27 @@ struct mapping {
 // What the consumer makes of a mapping.
 struct binding {
     bool wanted;
-    uint32_t target; // The consumer's number for the file.
-    uint64_t bias;   // A run-time address minus this is the link-time address.
+    uint32_t target;               // The consumer's number for the file.
+    uint64_t bias;                 // A run-time address minus this is the link-time address.
+    uint64_t code_start, code_end; // The run-time addresses of all its code, mapped here or not.
+    bool is_program;               // It cannot be unloaded.
+    bool is_presumed; // The reader sets this: other memory is taken for a copy of a library's code.
 };
 
 // Run-time addresses that belong to a wanted file.
 struct window {
     uint64_t start, size, bias;
     uint32_t target;
+    bool is_presumed; // As in the binding.
 };
 
 // Laid out as in perf.data, so that samples point into the bytes that were read.
 struct branch {
     uint64_t from, to, flags;
 };
+
+// The flags that say whether it was speculative; text gives no others.
+enum { BRANCH_PATH_MASK = 3 << 24, BRANCH_WRONG_PATH = 1 << 24 };
 
 // The user-mode state that `perf record --call-graph dwarf` saves.
 struct user_state {

@@ -2,11 +2,13 @@
 
 #include "base/pages.h"
 #include "base/parallel.h"
+#include "unwind/false_entries.h"
 
 // The part of memory in which one sample met one binary.
 struct contact {
     uint64_t start, end, bias;
     uint32_t target;
+    bool is_presumed; // Other code may have taken its place.
 };
 
 struct counter_worker {
@@ -90,13 +92,16 @@ static struct error *unwind(struct counter *counter, struct counter_worker *work
         TRY_ALLOC(*unwinder = unwinder_create(sum, &counter->rules, counter->counted));
     struct loaded_code loaded = loaded_code_of(binary_info(sum->binary), contact.start,
                                                contact.end - contact.start, contact.bias);
+    struct code code = {sum->binary, binary_info(sum->binary)->code_start};
+    if (contact.is_presumed && !branches_fit_code(sample, code, loaded))
+        return NULL;
     return unwinder_take(*unwinder, sample, loaded, &counter->shape);
 }
 
 static struct contact contact_with(const struct window *window)
 {
     return (struct contact){window->start, saturating_add(window->start, window->size),
-                            window->bias, window->target};
+                            window->bias, window->target, window->is_presumed};
 }
 
 static const struct window *find_window(const struct sample *sample, uint64_t address)
@@ -127,6 +132,7 @@ static struct error *note_address(struct counter_worker *worker, const struct sa
         if (known->bias == met.bias) {
             known->start = MIN(known->start, met.start);
             known->end = MAX(known->end, met.end);
+            known->is_presumed |= met.is_presumed;
         }
         return NULL;
     }
@@ -169,8 +175,9 @@ static struct error *deal_sample(struct counter *counter, struct counter_worker 
             TRY(unwind(counter, worker, sample, worker->contacts.items[i]));
     } else if (may_lack_mappings(counter, sample)) {
         for (size_t i = 0; i < counter->at_link_address.count; i++)
-            TRY(unwind(counter, worker, sample,
-                       (struct contact){0, UINT64_MAX, 0, counter->at_link_address.items[i]}));
+            TRY(unwind(
+                counter, worker, sample,
+                (struct contact){.end = UINT64_MAX, .target = counter->at_link_address.items[i]}));
     }
     return NULL;
 }
@@ -227,7 +234,8 @@ struct error *counter_finish(struct counter *counter)
     for (uint32_t target = 0; target < counter->target_count; target++) {
         struct binary_counts *sum = counter->targets[target];
         sum->counts.shape = counter->counted;
-        sum->account.samples[SAMPLE_NO_BRANCHES] = without_branches;
+        sum->account.samples[SAMPLE_NO_BRANCHES] =
+            saturating_add(sum->account.samples[SAMPLE_NO_BRANCHES], without_branches);
         complete(sum->account.samples, SAMPLE_FATE_COUNT, SAMPLE_OUTSIDE, samples);
         complete(sum->account.entries, ENTRY_FATE_COUNT, ENTRY_OUTSIDE, entries);
     }

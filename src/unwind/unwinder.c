@@ -28,6 +28,7 @@
 // unwinder_flush(), in that order.
 #include "unwind/unwinder.h"
 
+#include "unwind/false_entries.h"
 #include "unwind/repair.h"
 #include "unwind/sampled_stack.h"
 #include "unwind/tally.h"
@@ -55,6 +56,7 @@ struct replay_lane {
 struct unwinder {
     struct replay_lane lanes[LANE_COUNT];
     struct edge edges[LANE_COUNT][BLOCK_LENGTH];
+    struct true_sample true_samples[LANE_COUNT];
     unsigned lane_count;
     struct move_cache moves;
     struct steps steps;
@@ -96,6 +98,8 @@ void unwinder_destroy(struct unwinder *unwinder)
 {
     if (!unwinder)
         return;
+    for (unsigned i = 0; i < LANE_COUNT; i++)
+        VEC_FREE(&unwinder->true_samples[i].branches);
     steps_deinit(&unwinder->steps);
     move_cache_deinit(&unwinder->moves);
     stack_map_deinit(&unwinder->own_stacks.links);
@@ -323,6 +327,13 @@ struct error *unwinder_take(struct unwinder *unwinder, const struct sample *samp
                             struct loaded_code loaded, const struct trace_shape *recording)
 {
     unwinder->recording = recording;
+    if (unwinder->rules->repair_stacks && sample->branch_count && !recording->exact_stacks) {
+        TRY(leave_out_false_entries(&sample, unwinder->code, loaded,
+                                    &unwinder->true_samples[unwinder->lane_count],
+                                    &unwinder->account));
+        if (!sample->branch_count)
+            return drop_sample(unwinder, sample, SAMPLE_NO_BRANCHES);
+    }
     struct replay_lane *lane = &unwinder->lanes[unwinder->lane_count];
     *lane = (struct replay_lane){.state = {EMPTY_STACK, NOWHERE},
                                  .sample = sample,

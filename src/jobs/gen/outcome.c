@@ -59,6 +59,9 @@ static const struct wording entry_fates[ENTRY_FATE_COUNT] = {
                        "--all-binaries profiles the other code too"},
     [ENTRY_IN_DROPPED_SAMPLE] = {"in_dropped_sample", "with their samples",
                                  "the reasons are above"},
+    [ENTRY_REPEATED] = {"repeated", "that the processor recorded twice", "nothing need be done"},
+    [ENTRY_ON_WRONG_PATH] = {"wrong_path", "that the processor only guessed",
+                             "nothing need be done"},
 };
 
 static const struct wording range_fates[RANGE_FATE_COUNT] = {

@@ -185,6 +185,9 @@ static struct error *try_target(const struct targets *targets, uint32_t index,
         return note_stranger(target, mapping, false);
     target->was_mapped = out->wanted = true;
     out->target = index;
+    out->code_start = binary_info(binary)->code_start + out->bias;
+    out->code_end = binary_info(binary)->code_end + out->bias;
+    out->is_program = binary_info(binary)->is_executable;
     return NULL;
 }
 
