@@ -21,10 +21,13 @@ static const char *part_suffix(const char *name)
     return NULL;
 }
 
-// There, ".." stands for the "::" of a path.
-static bool is_legacy_rust(const char *name)
+// Such a name ends with "17h", a hash of 16 digits and "E".
+bool is_dotted_rust_name(const char *name)
 {
-    return starts_with(name, "_ZN") && strstr(name, "..");
+    enum { HASH_LENGTH = 20 };
+    size_t length = strlen(name);
+    return starts_with(name, "_ZN") && length > HASH_LENGTH && name[length - 1] == 'E' &&
+           starts_with(name + length - HASH_LENGTH, "17h") && strchr(name, '.');
 }
 
 size_t lookup_length(const char *name)
@@ -32,7 +35,7 @@ size_t lookup_length(const char *name)
     const char *end = strchr(name, '.');
     if (end && strstr(end, ".__uniq."))
         end = part_suffix(end);
-    return !end || end == name || is_legacy_rust(name) ? strlen(name) : (size_t)(end - name);
+    return !end || end == name || is_dotted_rust_name(name) ? strlen(name) : (size_t)(end - name);
 }
 
 bool is_part_name(const char *name)

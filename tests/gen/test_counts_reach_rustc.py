@@ -25,8 +25,8 @@ fn main() {
 """
 
 
-def rustc(folder, *flags):
-    (folder / "app.rs").write_text(SOURCE)
+def rustc(folder, *flags, source=SOURCE):
+    (folder / "app.rs").write_text(source)
     always = ("-O", "-Cdebuginfo=1", "-Ccodegen-units=1", "-Zdebug-info-for-profiling")
     run("rustc", *always, *flags, "app.rs", cwd=folder, env={**os.environ, "RUSTC_BOOTSTRAP": "1"})
 
@@ -49,9 +49,29 @@ def test_a_profile_without_counts_is_refused_and_the_old_one_kept():
 
 
 def test_a_function_that_is_never_inlined_gets_its_counts():
-    csprof("gen", *recorded(), "--precise", "-o", "app.prof")
+    assert "legacy" not in csprof("gen", *recorded(), "--precise", "-o", "app.prof").stderr
     rustc(Path.cwd(), "-Zprofile-sample-use=app.prof", "--emit=llvm-ir")
     functions = ir.functions(Path("app.ll").read_text())
     (steps,) = [function for name, function in functions.items() if "3app5steps" in name]
     assert steps.entry_count > 100
     assert steps.heaviest > 10 * steps.entry_count
+
+
+METHOD = """
+trait Run { fn run(&self, n: u64) -> u64; }
+impl Run for u8 {
+    #[inline(never)]
+    fn run(&self, n: u64) -> u64 { (0..n).map(std::hint::black_box).sum() }
+}
+fn main() { println!("{}", (1..500).map(|n| 0u8.run(n)).sum::<u64>()); }
+"""
+
+
+def test_legacy_names_that_rustc_cannot_look_up_are_warned_of():
+    legacy = ("-Zunstable-options", "-Csymbol-mangling-version=legacy")
+    binary = cached(["rustc", METHOD], lambda folder: rustc(folder, *legacy, source=METHOD)) / "app"
+    result = csprof("gen", "--binary", binary, trace(binary).data, "--precise", "-o", "app.prof")
+    assert "-Csymbol-mangling-version=v0" in result.stderr
+    rustc(Path.cwd(), *legacy, "-Zprofile-sample-use=app.prof", "--emit=llvm-ir", source=METHOD)
+    functions = ir.functions(Path("app.ll").read_text())
+    assert [found.entry_count for name, found in functions.items() if "$3run" in name] == [0]

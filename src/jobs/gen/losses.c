@@ -1,6 +1,7 @@
 #include "jobs/gen/losses.h"
 
 #include "base/numbers.h"
+#include "profile/lookup_names.h"
 #include "profile/walk.h"
 
 #define TOLERATED_LOSS 0.05
@@ -61,4 +62,21 @@ void warn_of_losses(const struct losses *losses, const struct account *account, 
                      "%s: as with llvm-profgen, the compiler may lose or misplace %.0f%% of the "
                      "counts, chiefly as %s; pass --precise",
                      output, 100 * MIN(lost, 1), cause);
+}
+
+void warn_of_dotted_rust_names(const struct profile *profile, const char *output,
+                               struct warnings *warnings)
+{
+    uint64_t dotted = 0, all = 0;
+    for (uint32_t i = 0; i < profile->root.children.count; i++) {
+        const struct context *top = profile->root.children.items[i];
+        all = saturating_add(all, top->total);
+        if (is_dotted_rust_name(top->function->text))
+            dotted = saturating_add(dotted, top->total);
+    }
+    if (share(dotted, all) > TOLERATED_LOSS)
+        warnings_add(warnings,
+                     "%s: %.0f%% of the counts are under legacy names, which rustc cannot look up; "
+                     "give both builds -Csymbol-mangling-version=v0",
+                     output, 100 * share(dotted, all));
 }

@@ -12,3 +12,7 @@ MUST_CHECK struct error *check_has_counts(const struct profile *profile, const c
 // Warns if the profile at `output` loses over 5% of its counts in ways that --precise mends.
 void warn_of_losses(const struct losses *losses, const struct account *account, const char *output,
                     struct warnings *warnings);
+
+// Warns if as many are under names that rustc cannot look up, which no profile can mend.
+void warn_of_dotted_rust_names(const struct profile *profile, const char *output,
+                               struct warnings *warnings);

@@ -158,6 +158,7 @@ static void warn_of_quality(const struct production *production)
                      "%s: hot code has only %.1f samples for each line or probe; for a better "
                      "profile, record %.1f times as many",
                      output, density, wanted / density);
+    warn_of_dotted_rust_names(production->profile, output, production->job->warnings);
     if (production->profile->saturated)
         warnings_add(production->job->warnings,
                      "%s: some sums passed 2^64 and were cut to that; use smaller counts", output);
