@@ -20,8 +20,8 @@
     X(ZydisRegisterGetLargestEnclosing)
 
 // What the burst calls is a jump to the copy.
-#define DEFINE_JUMP(name)                                                                 \
-    __attribute__((used)) static uint64_t address_of_##name;                              \
+#define DEFINE_JUMP(name)                                                               \
+    __attribute__((used)) static uint64_t address_of_##name;                            \
     __asm__(".pushsection .text; .globl " #name "; .hidden " #name "; " #name ": jmp *" \
             "address_of_" #name "(%rip); .popsection");
 FUNCTIONS(DEFINE_JUMP)

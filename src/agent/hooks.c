@@ -25,14 +25,14 @@ static void *_Atomic next_pthread_create, *_Atomic next_thrd_create, *_Atomic ne
     *_Atomic next_sigaction, *_Atomic next_prctl;
 
 // After any of these, the tracer may be refused.
-#define ID_SETTERS(X)                                                  \
-    X(setuid, (uid_t a), (a))                                          \
-    X(setgid, (gid_t a), (a))                                          \
-    X(seteuid, (uid_t a), (a))                                         \
-    X(setegid, (gid_t a), (a))                                         \
-    X(setreuid, (uid_t a, uid_t b), (a, b))                            \
-    X(setregid, (gid_t a, gid_t b), (a, b))                            \
-    X(setresuid, (uid_t a, uid_t b, uid_t c), (a, b, c))               \
+#define ID_SETTERS(X)                                    \
+    X(setuid, (uid_t a), (a))                            \
+    X(setgid, (gid_t a), (a))                            \
+    X(seteuid, (uid_t a), (a))                           \
+    X(setegid, (gid_t a), (a))                           \
+    X(setreuid, (uid_t a, uid_t b), (a, b))              \
+    X(setregid, (gid_t a, gid_t b), (a, b))              \
+    X(setresuid, (uid_t a, uid_t b, uid_t c), (a, b, c)) \
     X(setresgid, (gid_t a, gid_t b, gid_t c), (a, b, c))
 
 static void *next_definition(void *_Atomic *known, const char *name)

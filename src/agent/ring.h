@@ -40,10 +40,10 @@ enum ring_problem {
 struct ring {
     uint64_t token;
     char decoder_path[PATH_MAX];
-    bool standby;       // The agent records only those processes that shut the tracer out.
-    int64_t burst_time; // For each period.
-    int64_t earned_ns;  // What bursts may cost, for each period.
-    _Atomic bool was_needed; // On standby.
+    bool standby;              // The agent records only those processes that shut the tracer out.
+    int64_t burst_time;        // For each period.
+    int64_t earned_ns;         // What bursts may cost, for each period.
+    _Atomic bool was_needed;   // On standby.
     _Atomic uint32_t window;   // An enum ring_window.
     _Atomic uint32_t problems; // A bit for each enum ring_problem.
     _Atomic uint64_t processes, lost_bursts;

@@ -16,7 +16,7 @@
 enum {
     MAX_WORKSPACES = 64,
     STACK_SIZE = 128 << 10,
-    MAX_PERIODS = 3,     // Enough for a kernel that ticks 100 times a second.
+    MAX_PERIODS = 3, // Enough for a kernel that ticks 100 times a second.
 };
 
 static struct ring *ring;

@@ -67,8 +67,12 @@ struct error *agent_source_create(struct output *output, const struct record_opt
         free(a);
         return error;
     }
-    a->source = (struct sample_source){attach,       open_window, poll_ring,
-                                       shortfall,    close_window, destroy,
+    a->source = (struct sample_source){attach,
+                                       open_window,
+                                       poll_ring,
+                                       shortfall,
+                                       close_window,
+                                       destroy,
                                        preload_environment(a->preload)};
     a->warnings = options->warnings;
     a->writer.output = output;

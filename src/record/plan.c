@@ -132,7 +132,8 @@ static struct error *choose(const struct record_options *options, const char *no
 {
     char path[PATH_MAX] = "";
     TRY(check_target(options, path));
-    *out = (struct record_plan){.mode = options->mode == RECORD_PRELOAD ? RECORD_SOFTWARE : options->mode};
+    *out = (struct record_plan){.mode = options->mode == RECORD_PRELOAD ? RECORD_SOFTWARE
+                                                                        : options->mode};
     const char *obstacle = NULL;
     if (out->mode == RECORD_SOFTWARE || (out->mode == RECORD_AUTO && no_hardware)) {
         struct input program = {0};

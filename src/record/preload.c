@@ -92,8 +92,8 @@ struct error *preload_create(struct preload_settings settings, struct preload **
         return error;
     }
     p->ring->standby = settings.standby;
-    p->ring->burst_time = (int64_t)(settings.burst_time_per_second * RING_PERIOD_NS / 1e9);
-    p->ring->earned_ns = (int64_t)(settings.budget * RING_PERIOD_NS);
+    p->ring->burst_time = (int64_t)(settings.burst_time_per_second * (double)RING_PERIOD_NS / 1e9);
+    p->ring->earned_ns = (int64_t)(settings.budget * (double)RING_PERIOD_NS);
     *out = p;
     return NULL;
 }

@@ -32,4 +32,5 @@ bool preload_is_in_use(const struct preload *p);
 MUST_CHECK struct error *preload_drain(struct preload *p, struct perf_writer *writer);
 
 MUST_CHECK struct error *preload_close_window(struct preload *p, struct perf_writer *writer,
-                                              struct warnings *warnings, struct preload_totals *out);
+                                              struct warnings *warnings,
+                                              struct preload_totals *out);

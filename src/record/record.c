@@ -58,7 +58,8 @@ static struct error *create_source(struct recorder *r)
     if (r->plan.mode != RECORD_SOFTWARE)
         return perf_source_create(&r->output, r->options, &r->plan, &r->source);
     if (r->plan.traces)
-        return tracer_create(&r->output, r->options, r->plan.agent_stands_by, &r->child, &r->source);
+        return tracer_create(&r->output, r->options, r->plan.agent_stands_by, &r->child,
+                             &r->source);
     return agent_source_create(&r->output, r->options, &r->source);
 }
 

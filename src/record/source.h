@@ -25,7 +25,8 @@ struct sample_source {
 };
 
 // `output` is an empty temporary file. It and the other arguments must outlive the source.
-MUST_CHECK struct error *agent_source_create(struct output *output, const struct record_options *options,
+MUST_CHECK struct error *agent_source_create(struct output *output,
+                                             const struct record_options *options,
                                              struct sample_source **out);
 // Attaching sets the plan's event.
 MUST_CHECK struct error *perf_source_create(struct output *output,

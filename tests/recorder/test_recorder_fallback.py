@@ -76,8 +76,8 @@ def test_an_ordinary_program_has_no_agent(prefix):
     "debugger", [["strace", "-o", "trace"], ["gdb", "-nx", "-batch", "-ex", "run", "--args"]]
 )
 def test_a_program_under_a_debugger(debugger):
-    assert "uses ptrace itself" in record(*debugger, habits(), "hot").stderr
-    assert "hot]:" in profile_of(habits())
+    assert "uses ptrace itself" in record(*debugger, secretive(), "briefly").stderr
+    assert "after" in totals(secretive())
 
 
 def test_csprof_under_strace():
@@ -100,7 +100,9 @@ def test_a_program_with_the_leak_sanitizer_is_recorded_and_still_checked():
     source = """
         #include <stdlib.h>
         void *volatile kept;
-        int main(void) { for (int i = 0; i < 100000000; i++) kept = i % 10000000 ? 0 : malloc(1); }"""
+        int main(void) {
+            for (int i = 0; i < 100000000; i++) kept = i % 10000000 ? 0 : malloc(1);
+        }"""
     result = record(build({"leak.c": source}, "-O2", "-fsanitize=leak").binary, check=False)
     assert "detected memory leaks" in result.stderr and "as LeakSanitizer" in result.stderr
     assert samples()

@@ -150,12 +150,16 @@ def test_perf_knows_a_library_that_was_loaded_in_the_delay(attached):
         assert "recording plain samples" in messages.readline()
         Path("go").touch()
         assert "wrote perf.data" in messages.readline()
-    assert "late" in csprof("gen", "--binary", library, "perf.data", "--format=text", "-o", "-").stdout
+    assert (
+        "late" in csprof("gen", "--binary", library, "perf.data", "--format=text", "-o", "-").stdout
+    )
 
 
 def test_attaching_without_ptrace_gives_plain_samples_and_the_reason():
     script = '"$1" serve & trap "kill $!" EXIT; shift; "$@" record -p $! --duration=1; kill -0 $!'
-    result = on_machine("", "cpu", 0, "sh", "-ec", script, "-", habits(), *launcher("agent"), CSPROF)
+    result = on_machine(
+        "", "cpu", 0, "sh", "-ec", script, "-", habits(), *launcher("agent"), CSPROF
+    )
     assert "plain samples" in result.stderr and "ptrace is refused" in result.stderr
     assert sample_count() > 10
 
@@ -212,7 +216,9 @@ def test_mistakes(arguments, message):
     assert not os.listdir()
 
 
-@pytest.mark.parametrize(("cache", "place"), [("cache", "cache/csprof"), ("file/a", "tmp/csprof-1")])
+@pytest.mark.parametrize(
+    ("cache", "place"), [("cache", "cache/csprof"), ("file/a", "tmp/csprof-1")]
+)
 def test_a_moved_csprof_has_its_agent(cache, place):
     Path("tmp").mkdir()
     Path("file").touch()

@@ -245,7 +245,7 @@ static void destroy(struct sample_source *source)
 static void add_standby(struct tracer *t)
 {
     struct pace pace = {.budget = t->options->budget / 100};
-    struct preload_settings settings = {true, pace.budget, BURST_TIME / pace_unit(&pace)};
+    struct preload_settings settings = {true, pace.budget, (double)BURST_TIME / pace_unit(&pace)};
     error_free(preload_create(settings, &t->standby));
     if (t->standby)
         t->source.environment = preload_environment(t->standby);

@@ -17,4 +17,5 @@ const char *tracer_attach_obstacle(pid_t pid);
 
 // `child` may be started later. It and the other arguments must outlive the source.
 MUST_CHECK struct error *tracer_create(struct output *output, const struct record_options *options,
-                                       bool agent_stands_by, struct child *child, struct sample_source **out);
+                                       bool agent_stands_by, struct child *child,
+                                       struct sample_source **out);

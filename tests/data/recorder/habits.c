@@ -245,7 +245,8 @@ static void dead_signal_stack(void)
 static void freed_signal_stack(void)
 {
     stack_t stack = {.ss_sp = guarded(1 << 16), .ss_size = 1 << 16};
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count_signal, .sa_flags = SA_ONSTACK}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count_signal, .sa_flags = SA_ONSTACK},
+              NULL);
     sigaltstack(&stack, NULL);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     mprotect(stack.ss_sp, stack.ss_size, PROT_NONE);
@@ -483,7 +484,8 @@ static void forbid(unsigned call)
                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
     struct sock_fprog filter = {sizeof code / sizeof *code, code};
     syscall(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    printf("%ld\n", syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter));
+    printf("%ld\n",
+           syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter));
     fflush(stdout);
 }
 

@@ -10,11 +10,13 @@ static volatile unsigned sink;
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
+    (void)context;
     dprintf(STDOUT_FILENO, "%d\n", info->si_code == SI_QUEUE ? info->si_value.sival_int : number);
 }
 
 int main(int argc, char **argv)
 {
+    (void)argv;
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigfillset(&action.sa_mask);
     for (int number = 1; number < NSIG; number++)
@@ -24,7 +26,7 @@ int main(int argc, char **argv)
         sink = i;
     dprintf(STDOUT_FILENO, "%d\n", getpid());
     for (char line[16]; fgets(line, sizeof line, stdin);) {
-        int number = atoi(line);
+        int number = (int)strtol(line, NULL, 10);
         if (number)
             kill(number > 0 ? getpid() : 0, abs(number));
         else

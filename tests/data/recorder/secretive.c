@@ -9,7 +9,7 @@ static volatile unsigned sink;
 static pthread_barrier_t changed;
 
 #define DEFINE(name)                                     \
-    __attribute__((noinline)) void name(void)            \
+    __attribute__((noinline)) static void name(void)     \
     {                                                    \
         for (unsigned i = 0, x = 1; i < 50000000; i++) { \
             x ^= x << 13, x ^= x >> 17, x ^= x << 5;     \
