@@ -22,7 +22,7 @@ from typing import IO
 
 import real_builds
 from measure import Command, Session
-from recorder_programs import FOLDER, PROGRAMS, Recorder, binary, job
+from recorder_programs import FOLDER, PROGRAMS, Recorder, binary, job, named
 from redis_server import Server, serving
 
 ROWS = [*(program.name for program in PROGRAMS), "busy", "redis"]
@@ -93,7 +93,7 @@ def take_turns(runs: dict[str, Callable[[], None]], rounds: int) -> None:
 
 
 def time_program(recorder: Recorder, name: str, rounds: int) -> dict[str, Tally]:
-    (program,) = (p for p in PROGRAMS if p.name == ("duk" if name == "busy" else name))
+    program = named("duk" if name == "busy" else name)
     command: Command = [binary(program, "ordinary"), *job(program, RUN_SECONDS)]
     tallies = {variant: Tally() for variant in VARIANTS}
     cores = os.sched_getaffinity(0)

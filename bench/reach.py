@@ -15,37 +15,22 @@ from pathlib import Path
 
 import clang_counts
 import gcc_counts
-import redis_server
-from measure import CSPROF, SCRATCH, Command, Session, in_parallel, run
-from real_builds import BUILDS, binary, object_file
-from real_sources import PROGRAMS, Unit, plan
+import real_training
+from measure import CSPROF, SCRATCH, Session, run
+from real_builds import BUILDS, all_but_the_coldest, binary, homes, object_file, optimized_units
+from real_sources import PROGRAMS, Unit
 from recorded_counts import Place, counts_by_place, perf_script, plain_name
-from workloads import announce, once, workload
+from workloads import once
 
 NAMES = [f"{program}.{build}" for program in PROGRAMS for build in BUILDS]
 LEAST_PERCENT = {"clang": 99, "thinlto": 99, "gcc": 97}
-# The coldest files, with this share of the counts in all, are not compiled. That counts against us.
-NOT_COMPILED = 0.0005
 MISSES_SHOWN = 10
-REDIS_SECONDS = 10
-GDB_COMMANDS = ["info functions parse", "info types json", "info line main", "disassemble /s main"]
 
 
 def kept(file: Path, compute: Callable[[], Counter[Place]]) -> Counter[Place]:
     once(file, lambda output: output.write_bytes(pickle.dumps(compute())))
     counts: Counter[Place] = pickle.loads(file.read_bytes())
     return counts
-
-
-def train(program: str, command: Command) -> None:
-    if program == "redis":
-        with redis_server.serving(command) as server:
-            server.load_for(REDIS_SECONDS)
-    elif program == "sqlite":
-        run([*command, "--memdb", "--size", "150"])
-    else:
-        commands = [f"-ex={line}" for line in GDB_COMMANDS * 4]
-        run([*command, "-nx", "-batch", "-readnow", *commands, workload("cxx.probe") / "binary"])
 
 
 @dataclass(frozen=True)
@@ -59,11 +44,7 @@ class Row:
 
     @functools.cached_property
     def recording(self) -> Path:
-        def make(output: Path) -> None:
-            announce(f"recording {self.binary}")
-            train(self.program, [CSPROF, "record", "-o", output, "--", self.binary])
-
-        return once(self.binary.with_name("perf.data"), make)
+        return once(self.binary.with_name("perf.data"), functools.partial(real_training.record, self.program, self.binary))
 
     @functools.cached_property
     def script(self) -> Path:
@@ -79,34 +60,19 @@ class Row:
             lambda: counts_by_place(self.binary, self.script.read_text()),
         )
 
-    def definitions(self, unit: Unit) -> list[str]:
-        file = object_file(self.program, self.build, unit)
-        listing = once(
-            file.with_suffix(".symbols"),
-            lambda output: output.write_bytes(run(["llvm-nm-22", "--defined-only", file])),
-        )
-        return [plain_name(name) for name in re.findall(r" [TtWw] (\S+)", listing.read_text())]
-
     @functools.cached_property
     def units(self) -> list[Unit]:
         """The files that define the sampled functions."""
-        homes: dict[str, list[Unit]] = {}
-        everything = plan(self.program).units
-        for unit, names in zip(everything, in_parallel(self.definitions, everything), strict=True):
-            for name in names:
-                homes.setdefault(name, []).append(unit)
+        built = optimized_units(self.program)
+        defined = homes({unit: object_file(self.program, self.build, unit) for unit in built})
         weights: Counter[Unit] = Counter()
         for place, count in self.counts.items():
             inlined = place.functions if self.build == "thinlto" else ()
-            for name in {plain_name(place.symbol), *inlined} & homes.keys():
+            for name in {plain_name(place.symbol), *inlined} & defined.keys():
                 # The linker keeps a C++ function's first copy; GCC's static functions share names.
-                for unit in homes[name][: 1 if re.match("_Z(?!L)", name) else None]:
+                for unit in defined[name][: 1 if re.match("_Z(?!L)", name) else None]:
                     weights[unit] += count
-        spare = NOT_COMPILED * self.counts.total()
-        for unit, weight in reversed(weights.most_common()):
-            if (spare := spare - weight) >= 0:
-                del weights[unit]
-        return list(weights)
+        return all_but_the_coldest(weights, self.counts.total())
 
     def misses(self, maker: str, make_profile: Callable[[Path], object]) -> Counter[Place]:
         """The recorded counts of the functions that get none from that profile."""

@@ -1,15 +1,19 @@
 """Builds SQLite, Redis and gdb by each recipe, and keeps them in $WORKLOADS/real.
 
 Clang's front end runs once for each file, as with -save-temps, and all its builds start from that.
+Most of gdb takes no part in its training, so those files are compiled once, unoptimized, for all builds.
 """
 
 import functools
 import hashlib
 import re
+from collections import Counter
 from pathlib import Path
 
+import real_training
 from measure import in_parallel, run
 from real_sources import FOLDER, Unit, plan
+from recorded_counts import counts_by_place, perf_script, plain_name
 from workloads import announce, once
 
 CLANG = ["clang-22", "-O2", "-w", "-fpseudo-probe-for-profiling"]
@@ -18,6 +22,8 @@ BUILDS = [*RECIPES, "gcc"]
 # The places of variables and the layout of types cost much of gdb's build, and no profile uses them.
 CLANG_DEBUG = {"sqlite": "-g", "redis": "-g", "gdb": "-gline-tables-only"}
 GCC_DEBUG = {"sqlite": ["-g"], "redis": ["-g"], "gdb": ["-g", "-fno-var-tracking"]}
+# The coldest files, with this share of the counts in all, are left out. Their counts then miss.
+LEFT_OUT = 0.0005
 
 
 def compile_command(program: str, unit: Unit, compiler: list[str]) -> list[str]:
@@ -54,6 +60,14 @@ def bitcode(program: str, unit: Unit) -> Path:
     return once(FOLDER / program / "bitcode" / f"{unit.name}.bc", make)
 
 
+def unoptimized_object(program: str, unit: Unit) -> Path:
+    def make(output: Path) -> None:
+        compiler = ["clang++-22" if unit.is_cxx else "clang-22", "-w", "-fpch-instantiate-templates"]
+        run([*compile_command(program, unit, compiler), "-o", output], unit.folder)
+
+    return once(FOLDER / program / "unoptimized" / "objects" / f"{unit.name}.o", make)
+
+
 def object_file(program: str, build: str, unit: Unit) -> Path:
     def make(output: Path) -> None:
         if build == "gcc":
@@ -61,12 +75,64 @@ def object_file(program: str, build: str, unit: Unit) -> Path:
         else:
             run([*RECIPES[build], "-c", bitcode(program, unit), "-o", output])
 
+    if unit not in optimized_units(program):
+        return unoptimized_object(program, unit)
     return once(FOLDER / program / build / "objects" / f"{unit.name}.o", make)
+
+
+def homes(objects: dict[Unit, Path]) -> dict[str, list[Unit]]:
+    """The units that define each function, in the order of the link."""
+
+    def functions(file: Path) -> list[str]:
+        listing = once(
+            file.with_suffix(".symbols"),
+            lambda output: output.write_bytes(run(["llvm-nm-22", "--defined-only", file])),
+        )
+        return [plain_name(name) for name in re.findall(r" [TtWw] (\S+)", listing.read_text())]
+
+    found: dict[str, list[Unit]] = {}
+    for unit, names in zip(objects, in_parallel(functions, objects.values()), strict=True):
+        for name in names:
+            found.setdefault(name, []).append(unit)
+    return found
+
+
+def all_but_the_coldest(weights: Counter[Unit], total: int) -> list[Unit]:
+    units, spare = [unit for unit, _ in weights.most_common()], LEFT_OUT * total
+    while (spare := spare - weights[units[-1]]) >= 0:
+        units.pop()
+    return units
+
+
+@functools.cache
+def optimized_units(program: str) -> list[Unit]:
+    """For gdb, those whose own functions ran in a recording of the unoptimized build."""
+    units, folder = plan(program).units, FOLDER / program / "unoptimized"
+
+    def make(output: Path) -> None:
+        announce(f"building {program} without optimization")
+        objects = in_parallel(functools.partial(unoptimized_object, program), units)
+        binary, recording = folder / "binary", folder / "perf.data"
+        run(["clang-22", *link_inputs(program, objects), "-o", binary])
+        real_training.record(program, binary, recording, gdb_rounds=1)
+        defined = homes(dict(zip(units, objects, strict=True)))
+        weights: Counter[Unit] = Counter()
+        for place, count in counts_by_place(binary, perf_script(binary, recording)).items():
+            if len(owners := defined.get(place.symbol, [])) == 1:
+                weights[owners[0]] += count
+        output.write_text(" ".join(u.name for u in all_but_the_coldest(weights, weights.total())))
+
+    if program != "gdb":
+        return units
+    names = once(folder / "units-that-ran", make).read_text().split()
+    return [unit for unit in units if unit.name in names]
 
 
 def link_inputs(program: str, objects: list[Path]) -> list[str]:
     """Arguments for a link by lld, given an object for each unit."""
     pairs = list(zip(plan(program).units, objects, strict=True))
+    # Of an inline function's copies, the linker keeps the first.
+    pairs.sort(key=lambda pair: "unoptimized" in pair[1].resolve().parts)
     own = [str(file) for unit, file in pairs if not unit.in_library]
     members = [str(file) for unit, file in pairs if unit.in_library]
     runtime = ["-lstdc++", "-lm"] if any(unit.is_cxx for unit, _ in pairs) else []
@@ -77,7 +143,7 @@ def link_inputs(program: str, objects: list[Path]) -> list[str]:
 def binary(program: str, build: str) -> Path:
     def make(output: Path) -> None:
         units = plan(program).units
-        announce(f"building {program}.{build}")
+        announce(f"building {program}.{build}, from {len(optimized_units(program))} files")
         objects = in_parallel(functools.partial(object_file, program, build), units)
         inputs = link_inputs(program, objects)
         if build == "gcc":

@@ -64,6 +64,10 @@ class Recorder:
         return [CSPROF, "record", "--mode=software", *self.flags, "-o", output, *target]
 
 
+def named(name: str) -> Program:
+    return next(program for program in PROGRAMS if program.name == name)
+
+
 def busy_seconds(command: Command) -> float:
     """The elapsed time, or the CPU time if other work on the machine made that the longer."""
     start, used = time.perf_counter(), sum(os.times()[2:4])
