@@ -1,7 +1,8 @@
 """How close the recorder's block counts come to instrumentation's exact counts.
 
-The overlap is the sum, over the blocks, of the lesser of a block's true and found shares. Two rows show
-the best that the method can give: exact samples of SQLite, and Redis's exact counts of another run.
+The overlap is the sum, over the blocks, of the lesser of a block's true and found shares. Two rows
+show the best that the method can give: exact samples of SQLite, and Redis's exact counts of another
+run.
 """
 
 import re
@@ -115,7 +116,9 @@ def compare(session: Session, name: str, true: Blocks, profile: Blocks) -> None:
     )
     for function in sorted(hot, key=lambda function: -off[function]):
         shown = re.sub(r"\.__uniq\.\d+", "", function)
-        print(f"{100 * hot[function]:8.2f} {100 * ours[function]:8.2f} {off[function]:7.2f}  {shown}")
+        print(
+            f"{100 * hot[function]:8.2f} {100 * ours[function]:8.2f} {off[function]:7.2f}  {shown}"
+        )
 
 
 def show(session: Session, recorder: Recorder, rows: list[str], seconds: float) -> None:

@@ -1,7 +1,7 @@
 """Which source lines get counts from GCC, by the dump of its afdo pass.
 
-A line gets counts if one of its statements is in a block with a count above zero, in a function with
-an entry count above zero. Both must come from the profile: GCC's guesses are left out.
+A line gets counts if one of its statements is in a block with a count above zero, in a function
+with an entry count above zero. Both must come from the profile: GCC's guesses are left out.
 """
 
 import re

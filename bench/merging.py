@@ -3,8 +3,8 @@
 import mmap
 from pathlib import Path
 
-from measure import CSPROF, SCRATCH, Session, run
-from workloads import CACHE, announce, workload
+from measure import CACHE, CSPROF, SCRATCH, Session, run
+from workloads import announce, workload
 
 PROFILES = 1000
 SHARE_OF_THE_RUN = 1 / 50  # What each machine of the fleet recorded.

@@ -1,8 +1,9 @@
 """What recording costs a program, and what it costs csprof.
 
-A round runs each variant once, in a shuffled order, and compares it with that round's plain run. The
-control is a second plain run, and so shows the noise. Times are the program's own, from its start to
-its end. For `busy`, duk and csprof must share one core, as they do when all cores are taken.
+A round runs each variant once, in a shuffled order, and compares it with that round's plain run.
+The control is a second plain run, and so shows the noise. Times are the program's own, from its
+start to its end. For `busy`, duk and csprof must share one core, as they do when all cores are
+taken.
 """
 
 import contextlib
@@ -62,7 +63,7 @@ def finish(process: "subprocess.Popen[bytes]", messages: IO[str]) -> float:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"{process.args!r} exited with {process.returncode}:\n{read(messages)}")
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def run_program(recorder: Recorder, command: Command, variant: str, tally: Tally) -> None:

@@ -1,7 +1,7 @@
 """The share of the recorded counts that is held by functions to which the compiler gives counts.
 
-The recording, its counts and the peer's figure are kept beside each build. The IR or the dumps of the
-last run stay in build/bench/reach.
+The recording, its counts and the peer's figure are kept beside each build. The IR or the dumps of
+the last run stay in build/bench/reach.
 """
 
 import functools
@@ -44,7 +44,10 @@ class Row:
 
     @functools.cached_property
     def recording(self) -> Path:
-        return once(self.binary.with_name("perf.data"), functools.partial(real_training.record, self.program, self.binary))
+        return once(
+            self.binary.with_name("perf.data"),
+            functools.partial(real_training.record, self.program, self.binary),
+        )
 
     @functools.cached_property
     def script(self) -> Path:
@@ -90,7 +93,19 @@ class Row:
 
     def our_profile(self, output: Path) -> None:
         form = "--format=gcc" if self.build == "gcc" else "--format=extbinary"
-        run([CSPROF, "gen", "--precise", form, "--binary", self.binary, self.recording, "-o", output])
+        run(
+            [
+                CSPROF,
+                "gen",
+                "--precise",
+                form,
+                "--binary",
+                self.binary,
+                self.recording,
+                "-o",
+                output,
+            ]
+        )
 
     def peer_profile(self, output: Path) -> None:
         program = f"--binary={self.binary}"
@@ -126,6 +141,8 @@ def against_peer(session: Session, name: str) -> None:
     peer = "create_gcov" if row.build == "gcc" else "llvm-profgen"
     theirs = kept(row.binary.with_name("peer-misses"), lambda: row.misses(peer, row.peer_profile))
     score = session.at_least(f"{name}, reach", 100 - row.percent(ours), LEAST_PERCENT[row.build])
-    print(f"\n{name}: percent of the counts in functions that get counts, from {len(row.units)} files")
+    print(
+        f"\n{name}: percent of the counts in functions that get counts, from {len(row.units)} files"
+    )
     print(f"    csprof {score}   {peer} {100 - row.percent(theirs):6.2f}   csprof's misses:")
     show_misses(row, ours)

@@ -1,7 +1,8 @@
 """Builds SQLite, Redis and gdb by each recipe, and keeps them in $WORKLOADS/real.
 
 Clang's front end runs once for each file, as with -save-temps, and all its builds start from that.
-Most of gdb takes no part in its training, so those files are compiled once, unoptimized, for all builds.
+Most of gdb takes no part in its training, so those files are compiled once, unoptimized, for all
+builds.
 """
 
 import functools
@@ -19,7 +20,7 @@ from workloads import announce, once
 CLANG = ["clang-22", "-O2", "-w", "-fpseudo-probe-for-profiling"]
 RECIPES = {"clang": CLANG, "thinlto": [*CLANG, "-flto=thin"]}
 BUILDS = [*RECIPES, "gcc"]
-# The places of variables and the layout of types cost much of gdb's build, and no profile uses them.
+# Debug information on variables is much of gdb's build, and no profile uses it.
 CLANG_DEBUG = {"sqlite": "-g", "redis": "-g", "gdb": "-gline-tables-only"}
 GCC_DEBUG = {"sqlite": ["-g"], "redis": ["-g"], "gdb": ["-g", "-fno-var-tracking"]}
 # The coldest files, with this share of the counts in all, are left out. Their counts then miss.
@@ -62,7 +63,11 @@ def bitcode(program: str, unit: Unit) -> Path:
 
 def unoptimized_object(program: str, unit: Unit) -> Path:
     def make(output: Path) -> None:
-        compiler = ["clang++-22" if unit.is_cxx else "clang-22", "-w", "-fpch-instantiate-templates"]
+        compiler = [
+            "clang++-22" if unit.is_cxx else "clang-22",
+            "-w",
+            "-fpch-instantiate-templates",
+        ]
         run([*compile_command(program, unit, compiler), "-o", output], unit.folder)
 
     return once(FOLDER / program / "unoptimized" / "objects" / f"{unit.name}.o", make)

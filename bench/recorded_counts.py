@@ -39,7 +39,7 @@ def mapping(text: str, binary: Path) -> tuple[str, int]:
 
 
 def perf_script(binary: Path, recording: Path) -> str:
-    """The text that llvm-profgen needs. perf prints frames as offsets, so this restores addresses."""
+    """The text that llvm-profgen needs. perf prints frames as offsets, and it wants addresses."""
     fields = ["--show-mmap-events", "--no-inline", "--max-stack=1024", "-F", "ip,dso,brstack"]
     text = run(["perf", "script", "-i", recording, *fields]).decode()
     line, base = mapping(text, binary)

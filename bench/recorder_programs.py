@@ -90,7 +90,9 @@ def rounds_per_second(program: Program, arguments: tuple[str, ...]) -> float:
     rounds, taken = 8, 0.0
     while taken < 0.2:
         rounds *= 2
-        taken = busy_seconds([binary(program, "ordinary"), *(word.format(rounds) for word in arguments)])
+        taken = busy_seconds(
+            [binary(program, "ordinary"), *(word.format(rounds) for word in arguments)]
+        )
     return rounds / taken
 
 

@@ -51,7 +51,9 @@ class Server:
     def speed(self, requests: int) -> tuple[float, float]:
         """Seconds for that many GETs and as many SETs, and their 99th-percentile latency in ms."""
         flags = ["--csv", "-c", "20", "-r", KEYS, "-n", str(requests), "-t", "set,get"]
-        rows = list(csv.DictReader(run(self.client("redis-benchmark", *flags)).decode().split("\n")))
+        rows = list(
+            csv.DictReader(run(self.client("redis-benchmark", *flags)).decode().split("\n"))
+        )
         seconds = sum(requests / float(row["rps"]) for row in rows)
         return seconds, max(float(row["p99_latency_ms"]) for row in rows)
 
