@@ -287,6 +287,9 @@ static struct error *apply_flags(struct decoder *decoder)
             profile->flow_sensitive = section->flags & SUMMARY_FLOW_SENSITIVE;
             profile->preinlined = section->flags & SUMMARY_PREINLINED;
             decoder->has_vtables = section->flags & SUMMARY_VTABLES;
+        } else if (section->type == SECTION_NAMES) {
+            profile->hashes_unique_names =
+                section->flags & NAMES_MD5 && section->flags & NAMES_UNIQUE_SUFFIX;
         } else if (section->type == SECTION_METADATA) {
             profile->probe_based = section->flags & METADATA_CHECKSUMS;
         }

@@ -72,7 +72,8 @@ static void build_names(struct file *file)
     if (!out->failed && memmem(out->items, out->count, suffix, strlen(suffix)))
         writer->has_unique_names = true;
     if (as_guids)
-        file->flags[PART_NAMES] = NAMES_MD5 | NAMES_FIXED_LENGTH;
+        file->flags[PART_NAMES] = NAMES_MD5 | NAMES_FIXED_LENGTH |
+                                  (file->profile->hashes_unique_names ? NAMES_UNIQUE_SUFFIX : 0);
     else if (writer->has_unique_names || file->profile->had_unique_names)
         file->flags[PART_NAMES] = NAMES_UNIQUE_SUFFIX;
 }

@@ -61,7 +61,7 @@ static enum call_reach judge(const struct reach_search *s, struct sited_call cal
         (callee && callee->ranges[0]->has_alias))
         return REACH_UNSURE;
     // rustc copies a function that has no code of its own into each unit that calls it.
-    if (strstr(name, ".__uniq.") || (!callee && !strncmp(name, "_R", 2)))
+    if (is_unique_name(name) || (!callee && !strncmp(name, "_R", 2)))
         return REACH_PRIVATE;
     return callee && binary_place_in_unit(callee, host) == IN_SAME_UNIT ? REACH_SAME_FILE
                                                                         : REACH_UNSURE;

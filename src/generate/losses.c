@@ -25,12 +25,12 @@ static enum loss_cause nesting_loss(const struct function **functions, const str
     if (!host || !callee)
         return LOSS_CAUSE_COUNT;
     enum unit_place place = binary_place_in_unit(callee, host->ranges[0]);
-    bool may_be_elsewhere = place == IN_OTHER_UNIT ||
-                            (place == IN_UNKNOWN_UNIT && !strstr(callee->name->text, ".__uniq."));
+    bool may_be_elsewhere =
+        place == IN_OTHER_UNIT || (place == IN_UNKNOWN_UNIT && !is_unique_name(callee->name->text));
     return may_be_elsewhere ? LOSS_OTHER_FILE : LOSS_CAUSE_COUNT;
 }
 
-struct error *find_losses(const struct binary *binary, const struct profile *profile,
+struct error *find_losses(const struct binary *binary, const struct profile *profile, bool as_md5,
                           struct losses *losses)
 {
     const struct function **functions = functions_by_name(binary, &profile->names);
@@ -50,6 +50,8 @@ struct error *find_losses(const struct binary *binary, const struct profile *pro
         } else {
             cause = nesting_loss(functions, top, context);
         }
+        if (as_md5 && is_unique_name(context->function->text))
+            cause = LOSS_HASH;
         if (cause == LOSS_CAUSE_COUNT)
             continue;
         losses->lost[cause] = saturating_add(losses->lost[cause], context->total);

@@ -8,6 +8,7 @@ enum loss_cause {
     LOSS_OTHER_FILE, // Nested under a caller in another file.
     LOSS_RECURSION,  // Nested under their own function, or dropped by the pre-inliner.
     LOSS_NAME,       // Under a name that the compiler does not look up.
+    LOSS_HASH,       // Of static functions, whose names the compiler hashes without .__uniq.N.
     LOSS_CALLERS,    // In a context that was cut at a call with no probe.
     LOSS_CAUSE_COUNT,
 };
@@ -19,4 +20,4 @@ struct losses {
 
 // Adds to `losses`. It decodes nothing, and passes once over the profile.
 MUST_CHECK struct error *find_losses(const struct binary *binary, const struct profile *profile,
-                                     struct losses *losses);
+                                     bool as_md5, struct losses *losses);

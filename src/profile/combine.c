@@ -61,6 +61,7 @@ struct error *profile_combine(struct profile *sum, const struct profile *part,
     sum->preinlined |= part->preinlined;
     sum->has_base_copies |= part->has_base_copies;
     sum->gcov_version = sum->gcov_version ? sum->gcov_version : part->gcov_version;
+    sum->hashes_unique_names |= part->hashes_unique_names;
     sum->saturated |= part->saturated;
     const struct name **names = calloc(part->names.by_id.count + 1, sizeof *names);
     TRY_ALLOC(names);

@@ -30,10 +30,15 @@ bool is_dotted_rust_name(const char *name)
            starts_with(name + length - HASH_LENGTH, "17h") && strchr(name, '.');
 }
 
+bool is_unique_name(const char *name)
+{
+    return strstr(name, ".__uniq.");
+}
+
 size_t lookup_length(const char *name)
 {
     const char *end = strchr(name, '.');
-    if (end && strstr(end, ".__uniq."))
+    if (end && is_unique_name(end))
         end = part_suffix(end);
     return !end || end == name || is_dotted_rust_name(name) ? strlen(name) : (size_t)(end - name);
 }

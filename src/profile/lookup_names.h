@@ -13,6 +13,9 @@ size_t lookup_length(const char *name);
 // profile can reach just one of them.
 bool is_dotted_rust_name(const char *name);
 
+// Whether it has the suffix that -funique-internal-linkage-names gives to a static function.
+bool is_unique_name(const char *name);
+
 // Whether the optimizer made this function out of another, after it had applied the profile.
 bool is_part_name(const char *name);
 

@@ -88,7 +88,8 @@ struct profile {
     bool hashed_names;     // Every name but those of `symbols` is a bare GUID.
     bool saturated;        // A sum was too large, and was cut to the largest count.
     bool had_unique_names; // Some ended in .__uniq.N before it was trimmed to a size.
-    unsigned gcov_version; // Of GCC's format, if it was read in or made for that.
+    bool hashes_unique_names; // With MD5, the file must say that .__uniq.N is part of the names.
+    unsigned gcov_version;    // Of GCC's format, if it was read in or made for that.
     VEC(const struct name *) symbols; // The symbol list, in any order.
     VEC(struct late_count) late;
 };

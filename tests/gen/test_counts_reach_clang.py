@@ -149,6 +149,16 @@ def test_the_default_is_silent_where_it_loses_nothing():
     assert_ran_equally(ir.rebuild(program.sources, "app.prof", *PROBES), "work")
 
 
+def test_static_functions_get_counts_under_md5_names():
+    source = HEAD + function("static __attribute__((noinline)) unsigned work(unsigned x)")
+    program = build({"hashed.c": source + main("work(x)")}, *PROBES)
+    assert re.search("MD5 names.*--precise", generate(program, "--use-md5"))
+    generate(program, "--use-md5", "--precise")
+    csprof("merge", "app.prof", "-o", "merged.prof")
+    functions = ir.rebuild(program.sources, "merged.prof", *PROBES)
+    assert_ran_equally(functions, named(functions, "work"))
+
+
 def test_thin_lto_still_inlines_across_files():
     program = build(TWO_FILES, *PROBES)
     generate(program, "--precise")

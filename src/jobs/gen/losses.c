@@ -10,6 +10,7 @@ static const char *const causes[LOSS_CAUSE_COUNT] = {
     [LOSS_OTHER_FILE] = "they are nested under callers in other files, which needs LTO",
     [LOSS_RECURSION] = "they are in recursive calls",
     [LOSS_NAME] = "they are under the names of functions' versions or parts",
+    [LOSS_HASH] = "they are under the MD5 names of static functions",
     [LOSS_CALLERS] = "their contexts are cut at calls that have no probe",
 };
 

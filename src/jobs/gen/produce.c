@@ -6,6 +6,7 @@
 #include "generate/parts.h"
 #include "jobs/gen/job.h"
 #include "jobs/gen/losses.h"
+#include "profile/lookup_names.h"
 #include "profile/own_profiles.h"
 #include "unwind/attribution.h"
 
@@ -70,8 +71,8 @@ static struct error *generate(struct production *production)
     bool sized = refine_needs_sizes(production->profile, &options->refine);
     struct generate_options rules = options->generate;
     rules.gcov_version = gcov_version(production);
-    TRY(generate_profile(production->binary, production->counts, &rules,
-                         production->profile, sized ? &production->code.sizes : NULL,
+    TRY(generate_profile(production->binary, production->counts, &rules, production->profile,
+                         sized ? &production->code.sizes : NULL,
                          &production->losses.lost[LOSS_CALLERS]));
     release_counts(production);
     if (options->data_accesses)
@@ -99,7 +100,8 @@ static struct error *refine_as_peer(struct production *production, struct refine
     TRY(profile_refine(production->profile, &production->options->refine, &production->code,
                        result));
     losses->samples = losses->lost[LOSS_RECURSION] = result->dropped_samples;
-    TRY(find_losses(production->binary, production->profile, losses));
+    TRY(find_losses(production->binary, production->profile, production->options->write.use_md5,
+                    losses));
     warn_of_losses(losses, &production->outcome->account, production->outcome->output,
                    production->job->warnings);
     return NULL;
@@ -112,6 +114,8 @@ static struct error *refine_precisely(struct production *production, struct refi
     TRY(find_call_reaches(production->binary, profile, options->threads,
                           &production->code.reaches));
     TRY(profile_refine(profile, &options->refine, &production->code, result));
+    for (size_t i = 0; i < profile->names.by_id.count; i++)
+        profile->hashes_unique_names |= is_unique_name(profile->names.by_id.items[i]->text);
     if (options->write.format != FORMAT_BINARY) // It could not mark what is counted twice.
         TRY(profile_add_own_profiles(profile, &production->code.reaches));
     return join_parts(production->binary, profile);
