@@ -4,6 +4,7 @@ The program is compiled again to the same assembly, and a counter takes the plac
 probe. Counters that are put in earlier would also measure how optimization moves and drops probes.
 """
 
+import functools
 import re
 import struct
 from collections import Counter
@@ -40,12 +41,13 @@ def with_counters(assembly: str) -> str:
 def counting_binary(program: str) -> Path:
     folder = FOLDER / program / "counting"
 
+    def assemble(unit: Unit, output: Path) -> None:
+        assembly = run([*CLANG, "-S", bitcode(program, unit), "-o", "-"]).decode("latin-1")
+        counting = with_counters(assembly).encode("latin-1")
+        run(["clang-22", "-c", "-xassembler", "-", "-o", output], stdin=counting)
+
     def compile_one(unit: Unit) -> Path:
-        assembly = run([*CLANG, "-S", bitcode(program, unit), "-o", "-"]).decode()
-        output = folder / f"{unit.name}.o"
-        assemble = ["clang-22", "-c", "-xassembler", "-", "-o", str(output)]
-        run(assemble, stdin=with_counters(assembly).encode())
-        return output
+        return once(folder / f"{unit.name}.o", functools.partial(assemble, unit))
 
     def make(output: Path) -> None:
         announce(f"building {program} with counters")
