@@ -1,6 +1,7 @@
 // What decoding found that may make a profile incomplete. Threads only set flags; the warnings are
 // written afterwards, one for each cause, so that they do not depend on who found what first.
 #include "binary/internal.h"
+#include "binary/producer.h"
 
 void findings_warn(const struct binary *binary, const struct findings *findings, const char *what,
                    const char *consequence)
@@ -32,20 +33,26 @@ static void warn_of_nameless_frames(const struct binary *binary)
                   "whole, or build with -gdwarf64 if it is over 4 GiB");
 }
 
-// What the compiler makes up, such as thunks and initializers, never has a first line.
-static bool is_artificial(const char *name)
+// What the compiler makes up, such as thunks and initializers, never has a first line. Nor do GCC's
+// lambdas.
+static bool should_have_first_line(const struct function_range *range)
 {
-    return strchr(name, '.') || !strncmp(name, "__", 2) || !strncmp(name, "_ZT", 3) ||
-           !strncmp(name, "_GLOBAL_", strlen("_GLOBAL_"));
+    static const char *const made_up[] = {"__", "_ZT", "_GLOBAL_", "OUTLINED_FUNCTION_",
+                                          "outlined_ir_func"};
+    const char *name = range->function->name->text;
+    for (size_t i = 0; i < COUNT_OF(made_up); i++)
+        if (!strncmp(name, made_up[i], strlen(made_up[i])))
+            return false;
+    return !strchr(name, '.') && binary_range_compiler(range).family == COMPILER_CLANG;
 }
 
 static void warn_of_missing_first_lines(const struct binary *binary)
 {
     struct findings findings = {0};
     for (size_t i = 0; !binary->info.has_probes && i < binary->ranges.count; i++) {
-        const char *name = binary->ranges.items[i].range.function->name->text;
-        if (binary->ranges.items[i].has_only_line_tables && !is_artificial(name))
-            findings_add(&findings, name);
+        const struct range_state *state = &binary->ranges.items[i];
+        if (state->has_only_line_tables && should_have_first_line(&state->range))
+            findings_add(&findings, state->range.function->name->text);
     }
     findings_warn(binary, &findings, "sampled functions that have only line tables",
                   "the compiler cannot place their counts. Build with -fdebug-info-for-profiling "

@@ -12,8 +12,9 @@ static bool starts_with(const char *text, const char *prefix)
 // Where the first suffix of a part starts; NULL if there is none.
 static const char *part_suffix(const char *name)
 {
-    static const char *const suffixes[] = {".resume", ".destroy", ".cleanup",     ".cold.",
-                                           ".llvm.",  ".part.",   ".specialized."};
+    static const char *const suffixes[] = {".resume",       ".destroy", ".cleanup",
+                                           ".cold.",        ".llvm.",   ".part.",
+                                           ".specialized.", ".noalloc", ".memprof."};
     for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.'))
         for (size_t i = 0; i < COUNT_OF(suffixes); i++)
             if (starts_with(dot, suffixes[i]))

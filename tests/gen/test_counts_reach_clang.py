@@ -379,6 +379,7 @@ def test_versions_coroutines_and_specializations_get_counts(kind, stacks):
         assert int(heads["_ZL7special"]) == pytest.approx(2 * int(heads["cloned"]), rel=0.3)
 
 
+OUTLINE_COLD_CODE = ("-mllvm", "-hot-cold-split", "-mllvm", "-hotcoldsplit-threshold=0")
 UNLIKELY = """
 __attribute__((cold, noinline)) void complain(unsigned x) { sink = x; }
 unsigned split(unsigned x)
@@ -396,20 +397,21 @@ unsigned (*volatile pointer)(unsigned) = split;
 
 @STACKS
 @pytest.mark.parametrize(
-    ("splitting", "part"),
+    ("kind", "splitting", "part"),
     [
-        (("-mllvm", "-hot-cold-split", "-mllvm", "-hotcoldsplit-threshold=0"), "split.cold.1"),
-        (("-fbasic-block-sections=all",), "split.__part.1"),
+        (LINES, OUTLINE_COLD_CODE, "split.cold.1"),
+        (PROBES, OUTLINE_COLD_CODE, "split.cold.1"),
+        (LINES, ("-fbasic-block-sections=all",), "split.__part.1"),
     ],
-    ids=["outlined", "sections"],
+    ids=["outlined by lines", "outlined by probes", "sections"],
 )
-def test_a_split_function_gets_the_counts_of_its_parts(splitting, part, stacks):
+def test_a_split_function_gets_the_counts_of_its_parts(kind, splitting, part, stacks):
     source = HEAD + UNLIKELY + function("__attribute__((noinline)) unsigned whole(unsigned x)")
-    program = build({"split.c": source + main("pointer(x)", "whole(x)")}, *LINES, *splitting)
+    program = build({"split.c": source + main("pointer(x)", "whole(x)")}, *kind, *splitting)
     assert part.encode() in program.binary.read_bytes()
     generate(program, "--precise", stacks=stacks)
     assert_ran_equally(
-        ir.rebuild(program.sources, "app.prof", *LINES, *KEEP_POINTERS), "split", "whole"
+        ir.rebuild(program.sources, "app.prof", *kind, *KEEP_POINTERS), "split", "whole"
     )
 
 
