@@ -6,6 +6,7 @@
 
 enum loss_cause {
     LOSS_OTHER_FILE, // Nested under a caller in another file.
+    LOSS_INDIRECT,   // Nested at an indirect call that mostly goes elsewhere.
     LOSS_RECURSION,  // Nested under their own function, or dropped by the pre-inliner.
     LOSS_NAME,       // Under a name that the compiler does not look up.
     LOSS_HASH,       // Of static functions, whose names the compiler hashes without .__uniq.N.

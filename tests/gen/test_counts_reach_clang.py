@@ -159,6 +159,22 @@ def test_static_functions_get_counts_under_md5_names():
     assert_ran_equally(functions, named(functions, "work"))
 
 
+def test_every_target_of_a_table_of_functions_gets_counts():
+    names = [f"operation{n}" for n in range(6)]
+    source = HEAD + "".join(function(f"unsigned {name}(unsigned x)") for name in names)
+    source += f"unsigned (*table[])(unsigned) = {{{', '.join(names)}}};\n"
+    program = build({"table.c": source + main("table[n % 6](x)")}, *PROBES)
+
+    def without_counts():
+        functions = ir.rebuild(program.sources, "app.prof", *PROBES)
+        return [name for name in names if not functions[name].heaviest]
+
+    assert re.search("indirect calls.*--precise", generate(program))
+    assert len(without_counts()) > 3
+    generate(program, "--precise")
+    assert not without_counts()
+
+
 def test_thin_lto_still_inlines_across_files():
     program = build(TWO_FILES, *PROBES)
     generate(program, "--precise")

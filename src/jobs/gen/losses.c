@@ -8,6 +8,7 @@
 
 static const char *const causes[LOSS_CAUSE_COUNT] = {
     [LOSS_OTHER_FILE] = "they are nested under callers in other files, which needs LTO",
+    [LOSS_INDIRECT] = "they are nested at indirect calls with many targets",
     [LOSS_RECURSION] = "they are in recursive calls",
     [LOSS_NAME] = "they are under the names of functions' versions or parts",
     [LOSS_HASH] = "they are under the MD5 names of static functions",
