@@ -24,14 +24,14 @@ double pace_unit(const struct pace *pace)
 // The chance keeps rounds out of step with a program that has a rhythm of its own.
 static void plan_round(struct pace *pace, double now)
 {
-    pace->interval = fmax(pace_unit(pace),
-                          fmax(pace->visit_cost / pace->budget, pace->round_cost / MOST_OWN_SHARE));
+    pace->interval = fmax(pace_unit(pace), fmax(pace->visit_cost / (pace->budget * pace->run_share),
+                                                pace->round_cost / MOST_OWN_SHARE));
     pace->due = now + pace->interval * (0.5 + (double)(pace_random(pace) >> 11) * 0x1p-53);
 }
 
 void pace_start(struct pace *pace, double budget, double now)
 {
-    *pace = (struct pace){budget, CHEAPEST_VISIT, .allowance = FIRST_COSTS,
+    *pace = (struct pace){budget, CHEAPEST_VISIT, .run_share = 1, .allowance = FIRST_COSTS,
                           .seed = (uint64_t)(now * 1e9)};
     plan_round(pace, now);
 }
@@ -43,8 +43,9 @@ double pace_begin_round(struct pace *pace, double now)
     return time;
 }
 
-void pace_add_visit(struct pace *pace, double cost)
+void pace_add_visit(struct pace *pace, double cost, double run_share)
 {
+    pace->run_share += (run_share - pace->run_share) / VISITS_REMEMBERED;
     cost = fmin(cost, DEAREST_VISIT);
     double allowed = fmin(pace->allowance, fmax(cost - pace->visit_cost, 0));
     pace->allowance -= allowed;

@@ -13,6 +13,7 @@ struct pace {
     double budget;     // The share of a thread's time that it may lose.
     double visit_cost; // Recent means: to the thread,
     double round_cost; // and to us, of looking.
+    double run_share;  // And of the time that a visit stands for, over that of its round.
     double allowance;  // What the first visits may cost beyond the budget.
     double due, interval;
     uint64_t seed;
@@ -26,7 +27,7 @@ double pace_begin_round(struct pace *pace, double now);
 // A visit that stands for this time has a weight of 1.
 double pace_unit(const struct pace *pace);
 
-void pace_add_visit(struct pace *pace, double cost);
+void pace_add_visit(struct pace *pace, double cost, double run_share);
 void pace_add_round(struct pace *pace, double cost);
 
 uint64_t pace_random(struct pace *pace);

@@ -48,8 +48,9 @@ struct tracer {
     struct buffer text;
     unsigned cpus;
     bool is_open, has_idle_cpu;
-    double seen, cost; // The threads' CPU time, and what they lost of it.
-    double visiting;   // Our own CPU time in this round's visits.
+    double seen, cost;    // The threads' CPU time, and what they lost of it.
+    double round_seconds; // That this round stands for, by the clock on the wall.
+    double visiting;      // Our own CPU time in this round's visits.
     struct unrecorded gaps[GAP_COUNT];
 };
 
@@ -58,12 +59,27 @@ static double own_cpu_seconds(void)
     return (double)clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1e9;
 }
 
-static void note_gap(struct tracer *t, enum gap gap, const struct traced_program *program,
-                     double seconds)
+// A thread that has been found running.
+struct sighting {
+    struct traced_program *program;
+    pid_t tid;
+    struct thread_facts facts;
+    struct ledger *ledger; // May be NULL.
+    double seconds;        // Of its time, that this stands for.
+};
+
+static void pay(struct tracer *t, const struct sighting *seen)
 {
-    t->seen += seconds;
-    t->gaps[gap].seconds += seconds;
-    memcpy(t->gaps[gap].example, program->name, sizeof program->name);
+    t->seen += seen->seconds;
+    if (seen->ledger)
+        seen->ledger->balance -= seen->seconds;
+}
+
+static void note_gap(struct tracer *t, enum gap gap, const struct sighting *seen)
+{
+    pay(t, seen);
+    t->gaps[gap].seconds += seen->seconds;
+    memcpy(t->gaps[gap].example, seen->program->name, sizeof seen->program->name);
 }
 
 static void follow_exec(struct tracer *t, struct traced_program *program, uint64_t image_key)
@@ -76,87 +92,99 @@ static void follow_exec(struct tracer *t, struct traced_program *program, uint64
     snprintf(program->name, sizeof program->name, "%.*s", (int)strcspn(name, "\n"), name);
 }
 
-static struct error *write_burst(struct tracer *t, struct traced_thread thread,
-                                 const struct thread_facts *facts, struct burst_output *burst)
+static struct error *write_burst(struct tracer *t, const struct sighting *seen,
+                                 struct burst_output *burst)
 {
     burst->time = clock_ns(CLOCK_MONOTONIC);
-    burst->birth = thread.program->image_key;
-    burst->pid = (uint32_t)thread.program->pid;
-    burst->tid = (uint32_t)thread.tid;
-    memcpy(burst->process_name, thread.program->name, sizeof burst->process_name);
-    memcpy(burst->thread_name, facts->name, sizeof burst->thread_name);
+    burst->birth = seen->program->image_key;
+    burst->pid = (uint32_t)seen->program->pid;
+    burst->tid = (uint32_t)seen->tid;
+    memcpy(burst->process_name, seen->program->name, sizeof burst->process_name);
+    memcpy(burst->thread_name, seen->facts.name, sizeof burst->thread_name);
     TRY(perf_writer_add(&t->writer, burst));
     perf_writer_end_round(&t->writer);
     return NULL;
 }
 
 // A thread that is ending refuses too.
-static bool still_runs(struct tracer *t, struct traced_thread thread)
+static bool still_runs(struct tracer *t, const struct sighting *seen)
 {
     struct thread_facts facts;
-    return proc_thread_facts(&t->text, thread.program->pid, thread.tid, &facts) &&
+    return proc_thread_facts(&t->text, seen->program->pid, seen->tid, &facts) &&
            facts.state != 'Z' && facts.state != 'X';
 }
 
-static struct error *visit_thread(struct tracer *t, struct traced_thread thread,
-                                  const struct thread_facts *facts, double seconds)
+static struct error *visit_thread(struct tracer *t, const struct sighting *seen)
 {
     struct thread_visit visit = {.trigger = &t->trigger,
                                  .workspace = t->workspace,
-                                 .program = &thread.program->space.program,
+                                 .program = &seen->program->space.program,
                                  .call_time = t->call_time,
-                                 .pid = thread.program->pid,
-                                 .hold = {.tid = thread.tid},
-                                 .thread_cpu = t->has_idle_cpu ? facts->cpu : -1,
-                                 .weight = seconds / pace_unit(&t->pace),
+                                 .pid = seen->program->pid,
+                                 .hold = {seen->tid},
+                                 .thread_cpu = t->has_idle_cpu ? seen->facts.cpu : -1,
+                                 .weight = seen->seconds / pace_unit(&t->pace),
                                  .seed = pace_random(&t->pace)};
     if (!visit_run(&visit))
         return error_from_errno("the recorder", "start a thread");
-    if (visit.refused && still_runs(t, thread))
-        note_gap(t, GAP_REFUSED, thread.program, seconds);
+    if (visit.refused && still_runs(t, seen))
+        note_gap(t, GAP_REFUSED, seen);
     if (!visit.was_running)
         return NULL;
     double cost = (double)visit.hold.cost / 1e9;
-    pace_add_visit(&t->pace, cost);
+    pace_add_visit(&t->pace, cost, seen->seconds / t->round_seconds);
     t->cost += cost;
     if (visit.float_traps || visit.other_code)
-        note_gap(t, visit.float_traps ? GAP_FLOAT_TRAPS : GAP_OTHER_CODE, thread.program, seconds);
+        note_gap(t, visit.float_traps ? GAP_FLOAT_TRAPS : GAP_OTHER_CODE, seen);
     else
-        t->seen += seconds;
-    return visit.burst && visit.burst->word_count ? write_burst(t, thread, facts, visit.burst)
-                                                  : NULL;
+        pay(t, seen);
+    return visit.burst && visit.burst->word_count ? write_burst(t, seen, visit.burst) : NULL;
 }
 
-static struct error *look_at(struct tracer *t, struct traced_thread thread, double seconds)
+static struct error *look_at(struct tracer *t, struct traced_program *program,
+                             struct traced_thread *thread)
 {
-    struct traced_program *program = thread.program;
-    struct thread_facts facts;
-    if (!proc_thread_facts(&t->text, program->pid, thread.tid, &facts) || facts.state != 'R')
+    struct sighting seen = {.program = program, .tid = thread->tid};
+    if (!proc_thread_facts(&t->text, program->pid, seen.tid, &seen.facts) ||
+        seen.facts.state != 'R')
         return NULL;
     double start = own_cpu_seconds();
-    follow_exec(t, program, facts.image_key);
-    address_space_prepare(&program->space, &t->images, thread.tid);
+    seen.ledger = census_ledger(&t->census, program, thread);
+    seen.seconds = seen.ledger ? ledger_due(seen.ledger, t->round_seconds) : t->round_seconds;
+    follow_exec(t, program, seen.facts.image_key);
+    address_space_prepare(&program->space, &t->images, seen.tid);
     const struct image *executable = program->space.executable;
-    bool awaits_debugger = facts.is_young_fork && executable && executable->imports_ptrace;
+    bool awaits_debugger = seen.facts.is_young_fork && executable && executable->imports_ptrace;
     struct error *error = NULL;
     if (program->space.has_leak_checker)
-        note_gap(t, GAP_LEAK_CHECKER, program, seconds);
+        note_gap(t, GAP_LEAK_CHECKER, &seen);
     else if (!awaits_debugger)
-        error = visit_thread(t, thread, &facts, seconds);
+        error = visit_thread(t, &seen);
     t->visiting += own_cpu_seconds() - start;
     return error;
 }
 
+// The newest first, as they may be the shortest-lived.
+static struct error *look_at_all(struct tracer *t)
+{
+    for (size_t i = t->census.programs.count; i--;) {
+        struct traced_program *program = t->census.programs.items[i];
+        for (size_t k = program->threads.count; k--;)
+            TRY(look_at(t, program, &program->threads.items[k]));
+    }
+    return NULL;
+}
+
 static struct error *run_round(struct tracer *t)
 {
-    double seconds = pace_begin_round(&t->pace, seconds_now()), start = own_cpu_seconds();
+    t->round_seconds = pace_begin_round(&t->pace, seconds_now());
+    double start = own_cpu_seconds();
     struct machine_load load = proc_machine_load(&t->text);
     t->has_idle_cpu = load.runnable <= t->cpus; // We are one of them.
     t->visiting = 0;
     TRY(census_update(&t->census, load.newest_pid));
-    // The newest first, as they may be the shortest-lived.
-    for (size_t i = t->census.threads.count; t->is_open && i--;)
-        TRY(look_at(t, t->census.threads.items[i], seconds));
+    if (t->is_open)
+        TRY(look_at_all(t));
     pace_add_round(&t->pace, own_cpu_seconds() - start - t->visiting);
     return NULL;
 }
@@ -181,6 +209,7 @@ static struct error *open_window(struct sample_source *source)
     t->is_open = true;
     if (t->standby)
         preload_open_window(t->standby);
+    TRY(census_restart(&t->census));
     return NULL;
 }
 

@@ -92,7 +92,7 @@ static void *hold_and_sample(void *argument)
         return NULL;
     }
     enum trigger_outcome outcome = trigger_stop(visit->trigger, &visit->hold, visit->pid);
-    visit->was_running = outcome != TRIGGER_NOT_RUNNING;
+    visit->was_running = outcome != TRIGGER_NOT_RUNNING && visit->hold.stop != STOP_GONE;
     struct thread_state thread;
     visit->other_code = visit->hold.stop > STOP_GONE && !cpu_read_thread(visit->hold.tid, &thread);
     if (outcome >= TRIGGER_IN_USER_TIME && !visit->other_code)

@@ -19,7 +19,8 @@ struct thread_visit {
     uint64_t seed;
 
     // The outcome.
-    bool refused, was_running, float_traps, other_code;
+    bool was_running; // And did not end before it was stopped.
+    bool refused, float_traps, other_code;
     struct burst_output *burst; // NULL if there is none.
 };
 
