@@ -92,6 +92,14 @@ static struct error *failure(const struct perf_source *p)
                      remedy(p), size > 0 ? ":\n" : " nothing", size > 0 ? (int)size : 0, text);
 }
 
+// A limit that cuts perf's file short may not show in its status. It stops one more byte of ours too.
+static struct error *check_room(struct output *output)
+{
+    off_t size = lseek(output->fd, 0, SEEK_END);
+    TRY(output_write(output, "", 1));
+    return ftruncate(output->fd, size) ? error_from_errno(output->path, "write") : NULL;
+}
+
 // Notes perf's end, and returns its own words if it failed.
 static struct error *reap(struct perf_source *p, int options)
 {
@@ -99,6 +107,7 @@ static struct error *reap(struct perf_source *p, int options)
     if (!p->perf || !TEMP_FAILURE_RETRY(waitpid(p->perf, &status, options)))
         return NULL;
     p->perf = 0;
+    TRY(check_room(p->output));
     return !status || (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT) ? NULL : failure(p);
 }
 

@@ -257,10 +257,10 @@ def test_the_program_starts_as_it_would_without_csprof(mode, ignored):
 
 
 @FILE_SYSTEMS
-@pytest.mark.parametrize(("mode", "size"), [("software", 2000)])
-def test_the_program_finishes_though_its_recording_cannot(system, mode, size):
+@RECORDERS
+def test_the_program_finishes_though_its_recording_cannot(system, mode):
     command = [*hindered(*system), "record", f"--mode={mode}", "-o", "out/file", "--", busy()]
-    result = run(*command, check=False, preexec_fn=limit(resource.RLIMIT_FSIZE, size))
+    result = run(*command, check=False, preexec_fn=limit(resource.RLIMIT_FSIZE, 16000))
     assert result.returncode > 0 and Path("finished").exists(), result.stderr
     assert "out/file: cannot write" in result.stderr and "ulimit -f" in result.stderr
     assert_as_it_was()
