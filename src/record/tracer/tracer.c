@@ -60,7 +60,7 @@ static double own_cpu_seconds(void)
 }
 
 // A thread that has been found running.
-struct sighting {
+struct running_thread {
     struct traced_program *program;
     pid_t tid;
     struct thread_facts facts;
@@ -68,14 +68,14 @@ struct sighting {
     double seconds;        // Of its time, that this stands for.
 };
 
-static void pay(struct tracer *t, const struct sighting *seen)
+static void pay(struct tracer *t, const struct running_thread *seen)
 {
     t->seen += seen->seconds;
     if (seen->ledger)
         seen->ledger->balance -= seen->seconds;
 }
 
-static void note_gap(struct tracer *t, enum gap gap, const struct sighting *seen)
+static void note_gap(struct tracer *t, enum gap gap, const struct running_thread *seen)
 {
     pay(t, seen);
     t->gaps[gap].seconds += seen->seconds;
@@ -92,7 +92,7 @@ static void follow_exec(struct tracer *t, struct traced_program *program, uint64
     snprintf(program->name, sizeof program->name, "%.*s", (int)strcspn(name, "\n"), name);
 }
 
-static struct error *write_burst(struct tracer *t, const struct sighting *seen,
+static struct error *write_burst(struct tracer *t, const struct running_thread *seen,
                                  struct burst_output *burst)
 {
     burst->time = clock_ns(CLOCK_MONOTONIC);
@@ -107,14 +107,14 @@ static struct error *write_burst(struct tracer *t, const struct sighting *seen,
 }
 
 // A thread that is ending refuses too.
-static bool still_runs(struct tracer *t, const struct sighting *seen)
+static bool still_runs(struct tracer *t, const struct running_thread *seen)
 {
     struct thread_facts facts;
     return proc_thread_facts(&t->text, seen->program->pid, seen->tid, &facts) &&
            facts.state != 'Z' && facts.state != 'X';
 }
 
-static struct error *visit_thread(struct tracer *t, const struct sighting *seen)
+static struct error *visit_thread(struct tracer *t, const struct running_thread *seen)
 {
     struct thread_visit visit = {.trigger = &t->trigger,
                                  .workspace = t->workspace,
@@ -144,7 +144,7 @@ static struct error *visit_thread(struct tracer *t, const struct sighting *seen)
 static struct error *look_at(struct tracer *t, struct traced_program *program,
                              struct traced_thread *thread)
 {
-    struct sighting seen = {.program = program, .tid = thread->tid};
+    struct running_thread seen = {.program = program, .tid = thread->tid};
     if (!proc_thread_facts(&t->text, program->pid, seen.tid, &seen.facts) ||
         seen.facts.state != 'R')
         return NULL;
