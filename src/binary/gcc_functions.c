@@ -267,6 +267,14 @@ static bool is_copy_of(const struct described_body *body, const struct gcc_body 
            (body->body.own_name == other->own_name || body->body.name == other->name);
 }
 
+// There a function's plain name is its symbol.
+static bool is_in_c(const struct dwarf_unit *unit)
+{
+    struct dwarf_entry root = entry_at((struct dwarf_place){unit, unit->root});
+    uint64_t language = dwarf_number(&root, FIELD_LANGUAGE);
+    return language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11;
+}
+
 static struct error *name_inlined(struct gcc_functions *functions, const struct scope *scope,
                                   struct source_function origin, struct described_body *out)
 {
@@ -285,7 +293,8 @@ static struct error *name_inlined(struct gcc_functions *functions, const struct 
     if (functions->as_gcc_16)
         body->name = called;
     // GCC inlines by a profile only what bears the symbol that is called, and before linking.
-    body->can_be_repeated = (symbol || origin.linkage_name) && body->name == called &&
+    bool has_symbol = symbol || origin.linkage_name || is_in_c(out->declaration.unit);
+    body->can_be_repeated = has_symbol && body->name == called &&
                             out->declaration.unit == out->source_unit;
     body->is_part = !body->call_site.offset && is_copy_of(out, body->outer);
     for (const struct gcc_body *outer = body->outer; outer; outer = outer->outer)

@@ -9,6 +9,7 @@ enum {
     DW_TAG_subprogram = 0x2e,
 };
 
+enum { DW_LANG_C89 = 0x01, DW_LANG_C99 = 0x0c, DW_LANG_C11 = 0x1d }; // GCC has no others for C.
 enum { DW_LANG_Mips_Assembler = 0x8001 }; // Assemblers use it for every machine.
 
 enum {

@@ -14,6 +14,8 @@
 // A copy holds what is inlined in it down to this depth, which keeps the profile's size linear.
 enum { DEEPEST_COPY = 24 };
 
+enum { LEVELS_AT_A_TIME = 2 };
+
 struct function_runs {
     uint64_t part_entries;
     bool part_ran, ran_by_itself;
@@ -88,12 +90,18 @@ static bool is_moved(const struct gcc_layout *layout, const struct gcc_body *bod
     return is_inlined_whole(body) && (body->is_recursive || runs_of(layout, body).part_ran);
 }
 
-// GCC inlines from the inside out, so even one that it can inline again needs a profile to say
-// what to inline in it first.
+// GCC inlines from the inside out, and only a few levels at a time. So even a function that it can
+// inline again may need a profile of its own, to say what to inline in it first. A precise profile
+// leaves none without one.
 static bool is_copied(const struct gcc_layout *layout, const struct gcc_body *body)
 {
-    return layout->makes_copies && is_inlined_whole(body) && counts_of(layout, body)->largest &&
-           !(body->can_be_repeated && runs_of(layout, body).ran_by_itself);
+    const struct body_counts *own = counts_of(layout, body);
+    if (!layout->makes_copies || !is_inlined_whole(body) || !own->largest)
+        return false;
+    if (!body->can_be_repeated)
+        return true;
+    return !runs_of(layout, body).ran_by_itself &&
+           (own->levels >= LEVELS_AT_A_TIME || layout->generator->options->precise);
 }
 
 // Where a call stays a call, its line needs a count.

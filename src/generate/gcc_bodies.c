@@ -166,6 +166,7 @@ static struct error *settle_bodies(struct counted_bodies *bodies, const struct c
         if (own->body->outer) {
             struct body_counts *outer = counts_of(bodies, own->body->outer);
             outer->largest = MAX(outer->largest, own->largest);
+            outer->levels = MAX(outer->levels, own->largest ? own->levels + 1 : 0);
         }
     }
     landing_map_deinit(&landings);

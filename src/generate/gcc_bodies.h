@@ -16,6 +16,7 @@ struct body_counts {
     uint64_t entries;
     uint64_t loops;   // Jumps from inside it back to its entry.
     uint64_t largest; // Of its lines and those of all that is inlined in it.
+    uint32_t levels;  // How deep the inlining in it goes, in code that ran.
 };
 
 struct counted_bodies {

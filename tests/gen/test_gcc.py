@@ -30,9 +30,13 @@ def shares(counts, source, mark, unit):
     return {what: (counts.at(source, line) or 0) / unit for what, line in lines.items()}
 
 
-@VERSIONS
-def test_lambdas_overloads_and_constructors(version):
-    program, counts = profile_and_rebuild(version, "gcc/kinds.cc", "-O2", "-g", language="c++")
+@pytest.mark.parametrize(
+    ("version", "flag"),
+    [(11, "-O2"), (12, "-O2"), (12, "-flto"), (12, "-gsplit-dwarf"), (12, "-gdwarf-4"), (16, "-O2")],
+)
+def test_lambdas_overloads_and_constructors(version, flag):
+    flags = ("-O2", "-g", flag)
+    program, counts = profile_and_rebuild(version, "gcc/kinds.cc", *flags, language="c++")
     source, rounds = program.sources[0], counts.entries["plain"]
     hot, cold = (shares(counts, source, mark, rounds) for mark in ("hot", "cold"))
     if version == 16:  # Whatever the profile, it gives this one's counts to its namesake.
