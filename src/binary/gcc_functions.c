@@ -66,7 +66,7 @@ static struct dwarf_entry entry_at(struct dwarf_place place)
 static struct source_function origin_of(struct dwarf_place place)
 {
     struct source_function origin = {0};
-    for (int step = 0; place.unit && step < MAX_REFERENCE_CHAIN; step++) {
+    for (int step = 0; step < MAX_REFERENCE_CHAIN; step++) {
         struct dwarf_entry entry = entry_at(place);
         if (!origin.linkage_name)
             origin.linkage_name = dwarf_string(place.unit, &entry, FIELD_LINKAGE_NAME);
@@ -75,6 +75,8 @@ static struct source_function origin_of(struct dwarf_place place)
         origin.has_line |= entry.forms[FIELD_DECL_LINE] != 0;
         origin.declaration = place;
         place = dwarf_reference(place.unit, &entry);
+        if (!place.unit)
+            break;
     }
     return origin;
 }
@@ -267,7 +269,6 @@ static bool is_copy_of(const struct described_body *body, const struct gcc_body 
            (body->body.own_name == other->own_name || body->body.name == other->name);
 }
 
-// There a function's plain name is its symbol.
 static bool is_in_c(const struct dwarf_unit *unit)
 {
     struct dwarf_entry root = entry_at((struct dwarf_place){unit, unit->root});
@@ -293,9 +294,9 @@ static struct error *name_inlined(struct gcc_functions *functions, const struct 
     if (functions->as_gcc_16)
         body->name = called;
     // GCC inlines by a profile only what bears the symbol that is called, and before linking.
-    bool has_symbol = symbol || origin.linkage_name || is_in_c(out->declaration.unit);
-    body->can_be_repeated = has_symbol && body->name == called &&
-                            out->declaration.unit == out->source_unit;
+    bool has_symbol = symbol || origin.linkage_name || body->is_in_c;
+    body->can_be_repeated =
+        has_symbol && body->name == called && out->declaration.unit == out->source_unit;
     body->is_part = !body->call_site.offset && is_copy_of(out, body->outer);
     for (const struct gcc_body *outer = body->outer; outer; outer = outer->outer)
         body->is_recursive |= !body->is_part && is_copy_of(out, outer);
@@ -322,6 +323,7 @@ static struct error *describe(struct gcc_functions *functions, const struct scop
     struct source_function origin = origin_of(place);
     out->declaration = origin.declaration;
     out->lines = ((const struct range_state *)range)->unit;
+    out->body.is_in_c = is_in_c(origin.declaration.unit);
     out->body.id = (uint32_t)functions->bodies.count;
     TRY(find_entry(functions, place.unit, &entry, &out->body.entry));
     if (outer) {

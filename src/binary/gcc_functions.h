@@ -27,10 +27,11 @@ struct gcc_body {
     uint64_t entry;               // The address at which it is entered.
     uint32_t missing_line;        // Of the declaration, if the debug information lacks it; else 0.
     struct location call_site;    // In `outer`, as gcc_body_location() gives it.
-    bool is_part;                 // Split off its function. Entering it is no call of that.
-    bool is_recursive;            // It is inlined, at some depth, in its own function.
-    bool can_be_repeated;         // GCC 15 and older can tell from a profile to inline it again.
-    bool packs_discriminators;    // They hold a multiplicity and the number of a copy too.
+    bool is_in_c;
+    bool is_part;              // Split off its function. Entering it is no call of that.
+    bool is_recursive;         // It is inlined, at some depth, in its own function.
+    bool can_be_repeated;      // GCC 15 and older can tell from a profile to inline it again.
+    bool packs_discriminators; // They hold a multiplicity and the number of a copy too.
 };
 
 // The body of a span that has a scope. It lasts as long as the binary.

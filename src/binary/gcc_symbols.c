@@ -79,7 +79,7 @@ static unsigned structor_kind(const char *symbol)
 static void set_variant(char *symbol, enum structor_variant variant)
 {
     unsigned kind = structor_kind(symbol);
-    for (char *at = symbol; kind && (at = strpbrk(at, "CD"));) {
+    for (char *at = symbol; (at = strpbrk(at, "CD"));) {
         at += 1 + (at[1] == 'I'); // An inherited constructor.
         char was = *at;
         if (was < '0' || was > '4')
@@ -95,7 +95,8 @@ static void set_variant(char *symbol, enum structor_variant variant)
 const struct name *gcc_structor_variant(struct binary *binary, const struct name *name,
                                         enum structor_variant variant)
 {
-    if (!is_mangled(name->text))
+    enum { LONGEST = 8192 }; // The demangler takes stack in proportion to the length.
+    if (!is_mangled(name->text) || name->length > LONGEST || !structor_kind(name->text))
         return name;
     char *text = strdup(name->text);
     if (!text)

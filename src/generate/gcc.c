@@ -91,8 +91,8 @@ static bool is_moved(const struct gcc_layout *layout, const struct gcc_body *bod
 }
 
 // GCC inlines from the inside out, and only a few levels at a time. So even a function that it can
-// inline again may need a profile of its own, to say what to inline in it first. A precise profile
-// leaves none without one.
+// inline again may need a profile of its own, to say what to inline in it first. That is rare in C,
+// where the default stays close to create_gcov's profile. A precise one leaves no function without.
 static bool is_copied(const struct gcc_layout *layout, const struct gcc_body *body)
 {
     const struct body_counts *own = counts_of(layout, body);
@@ -100,8 +100,8 @@ static bool is_copied(const struct gcc_layout *layout, const struct gcc_body *bo
         return false;
     if (!body->can_be_repeated)
         return true;
-    return !runs_of(layout, body).ran_by_itself &&
-           (own->levels >= LEVELS_AT_A_TIME || layout->generator->options->precise);
+    bool is_deep = own->levels >= LEVELS_AT_A_TIME && !body->is_in_c;
+    return !runs_of(layout, body).ran_by_itself && (is_deep || layout->generator->options->precise);
 }
 
 // Where a call stays a call, its line needs a count.

@@ -17,10 +17,10 @@ def generate(program, *options):
     csprof("gen", "--binary", program.binary, recording, "--format=gcc", *options, "-o", "profile")
 
 
-def profile_and_rebuild(version, source, *flags, language="c"):
+def profile_and_rebuild(version, source, *flags, language="c", options=()):
     compiler = gcc.compiler(version, language)
     program = build(source, *flags, compiler=compiler)
-    generate(program)
+    generate(program, *options)
     return program, gcc.rebuild(compiler, program.sources, "profile", *flags, "-fno-lto")
 
 
@@ -32,7 +32,14 @@ def shares(counts, source, mark, unit):
 
 @pytest.mark.parametrize(
     ("version", "flag"),
-    [(11, "-O2"), (12, "-O2"), (12, "-flto"), (12, "-gsplit-dwarf"), (12, "-gdwarf-4"), (16, "-O2")],
+    [
+        (11, "-O2"),
+        (12, "-O2"),
+        (12, "-flto"),
+        (12, "-gsplit-dwarf"),
+        (12, "-gdwarf-4"),
+        (16, "-O2"),
+    ],
 )
 def test_lambdas_overloads_and_constructors(version, flag):
     flags = ("-O2", "-g", flag)
@@ -47,7 +54,7 @@ def test_lambdas_overloads_and_constructors(version, flag):
 
 @VERSIONS
 def test_clones_and_parts(version):
-    program, counts = profile_and_rebuild(version, "gcc/copies.c", *FLAGS)
+    program, counts = profile_and_rebuild(version, "gcc/copies.c", *FLAGS, options=["--precise"])
     source, rounds = program.sources[0], counts.entries["reference"]
     lines = {
         "once a round": 1,

@@ -22,7 +22,8 @@ def compiler(version, language="c"):
     driver = {"c": "gcc", "c++": "g++"}[language]
     if version < 16:
         return f"{driver}-{version}"
-    fetch = [ROOT / "tools" / "conda-package", "gxx_impl_linux-64", version]
+    tool = ROOT / "tools" / "conda-package"
+    fetch = ["flock", tool, tool, "gxx_impl_linux-64", version]  # One worker at a time.
     return f"{run(*fetch, timeout=900).stdout.strip()}/bin/x86_64-conda-linux-gnu-{driver}"
 
 

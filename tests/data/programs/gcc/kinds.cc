@@ -40,10 +40,28 @@ APART void in_c(double x)
 static void called_once(unsigned x)
 {
     if (never)
-        VERY_LONG(x); // cold: static function, inlined late
+        VERY_LONG(never); // cold: static function, inlined late
     else
         VERY_LONG(x + 9); // hot: static function, inlined late
 }
+
+inline void deepest(unsigned x)
+{
+    if (never)
+        LONG(never); // cold: inlined deeply
+    else
+        LONG(x + 9); // hot: inlined deeply
+}
+
+#define WRAP(name, inner)        \
+    inline void name(unsigned x) \
+    {                            \
+        LONG(x);                 \
+        inner(x);                \
+    }
+WRAP(third, deepest)
+WRAP(second, third)
+WRAP(first, second)
 
 struct Shared {
     APART Shared(unsigned x)
@@ -60,7 +78,7 @@ struct Inlined {
     Inlined(unsigned x)
     {
         if (never)
-            LONG(x); // cold: inlined constructor
+            LONG(never); // cold: inlined constructor
         else
             LONG(x + 9); // hot: inlined constructor
     }
@@ -72,7 +90,7 @@ struct Hidden {
     Hidden(unsigned x)
     {
         if (never)
-            VERY_LONG(x); // cold: inlined constructor without linkage
+            VERY_LONG(never); // cold: inlined constructor without linkage
         else
             VERY_LONG(x + 9); // hot: inlined constructor without linkage
     }
@@ -100,7 +118,7 @@ APART void lambdas(unsigned n)
     });
     apply(n, [&](auto x) {
         if (never)
-            VERY_LONG(x); // cold: large generic lambda
+            VERY_LONG(never); // cold: large generic lambda
         else
             VERY_LONG(other); // hot: large generic lambda
     });
@@ -118,6 +136,7 @@ APART void plain(unsigned n)
     overload((int)n);
     in_c(n);
     called_once(n);
+    first(n);
 }
 
 int main(int argc, char **argv)
