@@ -85,6 +85,12 @@ void json_number(struct json *json, const char *key, uint64_t number)
     buffer_decimal(json->out, number);
 }
 
+void json_decimal(struct json *json, const char *key, uint64_t hundredths)
+{
+    json_number(json, key, hundredths / 100);
+    buffer_printf(json->out, ".%02u", (unsigned)(hundredths % 100));
+}
+
 void json_bool(struct json *json, const char *key, bool value)
 {
     start_value(json, key);

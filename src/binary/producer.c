@@ -60,11 +60,16 @@ static struct compiler compiler_of_most_code(const struct binary *binary)
     return largest->compiler;
 }
 
+static struct bytes strings_of(const struct elf_file *elf, const char *section_name)
+{
+    const struct elf_section *section = elf_find_section(elf, section_name);
+    return section ? terminated_strings(section->stored) : (struct bytes){0};
+}
+
 // The C library's start-up files put GCC in every binary, so any other compiler comes first.
 static struct compiler compiler_of_comments(const struct elf_file *elf)
 {
-    const struct elf_section *section = elf_find_section(elf, ".comment");
-    struct bytes strings = section ? terminated_strings(section->stored) : (struct bytes){0};
+    struct bytes strings = strings_of(elf, ".comment");
     struct compiler found = {0};
     for (size_t at = 0; at < strings.size; at += strlen(string_at(strings, at)) + 1) {
         struct compiler compiler = compiler_from_producer(string_at(strings, at));
@@ -78,4 +83,29 @@ struct compiler binary_compiler(const struct binary *binary)
 {
     struct compiler compiler = compiler_of_most_code(binary);
     return compiler.family ? compiler : compiler_of_comments(&binary->elf);
+}
+
+static enum profile_use use_in_flags(const char *flags)
+{
+    if (strstr(flags, " -fauto-profile") || strstr(flags, "profile-sample-use"))
+        return BUILT_WITH_PROFILE;
+    return strstr(flags, " -O") ? BUILT_WITHOUT_PROFILE : PROFILE_USE_UNKNOWN;
+}
+
+enum profile_use binary_profile_use(const struct binary *binary)
+{
+    if (elf_find_section(&binary->elf, ".llvm_stats")) // Of -persist-profile-staleness.
+        return BUILT_WITH_PROFILE;
+    enum profile_use use = PROFILE_USE_UNKNOWN;
+    struct bytes commands = strings_of(&binary->elf, ".GCC.command.line");
+    for (size_t at = 0; at < commands.size; at += strlen(string_at(commands, at)) + 1)
+        use = MAX(use, use_in_flags(string_at(commands, at)));
+    // The flags of a library that another compiler built say nothing of the program's.
+    enum compiler_family family = binary_compiler(binary).family;
+    for (size_t i = 0; i < binary->debug.dwarf.units.count; i++) {
+        const char *producer = producer_of(&binary->debug.dwarf.units.items[i]);
+        if (compiler_from_producer(producer).family == family)
+            use = MAX(use, use_in_flags(producer));
+    }
+    return use;
 }

@@ -23,6 +23,7 @@ struct compiler_recipe {
     const char *line_flags;  // Likewise, by lines.
     const char *use_flag;    // For the second build, followed by "=FILE".
     unsigned gcov_version;   // Of GCC's format; 0 if it reads LLVM's formats.
+    const char *path_flag;   // With "=FOLDER=.", keeps that path out of names; empty if none does.
 };
 
 // NULL if the family is unknown.

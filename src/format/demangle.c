@@ -17,6 +17,17 @@ static bool demangle_cxx(struct buffer *text, const char *mangled, int options)
     return cplus_demangle_v3_callback(mangled, options, append, text);
 }
 
+bool demangle_cxx_without_parameters(struct buffer *text, const char *mangled)
+{
+    return demangle_cxx(text, mangled, DMGL_ANSI);
+}
+
+bool demangle_rust_without_hashes(struct buffer *text, const char *mangled)
+{
+    text->count = 0;
+    return rust_demangle_callback(mangled, 0, append, text);
+}
+
 // libiberty gives up on very long names, and on how Clang 18 and later mangle constrained template
 // parameters. What comes before the template arguments, which start at an I, still names the
 // function: _ZN1A1fITn...E... is cut to _ZN1A1fE, and shown as A::f<...>.
@@ -44,8 +55,7 @@ static bool demangle_without_arguments(struct buffer *text, const struct name *n
 // Rust goes first, as its older names are valid C++ too.
 static bool demangle_into(struct buffer *text, const struct name *name)
 {
-    text->count = 0;
-    return rust_demangle_callback(name->text, 0, append, text) ||
+    return demangle_rust_without_hashes(text, name->text) ||
            demangle_cxx(text, name->text, DMGL_PARAMS | DMGL_ANSI) ||
            demangle_without_arguments(text, name);
 }

@@ -1,8 +1,12 @@
 // Readable C++ and Rust names.
 #pragma once
 
-#include "base/error.h"
+#include "base/buffer.h"
 #include "base/names.h"
+
+// Each replaces `text` by the readable name, and is false if `mangled` is not of its language.
+bool demangle_rust_without_hashes(struct buffer *text, const char *mangled);
+bool demangle_cxx_without_parameters(struct buffer *text, const char *mangled);
 
 // A zeroed one is empty.
 struct spellings {

@@ -1,0 +1,243 @@
+#include "fit/fit.h"
+
+#include "fit/match.h"
+#include "fit/stems.h"
+#include "profile/lookup_names.h"
+#include "profile/walk.h"
+
+// What is known of one name of the profile.
+struct judged_name {
+    struct shape shape;
+    struct offset_range edited;
+    uint64_t lost[MISFIT_CAUSE_COUNT];
+};
+
+// Why a context's counts are lost, and whose fault that is.
+struct blame {
+    enum misfit_cause cause;
+    const struct name *function;
+};
+
+// A context on the walk's path.
+struct open_context {
+    struct blame passed_on; // To its inlinees.
+    bool was_optimized_away;
+};
+
+struct fit_judge {
+    struct outline *outline;
+    const struct profile *profile;
+    struct match *matches;
+    VEC(struct judged_name) names;
+    VEC(bool) is_profiled; // By the id of an outlined function.
+    VEC(struct open_context) path;
+    struct fit *fit;
+};
+
+static struct outlined *function_of(const struct fit_judge *judge, const struct name *name)
+{
+    return judge->matches[name->id].function;
+}
+
+// Edits, by lines
+
+static bool add_line(const struct fit_judge *judge, struct shape *shape, struct location at,
+                     const struct name *callee)
+{
+    uint32_t branch = at.discriminator & (judge->profile->flow_sensitive ? UINT8_MAX : UINT32_MAX);
+    const struct outlined *called = callee ? function_of(judge, callee) : NULL;
+    return shape_add(shape, at.offset, branch ? MARK_BRANCH : MARK_CODE, branch) &&
+           (!called || shape_add(shape, at.offset, MARK_CALL, called->id));
+}
+
+static bool add_to_shape(struct fit_judge *judge, const struct context *context)
+{
+    struct shape *shape = &judge->names.items[context->function->id].shape;
+    bool added = true;
+    for (uint32_t i = 0; i < context->body.count; i++)
+        added &= add_line(judge, shape, context->body.items[i].at, NULL);
+    for (uint32_t i = 0; i < context->targets.count; i++)
+        added &=
+            add_line(judge, shape, context->targets.items[i].at, context->targets.items[i].callee);
+    for (uint32_t i = 0; i < context->children.count; i++)
+        added &= add_line(judge, shape, context->children.items[i]->call_site,
+                          context->children.items[i]->function);
+    return added;
+}
+
+static struct error *find_edits(struct fit_judge *judge)
+{
+    struct walk walk = {.order = WALK_ANY_ORDER};
+    for (walk_start_below(&walk, &judge->profile->root); walk_next_entering(&walk);)
+        walk.failed = !add_to_shape(judge, walk.context);
+    TRY(walk_finish(&walk));
+    for (size_t id = 0; id < judge->names.count; id++) {
+        struct judged_name *name = &judge->names.items[id];
+        struct outlined *function = judge->matches[id].function;
+        if (function)
+            judge->is_profiled.items[function->id] = true;
+        if (!function || !name->shape.count)
+            continue;
+        shape_settle(&name->shape);
+        TRY(outline_shape(judge->outline, function));
+        TRY(shape_find_edit(&name->shape, &function->shape, function->has_symbol, &name->edited));
+    }
+    return NULL;
+}
+
+// Verdicts
+
+static bool is_inlinee(const struct fit_judge *judge, const struct context *context)
+{
+    return !judge->profile->flat_contexts && context->parent->function;
+}
+
+// By lines, nothing may be left of a small inlinee whose source is as it was. If the source had
+// changed, the line would call something else; but so it may in any case, if it has several tiny
+// callees, of which each build keeps others.
+static bool was_optimized_away(const struct fit_judge *judge, const struct context *context)
+{
+    if (judge->profile->probe_based || !context->parent->function)
+        return false;
+    const struct outlined *caller = function_of(judge, context->parent->function);
+    if (!caller)
+        return VEC_LAST(&judge->path).was_optimized_away;
+    if (judge->matches[context->function->id].kind == MATCH_NONE && context->body.count <= 1)
+        return true;
+    struct shape line = shape_line(&caller->shape, context->call_site.offset);
+    for (size_t i = 0; i < line.count; i++)
+        if (line.items[i].kind == MARK_CALL && !judge->is_profiled.items[line.items[i].value])
+            return false;
+    return true;
+}
+
+static bool is_looked_up(const struct fit_judge *judge, const struct context *context)
+{
+    const struct name *name = context->function;
+    const struct outlined *function = function_of(judge, name);
+    if (judge->outline->compiler.family == COMPILER_GCC) // It cuts suffixes off both names.
+        return true;
+    if (function->has_other_symbol && !function->has_symbol)
+        return false;
+    return is_inlinee(judge, context) ||
+           (!is_dotted_rust_name(function->name->text) &&
+            (name->guid_only || key_length(name->text) == name->length));
+}
+
+static enum misfit_cause cause_of(const struct fit_judge *judge, const struct context *context)
+{
+    struct match match = judge->matches[context->function->id];
+    if (match.kind == MATCH_UNNAMED || (!match.function && was_optimized_away(judge, context)))
+        return FITS;
+    if (match.kind != MATCH_SAME)
+        return match.kind == MATCH_NONE ? MISFIT_GONE : MISFIT_RENAMED;
+    if (!is_looked_up(judge, context))
+        return MISFIT_UNUSABLE_NAME;
+    if (judge->profile->probe_based && !match.function->checksums.count)
+        return MISFIT_GONE; // From the files that have probes.
+    if (context->checksum && !outlined_has_checksum(match.function, context->checksum))
+        return MISFIT_CHANGED;
+    const struct outlined *caller =
+        is_inlinee(judge, context) ? function_of(judge, context->parent->function) : NULL;
+    return caller && !outline_can_inline(judge->outline, caller, match.function)
+               ? MISFIT_OUT_OF_REACH
+               : FITS;
+}
+
+static struct blame blame_of_line(const struct fit_judge *judge, const struct name *function,
+                                  struct location at, struct blame otherwise)
+{
+    bool is_edited = offset_range_holds(judge->names.items[function->id].edited, at.offset);
+    bool is_own_fault = otherwise.cause && otherwise.function == function;
+    return is_edited && !is_own_fault ? (struct blame){MISFIT_CHANGED, function} : otherwise;
+}
+
+static struct error *judge_context(struct fit_judge *judge, const struct context *context,
+                                   size_t depth)
+{
+    judge->path.count = depth;
+    struct blame inherited = {0};
+    if (is_inlinee(judge, context))
+        inherited = blame_of_line(judge, context->parent->function, context->call_site,
+                                  VEC_LAST(&judge->path).passed_on);
+    struct blame own = {cause_of(judge, context), context->function};
+    struct blame blame = own.cause ? own : inherited;
+    // Clang finds the calls in a function whose checksum has changed again, by their callees.
+    struct open_context opened = {own.cause == MISFIT_CHANGED ? inherited : blame,
+                                  !own.cause && !function_of(judge, context->function)};
+    TRY_ALLOC(VEC_PUSH(&judge->path, opened));
+
+    for (uint32_t i = 0; i < context->body.count; i++) {
+        struct body_entry entry = context->body.items[i];
+        struct blame line = blame_of_line(judge, context->function, entry.at, blame);
+        uint64_t *share = line.cause ? &judge->names.items[line.function->id].lost[line.cause]
+                                     : &judge->fit->fitting;
+        *share = saturating_add(*share, entry.count);
+        judge->fit->samples = saturating_add(judge->fit->samples, entry.count);
+    }
+    return NULL;
+}
+
+static struct error *judge_contexts(struct fit_judge *judge)
+{
+    struct error *error = NULL;
+    struct walk walk = {.order = WALK_ANY_ORDER};
+    for (walk_start_below(&walk, &judge->profile->root); !error && walk_next_entering(&walk);) {
+        if (is_inlinee(judge, walk.context) && walk.context->attributes & CONTEXT_ALSO_IN_BASE)
+            walk_skip_children(&walk);
+        else
+            error = judge_context(judge, walk.context, walk.depth);
+    }
+    return walk_finish_with(&walk, error);
+}
+
+static int compare_misfits(const void *left, const void *right)
+{
+    const struct misfit *a = left;
+    const struct misfit *b = right;
+    if (a->samples != b->samples)
+        return COMPARE(b->samples, a->samples);
+    return a->function != b->function ? name_compare(a->function, b->function)
+                                      : COMPARE(a->cause, b->cause);
+}
+
+static struct error *list_misfits(struct fit_judge *judge)
+{
+    for (size_t id = 0; id < judge->names.count; id++) {
+        struct match match = judge->matches[id];
+        for (enum misfit_cause cause = MISFIT_CHANGED; cause < MISFIT_CAUSE_COUNT; cause++) {
+            struct misfit misfit = {judge->profile->names.by_id.items[id],
+                                    match.kind == MATCH_RENAMED ? match.function->name : NULL,
+                                    cause, judge->names.items[id].lost[cause]};
+            if (misfit.samples)
+                TRY_ALLOC(VEC_PUSH(&judge->fit->misfits, misfit));
+        }
+    }
+    VEC_SORT(&judge->fit->misfits, compare_misfits);
+    return NULL;
+}
+
+static struct error *measure(struct fit_judge *judge)
+{
+    TRY(match_names(judge->outline, judge->profile, &judge->matches));
+    TRY_ALLOC(VEC_RESIZE(&judge->names, judge->profile->names.by_id.count) &&
+              VEC_RESIZE(&judge->is_profiled, judge->outline->functions.count));
+    if (!judge->profile->probe_based)
+        TRY(find_edits(judge));
+    TRY(judge_contexts(judge));
+    return list_misfits(judge);
+}
+
+struct error *measure_fit(struct outline *outline, const struct profile *profile, struct fit *out)
+{
+    *out = (struct fit){0};
+    struct fit_judge judge = {.outline = outline, .profile = profile, .fit = out};
+    struct error *error = measure(&judge);
+    free(judge.matches);
+    for (size_t id = 0; id < judge.names.count; id++)
+        VEC_FREE(&judge.names.items[id].shape);
+    VEC_FREE(&judge.names);
+    VEC_FREE(&judge.is_profiled);
+    VEC_FREE(&judge.path);
+    return error;
+}
