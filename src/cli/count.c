@@ -33,8 +33,8 @@ const struct command count_command = {
         "An input is a recording or another counts file. However the recordings are split and "
         "joined, csprof gen makes from the counts the very profile that it would from all the "
         "samples at once. Pass it the same counting flags.",
-    .example = "csprof count --binary=app monday.data -o monday.counts\n"
-               "csprof gen --binary=app monday.counts tuesday.counts -o app.prof",
+    .example = "csprof count --precise --binary=app monday.data -o monday.counts\n"
+               "csprof gen --precise --binary=app monday.counts tuesday.counts -o app.prof",
     COMMAND_FLAGS(flags, defaults),
     .run = run,
 };

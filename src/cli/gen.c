@@ -160,7 +160,7 @@ const struct command gen_command = {
         "standard input. Samples with "
         "call stacks give a profile with calling contexts, and a binary with pseudo probes gives "
         "one by probes. Every flag of llvm-profgen is accepted, and gives the same profile.",
-    .example = "csprof gen --binary=app perf.data -o app.prof\n"
+    .example = "csprof gen --precise --binary=app perf.data -o app.prof\n"
                "clang -O2 -fpseudo-probe-for-profiling -fprofile-sample-use=app.prof app.c",
     COMMAND_FLAGS(flags, defaults),
     .run = run,

@@ -13,7 +13,7 @@ static const struct inspect_settings defaults = {0};
 static const struct flag flags[] = {
     {"json", FLAG_INTO(as_json), .common = true, .help = "Print JSON, which lists everything"},
     {"binary", FLAG_INTO(options.binary), .value_name = "FILE", .common = true,
-     .help = "For a profile: say how much of it is stale for this binary"},
+     .help = "For a profile: say whether it fits this binary, as csprof check does"},
     THREADS_FLAG(options.threads),
     {0},
 };

@@ -49,6 +49,8 @@ static const struct flag flags[] = {
      .help = "An input whose counts are multiplied; may be repeated"},
     {"input-files", "f", FLAG_INTO(input_list), .value_name = "FILE", .common = true,
      .help = "A list of inputs, with FILE or WEIGHT,FILE on each line"},
+    {"match", FLAG_INTO(options.match_path), .value_name = "BINARY", .common = true,
+     .help = "Rename functions to that binary's, where only a hash or suffix differs"},
     {"convert-sample-profile-layout", FLAG_CHOICE_INTO(options.layout, layouts),
      .value_name = "LAYOUT", .common = true, .help = "Change the layout"},
     {"function", FLAG_INTO(options.keep_pattern), .value_name = "REGEX", .common = true,
@@ -157,7 +159,14 @@ static struct error *merge(struct merge_settings *settings, const struct merge_i
         return error_new(ERROR_USAGE, "the output is not text; name a file with -o, or add --text");
     settings->options.write.summary_by_context = !settings->contextless_summary;
     keep_freed_memory();
-    return merge_profiles(inputs, &settings->options, warnings);
+    struct buffer account = {0};
+    settings->options.match_account = &account;
+    struct error *error = merge_profiles(inputs, &settings->options, warnings);
+    settings->options.match_account = NULL;
+    if (!error)
+        print_buffer(stderr, &account);
+    buffer_deinit(&account);
+    return error;
 }
 
 static struct error *run(struct invocation *invocation)
@@ -181,6 +190,7 @@ const struct command merge_command = {
     .description = "Each input may have any format. A directory stands for all the files in and "
                    "below it, and - for standard input.",
     .example = "csprof merge monday.prof --weighted-input=3,tuesday.prof -o app.prof\n"
+               "csprof merge old.prof --match=app -o app.prof\n"
                "csprof merge --text --convert-sample-profile-layout=cs app.prof",
     COMMAND_FLAGS(flags, defaults),
     .run = run,

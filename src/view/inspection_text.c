@@ -125,7 +125,7 @@ static void print_profile(struct buffer *out, const struct profile_facts *facts)
     yes_or_no(out, "names as MD5", facts->hashed_names);
     if (facts->compared) {
         print_share(out, "stale", facts->stale, facts->all);
-        print_share(out, "not in the binary", facts->missing, facts->all);
+        print_share(out, "not found", facts->missing, facts->all);
     }
 }
 

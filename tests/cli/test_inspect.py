@@ -150,7 +150,7 @@ def test_a_profile_and_a_binary_of_different_kinds():
     assert not inspect("app.prof", "--binary", lines.binary)["fit"]
     generate(lines)
     report = inspect("app.prof", "--binary", lines.binary)
-    assert report["fit"] and "stale" not in report and "no checksums" in report["advice"][0]
+    assert report["fit"] and report["stale"]["samples"] == report["missing"]["samples"] == 0
 
 
 def test_unreadable_files_are_errors():

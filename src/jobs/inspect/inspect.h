@@ -27,8 +27,8 @@ struct profile_share {
 struct profile_facts {
     bool probe_based, has_contexts, preinlined, flow_sensitive, hashed_names;
     struct profile_share all;
-    bool compared;                       // With a binary, by checksums.
-    struct profile_share stale, missing; // The checksum differs; the binary has none.
+    bool compared;                       // With a binary.
+    struct profile_share stale, missing; // Their source has changed; they do not fit otherwise.
 };
 
 struct counts_facts {

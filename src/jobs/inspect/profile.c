@@ -1,71 +1,52 @@
-#include "binary/binary.h"
 #include "format/format.h"
+#include "jobs/check.h"
 #include "jobs/inspect/kinds.h"
 #include "profile/walk.h"
 
-// The shares in which a function has been counted.
-enum { SEEN_IN_ALL = 1, SEEN_STALE = 2, SEEN_MISSING = 4 };
-
-static void add_to_share(struct profile_share *share, uint8_t *seen, uint8_t bit, uint64_t samples)
+static struct error *count_all(const struct profile *profile, struct inspection *out)
 {
-    share->functions += !(*seen & bit);
-    *seen |= bit;
-    share->samples = saturating_add(share->samples, samples);
-}
-
-// `binary` may be NULL.
-static void add_context(const struct context *context, const struct binary *binary, uint8_t *seen,
-                        struct profile_facts *facts)
-{
-    uint64_t samples = 0, checksum;
-    if (!(context->attributes & CONTEXT_ALSO_IN_BASE))
-        for (uint32_t i = 0; i < context->body.count; i++)
-            samples = saturating_add(samples, context->body.items[i].count);
-    add_to_share(&facts->all, seen, SEEN_IN_ALL, samples);
-    if (!binary)
-        return;
-    if (!binary_probe_checksum(binary, name_guid(context->function), &checksum))
-        add_to_share(&facts->missing, seen, SEEN_MISSING, samples);
-    else if (context->checksum && context->checksum != checksum)
-        add_to_share(&facts->stale, seen, SEEN_STALE, samples);
-}
-
-static struct error *count_shares(const struct profile *profile, const struct binary *binary,
-                                  struct inspection *out)
-{
-    uint8_t *seen = ARENA_ARRAY(&out->arena, uint8_t, profile->names.by_id.count);
+    struct profile_share *all = &out->profile.all;
+    bool *seen = ARENA_ARRAY(&out->arena, bool, profile->names.by_id.count);
     TRY_ALLOC(seen);
     struct walk walk = {.order = WALK_ANY_ORDER};
-    for (walk_start_below(&walk, &profile->root); walk_next_entering(&walk);)
-        if (walk.context->has_samples)
-            add_context(walk.context, binary, &seen[walk.context->function->id], &out->profile);
+    for (walk_start_below(&walk, &profile->root); walk_next_entering(&walk);) {
+        const struct context *context = walk.context;
+        if (!context->has_samples)
+            continue;
+        all->functions += !seen[context->function->id];
+        seen[context->function->id] = true;
+        if (!(context->attributes & CONTEXT_ALSO_IN_BASE))
+            for (uint32_t i = 0; i < context->body.count; i++)
+                all->samples = saturating_add(all->samples, context->body.items[i].count);
+    }
     return walk_finish(&walk);
 }
 
-static struct error *judge(const struct binary *binary, struct inspection *out)
+static struct error *take_verdict(const struct verdict *verdict, struct inspection *out)
 {
-    const struct profile_facts *facts = &out->profile;
-    if (!facts->all.samples)
-        return inspection_refuse(out, "it has no samples; generate it from a longer recording");
-    if (binary && facts->probe_based && !facts->compared)
-        return inspection_refuse(out, "it goes by pseudo probes and the binary has none, so Clang "
-                                      "would ignore it; build with -fpseudo-probe-for-profiling");
-    if (binary && !facts->compared)
-        return inspection_advise(out, "it goes by source lines, which have no checksums to tell "
-                                      "whether it is stale; build with "
-                                      "-fpseudo-probe-for-profiling to have them");
-    uint64_t unmatched = saturating_add(facts->stale.samples, facts->missing.samples);
-    if (unmatched > facts->all.samples / 2)
-        return inspection_refuse(out, "most of its samples are of functions that have changed or "
-                                      "gone; record this build");
-    if (unmatched)
-        return inspection_advise(out, "some of its functions have changed or gone; record this "
-                                      "build to cover them");
+    if (verdict->obstacle)
+        return inspection_refuse(out, verdict->obstacle);
+    struct profile_facts *facts = &out->profile;
+    facts->compared = true;
+    for (size_t i = 0; i < verdict->misfits.count; i++) {
+        const struct checked_function *misfit = &verdict->misfits.items[i];
+        struct profile_share *share =
+            misfit->cause == MISFIT_CHANGED ? &facts->stale : &facts->missing;
+        share->functions++;
+        share->samples = saturating_add(share->samples, misfit->samples);
+    }
+    if (!verdict->passed)
+        return inspection_refuse(out,
+                                 "too many of its counts do not fit the binary; `csprof check` "
+                                 "names the functions and the remedies");
+    if (verdict->misfits.count)
+        return inspection_advise(out, "some of its counts do not fit the binary; `csprof check` "
+                                      "names the functions and the remedies");
     return NULL;
 }
 
-static struct error *examine(const struct profile *profile, const struct binary *binary,
-                             struct inspection *out)
+static struct error *examine(const struct profile *profile, const char *path, struct binary *binary,
+                             const struct inspect_options *options, struct inspection *out)
 {
     out->profile = (struct profile_facts){
         .probe_based = profile->probe_based,
@@ -73,10 +54,22 @@ static struct error *examine(const struct profile *profile, const struct binary 
         .preinlined = profile->preinlined,
         .flow_sensitive = profile->flow_sensitive,
         .hashed_names = profile->hashed_names,
-        .compared = binary && profile->probe_based && binary_info(binary)->has_probes,
     };
-    TRY(count_shares(profile, out->profile.compared ? binary : NULL, out));
-    return judge(binary, out);
+    TRY(count_all(profile, out));
+    if (!out->profile.all.samples)
+        return inspection_refuse(out, "it has no samples; generate it from a longer recording");
+    if (!binary)
+        return NULL;
+    struct check_options checking = {.profile = path,
+                                     .binary = options->binary,
+                                     .min_fit = DEFAULT_MIN_FIT,
+                                     .threads = options->threads,
+                                     .warnings = options->warnings};
+    struct verdict verdict;
+    struct error *error = check_profile(profile, binary, &checking, &verdict);
+    error = error ? inspection_refuse_for(out, error) : take_verdict(&verdict, out);
+    verdict_deinit(&verdict);
+    return error;
 }
 
 struct error *inspect_profile(const char *path, const struct inspect_options *options,
@@ -88,7 +81,7 @@ struct error *inspect_profile(const char *path, const struct inspect_options *op
     struct binary_options opening = {.threads = options->threads, .warnings = options->warnings};
     struct error *error = options->binary ? binary_open(options->binary, &opening, &binary) : NULL;
     if (!error)
-        error = examine(profile, binary, out);
+        error = examine(profile, path, binary, options, out);
     if (binary)
         binary_close(binary);
     profile_destroy(profile);

@@ -21,6 +21,7 @@ struct merge {
     struct pattern keep, drop;
     struct renaming renaming;
     struct names new_names;
+    struct matching matching;
     struct profile *profile;
     struct records records;
     struct frames frames;
@@ -134,8 +135,12 @@ static struct error *run_passes(struct merge *m, const struct merge_inputs *inpu
     TRY(compile(m, &m->drop, options->drop_pattern));
     if (is_given(options->renaming_path))
         TRY(read_renaming(options->renaming_path, &m->renaming, &m->new_names));
-    TRY(sum_inputs(inputs, options, m->renaming.count ? &m->renaming : NULL, m->warnings,
-                   &m->profile));
+    struct binary_options opening = {.threads = options->threads, .warnings = m->warnings};
+    m->matching.account = options->match_account;
+    if (options->match_path)
+        TRY(matching_init(&m->matching, options->match_path, &opening));
+    TRY(sum_inputs(inputs, options, m->renaming.count ? &m->renaming : NULL,
+                   options->match_path ? &m->matching : NULL, m->warnings, &m->profile));
     TRY(trim_cold(m->profile, options));
     TRY(convert_layout(m->profile, options));
     TRY(filter_functions(m));
@@ -167,6 +172,7 @@ struct error *merge_profiles(const struct merge_inputs *inputs, const struct mer
         regfree(&m.drop.regex);
     renaming_deinit(&m.renaming);
     names_deinit(&m.new_names);
+    matching_deinit(&m.matching);
     profile_destroy(m.profile);
     VEC_FREE(&m.records);
     VEC_FREE(&m.frames);

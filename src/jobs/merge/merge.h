@@ -1,6 +1,7 @@
 // Merging profiles: read and add up the inputs, trim, convert, filter, write.
 #pragma once
 
+#include "base/buffer.h"
 #include "format/format.h"
 
 enum failure_mode {
@@ -40,8 +41,10 @@ struct merge_options {
     unsigned threads;
     enum failure_mode failure_mode;
     struct read_options read;
-    const char *renaming_path; // Lines of "OLD NEW".
-    bool drop_symbols;         // Ignore the inputs' symbol lists.
+    const char *renaming_path;    // Lines of "OLD NEW".
+    const char *match_path;       // A binary whose names the functions are to get.
+    struct buffer *match_account; // Gets what was renamed and what could not be; may be NULL.
+    bool drop_symbols;            // Ignore the inputs' symbol lists.
 
     struct threshold_options thresholds;
     bool merge_cold; // Only flat contexts can be merged.

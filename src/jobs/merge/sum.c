@@ -9,6 +9,7 @@ struct summing {
     const struct merge_inputs *inputs;
     const struct merge_options *options;
     const struct renaming *renaming;
+    struct matching *matching;
     struct warnings *warnings;
 
     pthread_mutex_t lock;
@@ -56,7 +57,10 @@ static struct error *add_input(struct summing *s, const struct merge_input *inpu
     TRY(check_kind(s, input->path, *part));
     if (s->options->drop_symbols)
         (*part)->symbols.count = 0;
-    if (!s->inputs_read++ && input->weight == 1 && !s->renaming) {
+    if (s->matching)
+        TRY(matching_rename(s->matching, *part, input->path, s->renaming));
+    const struct renaming *renaming = s->matching ? &s->matching->renaming : s->renaming;
+    if (!s->inputs_read++ && input->weight == 1 && !renaming) {
         struct profile *empty = s->sum;
         s->sum = *part;
         *part = empty;
@@ -64,7 +68,7 @@ static struct error *add_input(struct summing *s, const struct merge_input *inpu
     }
     if ((*part)->hashed_names)
         TRY(profile_hash_names(&s->sum));
-    struct combination how = {.weight = input->weight, .renaming = s->renaming};
+    struct combination how = {.weight = input->weight, .renaming = renaming};
     TRY(profile_combine(s->sum, *part, &how));
     if (how.conflicts)
         warnings_add(
@@ -107,13 +111,14 @@ static struct error *read_and_add(void *context, unsigned worker, size_t index)
 }
 
 struct error *sum_inputs(const struct merge_inputs *inputs, const struct merge_options *options,
-                         const struct renaming *renaming, struct warnings *warnings,
-                         struct profile **sum)
+                         const struct renaming *renaming, struct matching *matching,
+                         struct warnings *warnings, struct profile **sum)
 {
     struct summing s = {
         .inputs = inputs,
         .options = options,
         .renaming = renaming,
+        .matching = matching,
         .warnings = warnings,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .turn_ended = PTHREAD_COND_INITIALIZER,
