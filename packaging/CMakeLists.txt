@@ -18,8 +18,15 @@ endif()")
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/csprof)
 write_basic_package_version_file(csprof-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT csprof-targets NAMESPACE csprof:: DESTINATION ${cmake_folder})
-install(FILES ../cmake/csprof-config.cmake ../cmake/csprof-optimize.cmake
-              ${here}/csprof-config-version.cmake DESTINATION ${cmake_folder})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../src/compiler/recipes.def)
+file(STRINGS ../src/compiler/recipes.def recipes REGEX "^RECIPE")
+list(TRANSFORM recipes REPLACE "^RECIPE" "_csprof_recipe")
+list(TRANSFORM recipes REPLACE ", " " ")
+list(JOIN recipes "\n" recipes)
+file(CONFIGURE OUTPUT csprof-recipes.cmake CONTENT "# Made from csprof's table of compilers.\n${recipes}\n")
+install(DIRECTORY ../cmake/ DESTINATION ${cmake_folder})
+install(FILES ${here}/csprof-config-version.cmake ${here}/csprof-recipes.cmake
+        DESTINATION ${cmake_folder})
 
 file(RELATIVE_PATH pkgconfig_to_prefix /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
 string(REGEX REPLACE "/$" "" pkgconfig_to_prefix ${pkgconfig_to_prefix})
