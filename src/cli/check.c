@@ -26,7 +26,8 @@ static const struct flag flags[] = {
     {0},
 };
 
-static struct error *print(const struct verdict *verdict, const struct check_settings *settings)
+static struct error *print(const struct check_verdict *verdict,
+                           const struct check_settings *settings)
 {
     struct output out;
     TRY(output_open(&out, "-"));
@@ -47,7 +48,7 @@ static struct error *run(struct invocation *invocation)
                          options->min_fit);
     options->profile = invocation->arguments.items[0];
     options->warnings = &invocation->warnings;
-    struct verdict verdict;
+    struct check_verdict verdict;
     struct error *error = check_files(options, &verdict);
     if (!error)
         error = print(&verdict, settings);

@@ -31,7 +31,7 @@ struct fit_judge {
     VEC(struct judged_name) names;
     VEC(bool) is_profiled; // By the id of an outlined function.
     VEC(struct open_context) path;
-    struct fit *fit;
+    struct profile_fit *fit;
 };
 
 static struct outlined *function_of(const struct fit_judge *judge, const struct name *name)
@@ -228,9 +228,10 @@ static struct error *measure(struct fit_judge *judge)
     return list_misfits(judge);
 }
 
-struct error *measure_fit(struct outline *outline, const struct profile *profile, struct fit *out)
+struct error *measure_fit(struct outline *outline, const struct profile *profile,
+                          struct profile_fit *out)
 {
-    *out = (struct fit){0};
+    *out = (struct profile_fit){0};
     struct fit_judge judge = {.outline = outline, .profile = profile, .fit = out};
     struct error *error = measure(&judge);
     free(judge.matches);

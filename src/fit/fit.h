@@ -22,11 +22,11 @@ struct misfit {
     uint64_t samples;
 };
 
-struct fit {
+struct profile_fit {
     uint64_t samples, fitting;
     VEC(struct misfit) misfits; // The hottest first.
 };
 
 // The caller frees `out->misfits`, even after a failure.
 MUST_CHECK struct error *measure_fit(struct outline *outline, const struct profile *profile,
-                                     struct fit *out);
+                                     struct profile_fit *out);

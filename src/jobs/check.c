@@ -8,9 +8,9 @@ struct check_job {
     struct binary *binary;
     const struct check_options *options;
     const struct compiler_recipe *recipe; // NULL if the compiler is unknown.
-    struct verdict *verdict;
+    struct check_verdict *verdict;
     struct outline outline;
-    struct fit fit;
+    struct profile_fit fit;
     struct spellings spellings;
     struct buffer text;
 };
@@ -105,14 +105,14 @@ static void describe_remedy(struct check_job *job, enum misfit_cause cause)
         buffer_text(text, ", or build with -flto=thin");
 }
 
-static const char *copy_name(struct verdict *verdict, const struct name *name)
+static const char *copy_name(struct check_verdict *verdict, const struct name *name)
 {
     return arena_string(&verdict->arena, name->text, name->length);
 }
 
 static struct error *add_misfit(struct check_job *job, struct misfit misfit)
 {
-    struct verdict *verdict = job->verdict;
+    struct check_verdict *verdict = job->verdict;
     struct checked_function function = {
         .name = copy_name(verdict, misfit.function),
         .readable_name = copy_name(verdict, job->spellings.by_id[misfit.function->id]),
@@ -142,7 +142,7 @@ static struct error *check_comparable(const struct check_job *job)
 
 static struct error *judge(struct check_job *job)
 {
-    struct verdict *verdict = job->verdict;
+    struct check_verdict *verdict = job->verdict;
     const struct gen_options gen = GEN_DEFAULTS;
     verdict->wanted_density = gen.density_threshold;
     TRY(profile_density(job->profile, gen.refine.density_cutoff, &verdict->density));
@@ -164,11 +164,11 @@ static struct error *judge(struct check_job *job)
 }
 
 struct error *check_profile(const struct profile *profile, struct binary *binary,
-                            const struct check_options *options, struct verdict *out)
+                            const struct check_options *options, struct check_verdict *out)
 {
-    *out = (struct verdict){.by_probes = profile->probe_based,
-                            .compiler = binary_compiler(binary),
-                            .profile_use = binary_profile_use(binary)};
+    *out = (struct check_verdict){.by_probes = profile->probe_based,
+                                  .compiler = binary_compiler(binary),
+                                  .profile_use = binary_profile_use(binary)};
     struct check_job job = {.profile = profile,
                             .binary = binary,
                             .options = options,
@@ -182,9 +182,9 @@ struct error *check_profile(const struct profile *profile, struct binary *binary
     return error;
 }
 
-struct error *check_files(const struct check_options *options, struct verdict *out)
+struct error *check_files(const struct check_options *options, struct check_verdict *out)
 {
-    *out = (struct verdict){0};
+    *out = (struct check_verdict){0};
     struct profile *profile;
     TRY(profile_read(options->profile, NULL, &profile));
     struct binary *binary = NULL;
@@ -200,7 +200,7 @@ struct error *check_files(const struct check_options *options, struct verdict *o
     return error;
 }
 
-void verdict_deinit(struct verdict *verdict)
+void verdict_deinit(struct check_verdict *verdict)
 {
     VEC_FREE(&verdict->misfits);
     arena_deinit(&verdict->arena);

@@ -21,7 +21,7 @@ struct checked_function {
     uint64_t samples;
 };
 
-struct verdict {
+struct check_verdict {
     uint64_t samples, fitting;
     bool passed;
     const char *obstacle;                 // Why no count at all fits, with the remedy; or NULL.
@@ -36,13 +36,15 @@ struct verdict {
 };
 
 // A profile that does not fit is no error. Release `*out` whether or not these succeed.
-MUST_CHECK struct error *check_files(const struct check_options *options, struct verdict *out);
+MUST_CHECK struct error *check_files(const struct check_options *options,
+                                     struct check_verdict *out);
 
 // The same for files that are open; the paths are only for the remedies.
 MUST_CHECK struct error *check_profile(const struct profile *profile, struct binary *binary,
-                                       const struct check_options *options, struct verdict *out);
+                                       const struct check_options *options,
+                                       struct check_verdict *out);
 
-void verdict_deinit(struct verdict *verdict);
+void verdict_deinit(struct check_verdict *verdict);
 
 // "changed", "gone" and so on.
 const char *misfit_cause_name(enum misfit_cause cause);

@@ -18,12 +18,12 @@ static double percent(uint64_t part, uint64_t whole)
     return (double)hundredths_of_percent(part, whole) / 100;
 }
 
-static bool has_enough_samples(const struct verdict *verdict)
+static bool has_enough_samples(const struct check_verdict *verdict)
 {
     return verdict->density >= verdict->wanted_density;
 }
 
-static void print_build(const struct verdict *verdict, struct buffer *out)
+static void print_build(const struct check_verdict *verdict, struct buffer *out)
 {
     static const char *const uses[] = {[PROFILE_USE_UNKNOWN] = "",
                                        [BUILT_WITHOUT_PROFILE] = ", without a profile",
@@ -34,7 +34,7 @@ static void print_build(const struct verdict *verdict, struct buffer *out)
                       compiler.major, compiler.minor, uses[verdict->profile_use]);
 }
 
-static void print_density(const struct verdict *verdict, struct buffer *out)
+static void print_density(const struct check_verdict *verdict, struct buffer *out)
 {
     if (verdict->density <= 0)
         return;
@@ -47,7 +47,7 @@ static void print_density(const struct verdict *verdict, struct buffer *out)
     buffer_text(out, ".\n");
 }
 
-static void print_misfits(const struct verdict *verdict, struct buffer *out)
+static void print_misfits(const struct check_verdict *verdict, struct buffer *out)
 {
     size_t count = verdict->misfits.count;
     if (!count)
@@ -71,7 +71,7 @@ static void print_misfits(const struct verdict *verdict, struct buffer *out)
             buffer_printf(out, "  %s: %s\n", misfit_cause_name(cause), verdict->remedies[cause]);
 }
 
-void verdict_as_text(const struct verdict *verdict, const struct check_options *options,
+void verdict_as_text(const struct check_verdict *verdict, const struct check_options *options,
                      struct buffer *out)
 {
     buffer_printf(out, "%s %s %s: %.2f%% of its counts apply, by %s, and %g%% must.\n",
@@ -85,7 +85,7 @@ void verdict_as_text(const struct verdict *verdict, const struct check_options *
     print_misfits(verdict, out);
 }
 
-static void put_misfit(struct json *json, const struct verdict *verdict,
+static void put_misfit(struct json *json, const struct check_verdict *verdict,
                        const struct checked_function *function)
 {
     json_open(json, NULL, '{');
@@ -100,7 +100,7 @@ static void put_misfit(struct json *json, const struct verdict *verdict,
     json_close(json, '}');
 }
 
-static void put_build(struct json *json, const struct verdict *verdict)
+static void put_build(struct json *json, const struct check_verdict *verdict)
 {
     if (verdict->compiler.family) {
         json_open(json, "compiler", '{');
@@ -113,7 +113,7 @@ static void put_build(struct json *json, const struct verdict *verdict)
         json_bool(json, "built_with_profile", verdict->profile_use == BUILT_WITH_PROFILE);
 }
 
-void verdict_as_json(const struct verdict *verdict, const struct check_options *options,
+void verdict_as_json(const struct check_verdict *verdict, const struct check_options *options,
                      struct buffer *out)
 {
     struct json json = {.out = out};

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "jobs/check.h"
 
-void verdict_as_text(const struct verdict *verdict, const struct check_options *options,
+void verdict_as_text(const struct check_verdict *verdict, const struct check_options *options,
                      struct buffer *out);
-void verdict_as_json(const struct verdict *verdict, const struct check_options *options,
+void verdict_as_json(const struct check_verdict *verdict, const struct check_options *options,
                      struct buffer *out);

@@ -22,7 +22,7 @@ static struct error *count_all(const struct profile *profile, struct inspection 
     return walk_finish(&walk);
 }
 
-static struct error *take_verdict(const struct verdict *verdict, struct inspection *out)
+static struct error *take_verdict(const struct check_verdict *verdict, struct inspection *out)
 {
     if (verdict->obstacle)
         return inspection_refuse(out, verdict->obstacle);
@@ -65,7 +65,7 @@ static struct error *examine(const struct profile *profile, const char *path, st
                                      .min_fit = DEFAULT_MIN_FIT,
                                      .threads = options->threads,
                                      .warnings = options->warnings};
-    struct verdict verdict;
+    struct check_verdict verdict;
     struct error *error = check_profile(profile, binary, &checking, &verdict);
     error = error ? inspection_refuse_for(out, error) : take_verdict(&verdict, out);
     verdict_deinit(&verdict);
