@@ -303,6 +303,18 @@ static struct error *name_inlined(struct gcc_functions *functions, const struct 
     return NULL;
 }
 
+// Before GCC 16, a function in C that asm("symbol") renamed is found only by its plain name.
+static struct error *undo_renaming(struct gcc_functions *functions, struct source_function origin,
+                                   struct gcc_body *body)
+{
+    if (functions->as_gcc_16 || !body->is_in_c || !origin.linkage_name || !origin.plain_name)
+        return NULL;
+    body->can_be_repeated = false;
+    body->name = binary_intern(functions->binary, origin.plain_name, strlen(origin.plain_name));
+    TRY_ALLOC(body->own_name = body->name);
+    return NULL;
+}
+
 // GCC lists a function's hot range, which it is entered by, first.
 static struct error *find_entry(struct gcc_functions *functions, const struct dwarf_unit *unit,
                                 const struct dwarf_entry *entry, uint64_t *address)
@@ -339,6 +351,7 @@ static struct error *describe(struct gcc_functions *functions, const struct scop
             compiler.family == COMPILER_GCC && compiler.major >= FIRST_GCC_TO_PACK_DISCRIMINATORS;
         TRY(name_outermost(functions, scope, out));
     }
+    TRY(undo_renaming(functions, origin, &out->body));
     return origin.has_line ? NULL : find_missing_line(functions, &entry, out);
 }
 

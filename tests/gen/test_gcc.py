@@ -58,6 +58,7 @@ def test_clones_and_parts(version):
     source, rounds = program.sources[0], counts.entries["reference"]
     lines = {
         "once a round": 1,
+        "renamed, once a round": 1,
         "clones, twice a round": 2,
         "target clone, once a round": 1,
         "part, once a round": 1,

@@ -13,6 +13,12 @@ APART void reference(void)
     sink = 1; // hot: once a round
 }
 
+APART void renamed(void) __asm__("other_name");
+void renamed(void)
+{
+    sink = 4; // hot: renamed, once a round
+}
+
 APART static void cloned(unsigned x, unsigned factor)
 {
     sink = x / factor; // hot: clones, twice a round
@@ -74,6 +80,7 @@ APART void starts_with_loop(volatile unsigned *left)
 APART void round_of(unsigned n)
 {
     reference();
+    renamed();
     cloned(n, 3);
     cloned(n, 5);
     targeted(n);
