@@ -71,6 +71,27 @@ static struct error *count_call(struct counted_bodies *bodies, const struct gcc_
     return NULL;
 }
 
+// It counts for each body that holds both its ends.
+static struct error *count_jump_back(struct counted_bodies *bodies, const struct gcc_body *from,
+                                     const struct count_entry *jump)
+{
+    const struct source_span *target;
+    const struct gcc_body *to = NULL;
+    TRY(binary_source_at(bodies->generator.binary, jump->key.to, &target));
+    if (target)
+        TRY(find_body(bodies, target, &to));
+    while (from && to) {
+        if (from == to)
+            profile_add(bodies->generator.profile, &counts_of(bodies, from)->jumps_back,
+                        jump->value);
+        if (from->id >= to->id)
+            from = from->outer;
+        else
+            to = to->outer;
+    }
+    return NULL;
+}
+
 static struct error *count_branch(struct generator *generator, const struct count_entry *branch)
 {
     struct counted_bodies *bodies = (struct counted_bodies *)generator;
@@ -83,6 +104,8 @@ static struct error *count_branch(struct generator *generator, const struct coun
     TRY(binary_source_at(generator->binary, branch->key.from, &source));
     if (source)
         TRY(find_body(bodies, source, &caller));
+    if (caller && kind != INSTRUCTION_CALL && branch->key.to <= branch->key.from)
+        TRY(count_jump_back(bodies, caller, branch));
     for (const struct gcc_body *at = caller; at && kind != INSTRUCTION_CALL; at = at->outer) {
         if (at->entry == branch->key.to)
             profile_add(generator->profile, &counts_of(bodies, at)->loops, branch->value);
@@ -149,9 +172,12 @@ static uint64_t count_entries(const struct coverage *coverage, const struct body
                               uint64_t loops)
 {
     uint64_t arrivals = times_run(coverage, own->body->entry);
-    if (own->body->outer && !arrivals)
-        return first_line_that_ran(own);
+    uint64_t first_line = own->body->outer ? first_line_that_ran(own) : 0;
+    if (first_line && !arrivals)
+        return first_line;
     arrivals = MIN(arrivals - MIN(arrivals, loops), own->largest);
+    // No line runs twice without a jump back.
+    arrivals = MAX(arrivals, first_line - MIN(first_line, own->jumps_back));
     return MAX(MAX(arrivals, own->entries), (uint64_t)(own->largest > 0));
 }
 

@@ -14,9 +14,10 @@ struct body_counts {
     const struct gcc_body *body;
     struct context counts; // Only its lines and call targets, by raw discriminator.
     uint64_t entries;
-    uint64_t loops;   // Jumps from inside it back to its entry.
-    uint64_t largest; // Of its lines and those of all that is inlined in it.
-    uint32_t levels;  // How deep the inlining in it goes, in code that ran.
+    uint64_t jumps_back; // Within it, to a lower address.
+    uint64_t loops;      // Jumps from inside it back to its entry.
+    uint64_t largest;    // Of its lines and those of all that is inlined in it.
+    uint32_t levels;     // How deep the inlining in it goes, in code that ran.
 };
 
 struct counted_bodies {

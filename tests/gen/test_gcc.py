@@ -1,5 +1,6 @@
 """Profiles for GCC, judged by the counts that GCC 11, 12 and 16 give each line."""
 
+import re
 import struct
 from pathlib import Path
 
@@ -12,8 +13,8 @@ VERSIONS = pytest.mark.parametrize("version", [11, 12, 16])
 FLAGS = ("-O2", "-g", "-fipa-cp-clone", "--param=ipa-cp-eval-threshold=1")
 
 
-def generate(program, *options):
-    recording = program.trace("20000", stacks=False).data
+def generate(program, *options, arguments=()):
+    recording = program.trace("20000", *arguments, stacks=False).data
     csprof("gen", "--binary", program.binary, recording, "--format=gcc", *options, "-o", "profile")
 
 
@@ -111,6 +112,17 @@ def test_static_functions_of_one_name(version, other_branch, lto):
     )
     csprof("merge", "--gcc", "profile", "-o", "merged")
     assert Path("merged").read_bytes() == Path("profile").read_bytes()
+
+
+def test_entries_of_code_that_exists_only_inlined():
+    """GCC may leave the mark of an inlined entry on a path that is seldom taken."""
+    program = build("gcc/kinds.cc", "-O2", "-g", compiler="g++-12")
+    generate(program, "--precise", arguments=["seldom"])
+    text = csprof("merge", "--text", "profile").stdout
+    heads = {name: int(head) for name, head in re.findall(r"^(\S.*):\d+:(\d+)$", text, re.M)}
+    names = ["called_once", "Hidden", "_ZN7InlinedC2Ej", "operator()", "_Z7deepestj"]
+    expected = dict.fromkeys(names, heads["_Z5plainj"])
+    assert {name: heads[name] for name in names} == pytest.approx(expected, rel=0.1)
 
 
 def test_a_parallel_loop():

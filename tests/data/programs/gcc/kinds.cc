@@ -1,5 +1,6 @@
 // Functions that GCC's debug information does not describe as GCC looks them up. A line marked hot
-// runs about once for each round or more, and one marked cold never.
+// runs about once for each round or more, and one marked cold never or, given a second
+// argument, seldom.
 #include <cstdlib>
 
 #define APART __attribute__((noinline))
@@ -146,6 +147,7 @@ int main(int argc, char **argv)
         in_c(1.5 * argc);
     }
     for (unsigned n = atol(argv[1]); n--;) {
+        never = argc == 3 && n % 101 == 0;
         lambdas(n);
         objects(n);
         plain(n);
