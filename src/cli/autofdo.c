@@ -52,7 +52,8 @@ static const struct flag gcov_flags[] = {
     {"gcov", FLAG_INTO(output), .value_name = "FILE", .common = true,
      .help = "The profile to write"},
     {"gcov_version", "gcov-version", FLAG_INTO(gcov_version), .common = true,
-     .help = "The version of GCC's format: 1, 2 or 3 (default: what the binary's GCC reads)"},
+     .help = "The version of GCC's format: 1, 2 or 3",
+     .default_text = "what the binary's GCC reads"},
     {0},
 };
 

@@ -102,7 +102,8 @@ static const struct flag flags[] = {
     {"extbinary-write-vtable-type-prof", FLAG_INTO(request.options.write.vtables),
      .help = "Keep vtable counts in the extbinary format"},
     {"gcov-version", FLAG_INTO(request.options.write.gcov_version),
-     .help = "The version of the gcc format: 1, 2 or 3 (default: what the binary's GCC reads)"},
+     .help = "The version of the gcc format: 1, 2 or 3",
+     .default_text = "what the binary's GCC reads"},
 
     {"show-density", FLAG_INTO(request.show_density),
      .help = "Print how many samples hot code has for each line or probe"},

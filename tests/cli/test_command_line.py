@@ -131,3 +131,9 @@ def test_help_fits_a_person(command):
     assert max(map(len, flags.splitlines())) <= 80
     names = re.findall(r"(?m)^  (?:-[-\w]+, )?(-[-\w]+)", flags)
     assert len(names) == len({*names}) > 0
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_help_gives_a_flag_one_default(command):
+    for flag in re.split(r"\n  (?=-)", csprof(command, "--help-all").stdout):
+        assert flag.count("(default") <= 1, flag
