@@ -63,12 +63,19 @@ static const char *remedy_for(int code)
     }
 }
 
+static enum error_kind kind_for(int code)
+{
+    if (code == EPIPE)
+        return ERROR_CLOSED_PIPE;
+    return code == ENOMEM ? ERROR_NO_MEMORY : ERROR_IO;
+}
+
 struct error *error_from_errno(const char *path, const char *action)
 {
     int code = errno;
     char reason[128];
-    return error_new(code == ENOMEM ? ERROR_NO_MEMORY : ERROR_IO, "%s: cannot %s: %s%s", path,
-                     action, strerror_r(code, reason, sizeof reason), remedy_for(code));
+    return error_new(kind_for(code), "%s: cannot %s: %s%s", path, action,
+                     strerror_r(code, reason, sizeof reason), remedy_for(code));
 }
 
 struct error *error_prefix(struct error *cause, const char *format, ...)

@@ -14,6 +14,7 @@ enum error_kind {
     ERROR_BAD_DATA,    // A file is damaged, empty or of the wrong kind.
     ERROR_UNSUPPORTED, // A file is sound, but beyond our features or limits.
     ERROR_IO,
+    ERROR_CLOSED_PIPE, // A write failed because the reader has stopped.
     ERROR_NO_MEMORY,
 };
 

@@ -165,6 +165,8 @@ int main(int argc, char **argv)
         error = error_from_errno("standard output", "write");
     if (!error)
         return exit_status;
+    if (error->kind == ERROR_CLOSED_PIPE)
+        end_if_output_is_unread();
     print_message("error", error->message);
     error_free(error);
     return 1;

@@ -3,6 +3,7 @@
 #include "base/temporary.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -61,4 +62,12 @@ struct error *prepare_process(void)
 {
     catch_signals();
     return hold_closed_streams();
+}
+
+void end_if_output_is_unread(void)
+{
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    if (poll(&output, 1, 0) == 1 && signal(SIGPIPE, SIG_DFL) == go_on)
+        raise(SIGPIPE);
+    signal(SIGPIPE, SIG_IGN); // Standard error may be the same pipe.
 }

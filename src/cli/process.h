@@ -5,3 +5,7 @@
 #include "base/error.h"
 
 MUST_CHECK struct error *prepare_process(void);
+
+// As in `csprof show | head`: ends quietly by SIGPIPE if standard output has lost its reader. It
+// returns if that is not so, or if the process was started with the signal ignored or blocked.
+void end_if_output_is_unread(void);

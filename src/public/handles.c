@@ -13,6 +13,7 @@ enum csprof_error_kind csprof_error_get_kind(const struct csprof_error *error)
         [ERROR_BAD_DATA] = CSPROF_ERROR_BAD_DATA,
         [ERROR_UNSUPPORTED] = CSPROF_ERROR_UNSUPPORTED,
         [ERROR_IO] = CSPROF_ERROR_IO,
+        [ERROR_CLOSED_PIPE] = CSPROF_ERROR_IO,
         [ERROR_NO_MEMORY] = CSPROF_ERROR_NO_MEMORY,
     };
     return kinds[((const struct error *)error)->kind];

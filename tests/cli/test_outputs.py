@@ -18,6 +18,9 @@ FILE_SYSTEMS = pytest.mark.parametrize("system", [[], ["named"]], ids=["nameless
 RECORDERS = pytest.mark.parametrize(
     "mode", ["software", pytest.param("plain", marks=pytest.mark.more_tools)]
 )
+PRINTERS = pytest.mark.parametrize(
+    "line", ["--help", "gen --help-all", "show in.prof", "merge in.prof -o -", "inspect in.prof"]
+)
 
 BUSY = """
 #include <stdio.h>
@@ -190,17 +193,34 @@ def test_the_limit_on_open_files():
     assert_as_it_was()
 
 
-@pytest.mark.parametrize(
-    "line", ["--help", "show in.prof", "merge in.prof -o -", "inspect in.prof"]
-)
-def test_a_closed_pipe_or_standard_output(line):
+@pytest.fixture
+def unread_pipe():
     reader, writer = os.pipe()
     os.close(reader)
-    message = csprof_error(*line.split(), stdout=writer)
+    yield writer
     os.close(writer)
-    assert "standard output: cannot write" in message and "reader stopped" in message
+
+
+@PRINTERS
+def test_a_closed_standard_output(line):
     message = csprof_error(*line.split(), preexec_fn=closing(1))
     assert "standard output: cannot write" in message and "is closed" in message
+
+
+@PRINTERS
+def test_a_reader_that_stops_ends_the_command_quietly(line, unread_pipe):
+    result = run(CSPROF, *line.split(), stdout=unread_pipe, check=False)
+    assert (result.returncode, result.stderr) == (-signal.SIGPIPE, "")
+    # Python ignores the signal, and so then does its child.
+    message = csprof_error(*line.split(), stdout=unread_pipe, restore_signals=False)
+    assert "standard output: cannot write" in message and "reader stopped" in message
+
+
+def test_a_reader_that_stops_hides_no_other_error(unread_pipe):
+    assert "missing: cannot open" in csprof_error("show", "missing", stdout=unread_pipe)
+    os.mkfifo("fifo")
+    with subprocess.Popen(["head", "-c1", "fifo"], stdout=subprocess.DEVNULL):
+        assert "fifo: cannot write" in csprof_error("show", "in.prof", "-o", "fifo")
 
 
 def test_closed_streams_are_not_usable_by_other_names():
@@ -218,16 +238,13 @@ def test_closed_streams_do_not_change_an_output(closed, recording):
     assert Path("out/file").read_bytes() == Path("expected").read_bytes()
 
 
-def test_the_library_reports_limits_though_it_has_no_handlers():
+def test_the_library_reports_limits_though_it_has_no_handlers(unread_pipe):
     steps = ["read", "in.prof", "write"]
     options = {"program": BUILD / "test-library", "check": False}
     result = csprof(*steps, "out/file", **options, preexec_fn=limit(resource.RLIMIT_FSIZE, 20))
     assert result.returncode and "ulimit -f" in result.stdout + result.stderr
     assert_as_it_was()
-    reader, writer = os.pipe()
-    os.close(reader)
-    assert "reader stopped" in csprof(*steps, "-", **options, stdout=writer).stderr
-    os.close(writer)
+    assert "reader stopped" in csprof(*steps, "-", **options, stdout=unread_pipe).stderr
 
 
 @pytest.mark.parametrize("closed", [(2,), (0, 1, 2)])
