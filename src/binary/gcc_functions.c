@@ -1,13 +1,11 @@
 #include "binary/gcc_functions.h"
 
+#include "binary/gcc_first_lines.h"
 #include "binary/gcc_symbols.h"
 #include "binary/internal.h"
 #include "binary/producer.h"
 
 #include <stdio.h>
-
-// A lambda's list of captures spans fewer lines than this.
-enum { LONGEST_CAPTURE_LIST = 50 };
 
 enum { FIRST_GCC_TO_PACK_DISCRIMINATORS = 16 };
 
@@ -34,7 +32,6 @@ struct namesakes {
 DEFINE_MAP(namesake_map, const struct name *, struct namesakes)
 DEFINE_MAP(symbol_map, struct dwarf_place, const struct name *)
 DEFINE_MAP(body_map, struct dwarf_place, const struct described_body *)
-DEFINE_MAP(line_map, struct dwarf_place, uint32_t)
 
 struct gcc_functions {
     struct binary *binary;
@@ -43,8 +40,7 @@ struct gcc_functions {
     struct symbol_map symbols; // By declaration, for functions that have code of their own.
     VEC(struct gcc_alias) aliases;
     struct body_map bodies;
-    struct line_map class_lines; // By a method's declaration. Offset 0 marks a unit as read.
-    VEC(uint32_t) open_classes;
+    struct class_lines class_lines;
     VEC(const struct scope *) pending;
     address_ranges ranges;
     struct buffer path;
@@ -162,8 +158,7 @@ void gcc_functions_destroy(struct gcc_functions *functions)
     symbol_map_deinit(&functions->symbols);
     VEC_FREE(&functions->aliases);
     body_map_deinit(&functions->bodies);
-    line_map_deinit(&functions->class_lines);
-    VEC_FREE(&functions->open_classes);
+    class_lines_deinit(&functions->class_lines);
     VEC_FREE(&functions->pending);
     VEC_FREE(&functions->ranges);
     buffer_deinit(&functions->path);
@@ -177,64 +172,15 @@ const struct gcc_alias *gcc_aliases(const struct gcc_functions *functions, size_
     return functions->aliases.items;
 }
 
-// A lambda's class has the line on which its captures end. Its members have those of the captures.
-static struct error *read_class_entry(struct gcc_functions *functions,
-                                      const struct dwarf_unit *unit, struct cursor *c)
-{
-    struct dwarf_place place = {unit, c->pos};
-    const struct dwarf_abbreviation *abbreviation = dwarf_next_entry(unit, c);
-    if (!abbreviation) {
-        functions->open_classes.count--;
-        return NULL;
-    }
-    struct dwarf_entry entry;
-    dwarf_read_entry(unit, c, abbreviation, &entry);
-    uint32_t line = (uint32_t)dwarf_number(&entry, FIELD_DECL_LINE);
-    uint32_t *class_line = &VEC_LAST(&functions->open_classes);
-    if (abbreviation->tag == DW_TAG_member && line)
-        *class_line = MIN(*class_line, line);
-    if (abbreviation->tag == DW_TAG_subprogram && !line && *class_line) {
-        struct line_map_entry *known = line_map_put(&functions->class_lines, place);
-        TRY_ALLOC(known);
-        known->value = *class_line;
-    }
-    bool is_class =
-        abbreviation->tag == DW_TAG_structure_type || abbreviation->tag == DW_TAG_class_type;
-    if (abbreviation->has_children)
-        TRY_ALLOC(VEC_PUSH(&functions->open_classes, is_class ? line : 0));
-    return NULL;
-}
-
-// 0 for a function that is no method. Entries do not lead to their parents, so the unit is read.
-static struct error *find_class_line(struct gcc_functions *functions, struct dwarf_place method,
-                                     uint32_t *line)
-{
-    struct dwarf_place whole_unit = {method.unit, 0};
-    if (!line_map_find(&functions->class_lines, whole_unit)) {
-        functions->open_classes.count = 0;
-        TRY_ALLOC(line_map_put(&functions->class_lines, whole_unit) &&
-                  VEC_PUSH(&functions->open_classes, 0));
-        struct cursor c = dwarf_cursor(method.unit, method.unit->root);
-        while (functions->open_classes.count && cursor_left(&c))
-            TRY(read_class_entry(functions, method.unit, &c));
-    }
-    const struct line_map_entry *known = line_map_find(&functions->class_lines, method);
-    *line = known ? known->value : 0;
-    return NULL;
-}
-
-// The line table has the declaration's line where the body is entered, if that place is marked.
 static struct error *find_missing_line(struct gcc_functions *functions,
                                        const struct dwarf_entry *entry, struct described_body *out)
 {
-    uint32_t class_line, entry_line = 0;
-    TRY(find_class_line(functions, out->declaration, &class_line));
+    uint32_t entry_line = 0;
     if (!out->body.outer || entry->forms[FIELD_ENTRY_PC])
         TRY(dwarf_line_of_view(out->lines, functions->binary->info.code_start, out->body.entry,
                                dwarf_number(entry, FIELD_ENTRY_VIEW), &entry_line));
-    bool plausible = entry_line && class_line - entry_line < LONGEST_CAPTURE_LIST;
-    out->body.missing_line = plausible || !class_line ? entry_line : class_line;
-    return NULL;
+    return gcc_first_line(&functions->class_lines, out->declaration, entry_line,
+                          &out->body.missing_line);
 }
 
 static struct dwarf_place place_of(const struct scope *scope)
