@@ -33,8 +33,7 @@ def test_a_program_that_makes_itself_non_dumpable(way):
     result = record_under(UNPRIVILEGED, secretive(), way)
     assert result.stdout == "0\n" and "warning" not in result.stderr
     found = totals(secretive())
-    # The tracer counts high on a busy machine, so the agent's part has no lower bound.
-    assert 0 < found["after"] < 3 * found["before"]
+    assert found["before"] / 3 < found["after"] < 3 * found["before"]
 
 
 def test_a_program_that_may_be_run_and_not_read():

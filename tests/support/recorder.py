@@ -25,11 +25,17 @@ def habits(*flags, compiler=None):
 
 
 def launcher(recorder):
-    """The words before a command in which csprof will choose the "tracer" or the "agent"."""
+    """The words before a command in which csprof will choose the "tracer" or the "agent".
+
+    The "interrupter" is the tracer on a machine that allows no perf events.
+    """
     if recorder == "tracer":
         return []
+    if recorder == "interrupter":
+        refused = "-DREFUSED=SYS_perf_event_open"
+        return [build(ROOT / "tests" / "support" / "refuse_call.c", refused).binary]
     # LeakSanitizer, which a build of csprof may have, needs ptrace itself.
-    refuser = build(ROOT / "tests" / "support" / "refuse_ptrace.c").binary
+    refuser = build(ROOT / "tests" / "support" / "refuse_call.c").binary
     return ["env", "LSAN_OPTIONS=detect_leaks=0", refuser]
 
 
@@ -66,7 +72,8 @@ def samples(path="perf.data"):
     return found
 
 
-def profile_of(binary, path="perf.data"):
+def profile_of(binary, path="perf.data", precise=False):
     """The text profile, with a record for each whole context."""
     flags = ["--csspgo-preinliner=0", "--gen-cs-nested-profile=0", "--csprof-merge-cold-context=0"]
+    flags += ["--precise"] * precise
     return csprof("gen", "--binary", binary, path, *flags, "--format=text", "-o", "-").stdout

@@ -21,6 +21,7 @@ struct traced_program {
     traced_threads threads;  // Oldest first. None once it has ended.
     double ran, explained;   // Its CPU time at the last walk, and what old threads have run since.
     struct ledger newcomers; // For all the threads that are new.
+    bool gets_ignored_signals;
     char name[16];
     uint64_t image_key; // Of the exec that `name` and `space` are of.
     struct address_space space;

@@ -16,11 +16,12 @@ enum stop_kind {
 
 struct hold {
     pid_t tid;
-    bool spins;          // A CPU is idle, so waiting need not start with sleep.
-    enum stop_kind stop; // The last.
-    int signal;          // That the thread is to get when it goes on, or 0.
-    uint64_t stopped_at; // On our thread's CPU clock.
-    uint64_t cost;       // The nanoseconds that the thread has lost.
+    bool spins;                // A CPU is idle, so waiting need not start with sleep.
+    bool gets_ignored_signals; // Its process has been seen to; see mend.h.
+    enum stop_kind stop;       // The last.
+    int signal;                // That the thread is to get when it goes on, or 0.
+    uint64_t stopped_at;       // On our thread's CPU clock.
+    uint64_t cost;             // The nanoseconds that the thread has lost.
 };
 
 // Does not disturb the thread. False, with errno, if it is refused.

@@ -12,7 +12,7 @@
 // handler runs, and else ends with EINTR: just what would have happened without us.
 enum { FIRST_RESTART = 512, RESTART_UNLESS_HANDLED = 514, LAST_RESTART = 516 };
 
-enum { PATIENCE = 1000000000 };
+enum { WAKING_TIME = 200000000, PATIENCE = 1000000000 }; // In nanoseconds.
 
 static bool is_restarting(long result)
 {
@@ -21,12 +21,13 @@ static bool is_restarting(long result)
 
 enum wakers { NO_SIGNAL, IGNORED_SIGNALS, REAL_SIGNAL };
 
-static enum wakers find_wakers(const struct hold *hold)
+static enum wakers find_wakers(struct hold *hold)
 {
     struct thread_status status;
     if (!proc_thread_status(hold->tid, &status) || hold->stop == STOP_GROUP)
         return REAL_SIGNAL;
     uint64_t signals = status.deliverable | (hold->signal ? UINT64_C(1) << (hold->signal - 1) : 0);
+    hold->gets_ignored_signals |= !!(signals & status.ignored);
     return signals & ~status.ignored ? REAL_SIGNAL : signals ? IGNORED_SIGNALS : NO_SIGNAL;
 }
 
@@ -73,6 +74,9 @@ static void finish_transfer(struct hold *hold, const struct thread_state *thread
 
 bool mend_stop(struct hold *hold, bool interrupted)
 {
+    if ((hold->stop == STOP_NONE || hold->signal) && find_wakers(hold) == IGNORED_SIGNALS &&
+        hold->stop == STOP_NONE)
+        hold_wait(hold, WAKING_TIME);
     if (hold->stop == STOP_EXEC)
         repeat_privileged_exec(hold);
     struct thread_state thread;

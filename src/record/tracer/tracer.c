@@ -116,17 +116,19 @@ static bool still_runs(struct tracer *t, const struct running_thread *seen)
 
 static struct error *visit_thread(struct tracer *t, const struct running_thread *seen)
 {
-    struct thread_visit visit = {.trigger = &t->trigger,
-                                 .workspace = t->workspace,
-                                 .program = &seen->program->space.program,
-                                 .call_time = t->call_time,
-                                 .pid = seen->program->pid,
-                                 .hold = {seen->tid},
-                                 .thread_cpu = t->has_idle_cpu ? seen->facts.cpu : -1,
-                                 .weight = seen->seconds / pace_unit(&t->pace),
-                                 .seed = pace_random(&t->pace)};
+    struct thread_visit visit = {
+        .trigger = &t->trigger,
+        .workspace = t->workspace,
+        .program = &seen->program->space.program,
+        .call_time = t->call_time,
+        .pid = seen->program->pid,
+        .hold = {.tid = seen->tid, .gets_ignored_signals = seen->program->gets_ignored_signals},
+        .thread_cpu = t->has_idle_cpu ? seen->facts.cpu : -1,
+        .weight = seen->seconds / pace_unit(&t->pace),
+        .seed = pace_random(&t->pace)};
     if (!visit_run(&visit))
         return error_from_errno("the recorder", "start a thread");
+    seen->program->gets_ignored_signals = visit.hold.gets_ignored_signals;
     if (visit.refused && still_runs(t, seen))
         note_gap(t, GAP_REFUSED, seen);
     if (!visit.was_running)

@@ -112,7 +112,8 @@ static void collect_late_signal(struct hold *hold, pid_t pid, int event)
 static enum trigger_outcome stop_by_event(struct hold *hold, pid_t pid, int event)
 {
     ioctl(event, PERF_EVENT_IOC_REFRESH, 1);
-    if (!hold_wait(hold, RUNNING_WAIT) && time_on(event))
+    bool was_running = hold_wait(hold, RUNNING_WAIT) || time_on(event);
+    if (hold->stop == STOP_NONE && (was_running || hold->gets_ignored_signals))
         hold_wait(hold, SLEEPING_WAIT);
     uint64_t ran = time_on(event);
     hold->cost += ran ? EVENT_COST : 0;
@@ -122,9 +123,9 @@ static enum trigger_outcome stop_by_event(struct hold *hold, pid_t pid, int even
         hold_drop_signal(hold);
     else
         collect_late_signal(hold, pid, event);
-    if (mend_stop(hold, ours) && ours && ran < 2 * EVENT_PERIOD)
+    if (mend_stop(hold, ours) && ours && was_running && ran < 2 * EVENT_PERIOD)
         return TRIGGER_IN_USER_TIME;
-    return ran ? TRIGGER_MISSED : TRIGGER_NOT_RUNNING;
+    return was_running ? TRIGGER_MISSED : TRIGGER_NOT_RUNNING;
 }
 
 static enum trigger_outcome stop_by_interrupt(struct hold *hold)

@@ -13,7 +13,7 @@ struct thread_visit {
     struct program *program;
     struct call_time call_time;
     pid_t pid;
-    struct hold hold; // Set its `tid`.
+    struct hold hold; // Set its `tid`, and what is known of its signals.
     int thread_cpu;   // Where the thread runs; -1 if no other CPU is idle.
     double weight;    // The thread's time that it stands for, in that of an ordinary visit.
     uint64_t seed;
