@@ -115,7 +115,7 @@ struct error *generate_profile(struct binary *binary, struct counts *counts,
     profile->flow_sensitive = info->flow_sensitive;
     struct shared_names names = {PTHREAD_MUTEX_INITIALIZER, &profile->names};
     struct generation job = {.counts = counts, .sizes = sizes};
-    job.touched.wants_all_records = options->precise;
+    job.touched.wants_all_records = job.touched.restores_calls = options->precise;
     job.common = (struct generator){.options = options,
                                     .binary = binary,
                                     .counts = counts,

@@ -1,6 +1,7 @@
 #include "generate/touched.h"
 
 #include "base/parallel.h"
+#include "generate/restored_calls.h"
 #include "profile/walk.h"
 
 struct marks {
@@ -76,6 +77,9 @@ static struct error *decode_function(void *context, unsigned worker, size_t inde
     const struct function *function = decoding->touched->functions.items[index];
     if (binary_info(decoding->binary)->has_probes)
         TRY(binary_probes(decoding->binary, function, &decoding->probes[index]));
+    if (decoding->touched->restores_calls)
+        TRY(restore_call_probes(decoding->binary, function, &decoding->probes[index],
+                                &decoding->touched->restored.items[index]));
     for (uint32_t i = 0; decoding->with_positions && i < function->range_count; i++) {
         struct source_spans spans;
         TRY(binary_source_spans(decoding->binary, function->ranges[i], &spans));
@@ -145,6 +149,8 @@ static struct error *index_probes(struct touched *touched, struct probes *lists,
 struct error *touched_decode(struct touched *touched, struct binary *binary, bool with_positions,
                              unsigned threads)
 {
+    if (touched->restores_calls)
+        TRY_ALLOC(VEC_RESIZE(&touched->restored, touched->functions.count));
     struct decoding decoding = {touched, binary, with_positions,
                                 calloc(touched->functions.count + 1, sizeof(struct probes))};
     TRY_ALLOC(decoding.probes);
@@ -184,6 +190,9 @@ const struct probe *touched_call_probe(const struct touched *touched, uint64_t a
 
 void touched_deinit(struct touched *touched)
 {
+    for (size_t i = 0; i < touched->restored.count; i++)
+        free(touched->restored.items[i]);
+    VEC_FREE(&touched->restored);
     VEC_FREE(&touched->functions);
     VEC_FREE(&touched->probes);
 }

@@ -21,8 +21,10 @@ static inline const struct probe_record *record_root(const struct probe_record *
 
 struct touched {
     bool wants_all_records;                 // Set it before decoding.
+    bool restores_calls;                    // Likewise; see restored_calls.h.
     VEC(const struct function *) functions; // In the binary's order.
     VEC(const struct probe *) probes;       // All of theirs, by address, once indexed.
+    VEC(struct probe *) restored;           // For each function, the probes that are ours, or NULL.
 };
 
 // The functions that hold the start of a range, an end of a branch, or a call of a context.
