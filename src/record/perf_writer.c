@@ -7,6 +7,7 @@
 #include "record/perf_writer.h"
 
 #include "base/cursor.h"
+#include "trace/perf_events.h"
 
 #include <limits.h>
 #include <linux/perf_event.h>
@@ -61,6 +62,7 @@ static struct file_start file_start(const struct perf_writer *writer, uint64_t f
     if (writer->without_branches) {
         event.sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
         event.branch_sample_type = 0;
+        event.config1 = UNWOUND_STACKS_MARK;
     }
     memcpy(start.attribute, &event, sizeof start.attribute);
     return start;

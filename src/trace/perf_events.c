@@ -207,6 +207,13 @@ static void mark_named(struct perf_events *events, const char *wanted)
     }
 }
 
+// The kernel gives no branches with a software event, so those need no mark.
+static bool is_from_software_recorder(const struct perf_event *event)
+{
+    return event->attr.type == PERF_TYPE_SOFTWARE &&
+           (has_branches(event) || event->attr.config1 == UNWOUND_STACKS_MARK);
+}
+
 struct error *perf_events_choose(struct perf_events *events, const char *wanted,
                                  struct arena *arena, struct trace_shape *shape)
 {
@@ -231,8 +238,7 @@ struct error *perf_events_choose(struct perf_events *events, const char *wanted,
     shape->has_branches = has_branches(best);
     shape->has_stacks = best->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
     shape->has_stack_dumps = best->attr.sample_type & PERF_SAMPLE_STACK_USER;
-    // The kernel gives no branches with a software event, so `csprof record` wrote these.
-    shape->exact_stacks = best->attr.type == PERF_TYPE_SOFTWARE && has_branches(best);
+    shape->exact_stacks = is_from_software_recorder(best);
     shape->branch_filter = branch_filter_of(best);
     return NULL;
 }

@@ -9,6 +9,10 @@
 
 enum { MAX_EVENTS = 1 << 16 };
 
+// In `config1`, which a software event has no use for, this marks plain samples whose stacks
+// `csprof record` unwound. Its bytes spell "csprof" and a version.
+#define UNWOUND_STACKS_MARK UINT64_C(0x0001666f72707363)
+
 struct perf_event {
     struct perf_event_attr attr;
     const char *name; // NULL until the file gives one or the events are chosen.

@@ -1,6 +1,8 @@
 """Samples without branches, made up so that the true counts are known."""
 
+import json
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,7 +10,7 @@ from pytest import approx
 
 from support import AARCH64, csprof
 from support.perf_files import IP, TID, TIME, Event
-from support.plain import Assembly
+from support.plain import PLAIN, UNWOUND_STACKS_MARK, Assembly
 
 NO_STACKS = Event("cpu-clock:u", IP | TID | TIME, branch_options=0)
 
@@ -144,6 +146,18 @@ def test_a_caller_without_debug_information_only_shortens_the_context():
     program = Assembly(f=f"call g; in_f: ret; {bare}", g=f"{work(30)} ret")
     program.record(over("g", 31, 10, "in_f in_bare"))
     assert program.counts().runs("g", "f g") > 0
+
+
+@pytest.mark.parametrize(("mark", "restored"), [(0, True), (UNWOUND_STACKS_MARK, False)])
+def test_stacks_that_the_recorder_unwound_are_not_repaired(mark, restored):
+    # If frame pointers gave these stacks, they have probably missed f's own call.
+    program = Assembly(
+        main="call f; in_main: ret", f="call leaf; jmp g", g="jmp leaf", leaf=f"{work(30)} ret"
+    )
+    program.record(over("leaf", 31, 10, "in_main"), replace(PLAIN, type=1, config1=mark))
+    program.counts("--precise", "--stats=stats.json")
+    (account,) = json.loads(Path("stats.json").read_text())["binaries"]
+    assert (account["doubts"]["callers_restored"] > 0) == restored
 
 
 def test_aarch64():

@@ -108,13 +108,15 @@ class Event:
     branch_options: int = ANY
     read_format: int = 0
     attr_size: int = field(default=128, repr=False)
+    config1: int = field(default=0, repr=False)
 
     REGISTERS = 0b10110
 
     def attr(self):
         sample_id_all = 1 << 18
         data = struct.pack("<II", self.type, self.attr_size)
-        data += words(self.config, 1009, self.fields, self.read_format, sample_id_all, 0, 0, 0)
+        data += words(self.config, 1009, self.fields, self.read_format, sample_id_all)
+        data += words(0, self.config1, 0)
         data += words(self.branch_options, self.REGISTERS, 64)
         return data.ljust(self.attr_size, b"\0")[: self.attr_size]
 

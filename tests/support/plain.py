@@ -9,6 +9,7 @@ from .perf_files import CALLCHAIN, IP, TID, TIME, Event, Mapping, Sample, perf_f
 from .programs import build
 
 PLAIN = Event("cpu-clock:u", IP | TID | TIME | CALLCHAIN, branch_options=0)
+UNWOUND_STACKS_MARK = int.from_bytes(b"csprof\1", "little")  # In the event's config1.
 
 
 class Assembly:
