@@ -156,7 +156,8 @@ static struct error *choose(const struct record_options *options, const char *no
     if (!has_perf())
         return error_new(ERROR_UNSUPPORTED,
                          "%s%sperf is not on PATH; install it (Debian: linux-perf)",
-                         out->reason ? out->reason : "", out->reason ? ", and " : "");
+                         out->reason ? out->reason : "",
+                         out->reason ? ". The plain mode may do without, but " : "");
     return NULL;
 }
 
