@@ -34,6 +34,13 @@ if(CSPROF_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
+# The command that joins object files into one, which CMake has no kind of target for.
+separate_arguments(join_objects UNIX_COMMAND "${CMAKE_SHARED_LINKER_FLAGS}")
+list(FILTER join_objects INCLUDE REGEX "^-fuse-ld=")
+list(PREPEND join_objects ${CMAKE_C_COMPILER} -r -nostdlib
+     $<$<BOOL:${CMAKE_C_COMPILER_TARGET}>:--target=${CMAKE_C_COMPILER_TARGET}>
+     $<$<BOOL:${CMAKE_SYSROOT}>:--sysroot=${CMAKE_SYSROOT}>)
+
 set(system_libraries Zydis md z zstd m pthread)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
@@ -50,7 +57,7 @@ embed_report_page(csprof_core)
 add_subdirectory(src/burst)
 add_custom_command(
   OUTPUT burst.o
-  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o burst.o $<TARGET_OBJECTS:csprof_burst>
+  COMMAND ${join_objects} -o burst.o $<TARGET_OBJECTS:csprof_burst>
   COMMAND ${CMAKE_OBJCOPY} --localize-symbol=memcpy --localize-symbol=memset burst.o
   DEPENDS csprof_burst $<TARGET_OBJECTS:csprof_burst>
   COMMAND_EXPAND_LISTS VERBATIM)

@@ -8,13 +8,19 @@ PREFIX ?= /usr/local
 export INSTALL_PACKAGES ?= 1
 # The folders of tests/ that `make check` runs, but for tests marked more_tools or slow.
 QUICK_TESTS := base cli formats gen library profiles recordings
+# What `make test-arm64` runs: threads, vector code, floating point, and each reader and writer.
+ARM64_TESTS := $(addprefix tests/gen/test_,gen_peer.py gen_peer_flags.py unwinding.py precise.py) \
+    tests/gen/test_aarch64_calls.py \
+    tests/recordings/test_perf_script.py tests/recordings/test_stack_dumps.py \
+    tests/formats/test_formats.py \
+    -k "not (other_optimization or same_code or unusual or any_options or any_threads and calls)"
 
 # $(call build,FOLDER,CMAKE_OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null && ninja -C $(1)
 CHECKED := -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_COMPILER=clang-22 -DCSPROF_WERROR=ON
 
 .PHONY: all asan install package demo check test test-install test-asan test-tsan test-spark fuzz
-.PHONY: lint bench bench-recorder clean
+.PHONY: arm64 test-arm64 test-system lint bench bench-recorder clean
 
 all:
 	@tools/install-packages build
@@ -24,6 +30,11 @@ all:
 asan:
 	@tools/install-packages build sanitize
 	$(call build,build/asan,$(CHECKED) -DCSPROF_SANITIZE="address;undefined" -DCSPROF_FUZZ=ON)
+
+arm64:
+	@tools/install-packages build arm64
+	sysroot=$$(tools/debian-root arm64 sysroot) && $(call build,build/arm64,$(CHECKED) \
+	    --no-warn-unused-cli --toolchain cmake/aarch64-toolchain.cmake -DCMAKE_SYSROOT="$$sysroot")
 
 # The shell expands a leading ~, which it would not do inside quotes.
 install: all
@@ -57,6 +68,15 @@ test-tsan:
 	@tools/install-packages build trace check test sanitize
 	$(call build,build/tsan,$(CHECKED) -DCSPROF_SANITIZE=thread)
 	CSPROF_BUILD=build/tsan $(PYTEST) -m threads $(ARGS)
+
+test-arm64: arm64
+	@tools/install-packages trace check test
+	CSPROF_PROGRAM=tools/emulated-csprof CSPROF_SEEDS=8 $(PYTEST) $(ARM64_TESTS) $(ARGS)
+
+# Each file is one boot.
+test-system: all arm64
+	@tools/install-packages trace check test system
+	$(PYTEST) --dist loadfile tests/system $(ARGS)
 
 # Without the packages that only its data frames need, PySpark runs on the system's Python.
 test-spark: all

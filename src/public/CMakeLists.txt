@@ -13,7 +13,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
 endif()
 add_custom_command(
   OUTPUT csprof.o
-  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib "$<$<CONFIG:Release>:${whole_program}>" -o linked.o
+  COMMAND ${join_objects} "$<$<CONFIG:Release>:${whole_program}>" -o linked.o
           -Wl,-d # Gives common symbols, such as AddressSanitizer's, a place, so they can be local.
           $<TARGET_OBJECTS:csprof_public> $<TARGET_FILE:csprof_core> -liberty
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=csprof_* linked.o csprof.o

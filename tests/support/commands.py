@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("CSPROF_BUILD", "build")
-CSPROF = BUILD / "csprof"
+CSPROF = ROOT / os.environ.get("CSPROF_PROGRAM", BUILD / "csprof")
 SANITIZED = CSPROF.exists() and b"__sanitizer_" in CSPROF.read_bytes()
 
 SANITIZER_EXIT = 86
