@@ -2,14 +2,14 @@
 
 #include "base/numbers.h"
 
-#include "base/numbers.h"
-
 struct account_part account_part(struct account *account, size_t index)
 {
     const struct account_part parts[ACCOUNT_PARTS] = {
-        {account->unread, UNREAD_FATE_COUNT}, {account->samples, SAMPLE_FATE_COUNT},
-        {account->entries, ENTRY_FATE_COUNT}, {account->ranges, RANGE_FATE_COUNT},
-        {account->doubts, DOUBT_COUNT},
+        {account->unread, UNREAD_FATE_COUNT, UNREAD_OTHER_PROCESS + 1},
+        {account->samples, SAMPLE_FATE_COUNT, SAMPLE_IN_PROLOG + 1},
+        {account->entries, ENTRY_FATE_COUNT, ENTRY_IN_DROPPED_SAMPLE + 1},
+        {account->ranges, RANGE_FATE_COUNT, RANGE_CROSSES_BRANCH + 1},
+        {account->doubts, DOUBT_COUNT, DOUBT_UNDESCRIBED_CALLER + 1},
     };
     return parts[index];
 }

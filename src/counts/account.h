@@ -69,6 +69,7 @@ enum { ACCOUNT_PARTS = 5 };
 struct account_part {
     uint64_t *numbers;
     size_t count;
+    size_t oldest_count; // How many of them every release knows.
 };
 
 // One of the arrays above, in their order.

@@ -61,6 +61,9 @@ static void put_account(struct buffer *out, struct account account)
 {
     for (size_t i = 0; i < ACCOUNT_PARTS; i++) {
         struct account_part part = account_part(&account, i);
+        // A release refuses numbers that it does not know, so newer ones are written only at need.
+        while (part.count > part.oldest_count && !part.numbers[part.count - 1])
+            part.count--;
         buffer_uleb128(out, part.count);
         for (size_t number = 0; number < part.count; number++)
             buffer_uleb128(out, part.numbers[number]);

@@ -144,3 +144,8 @@ def test_a_file_of_version_1_still_opens_whole():
     }
     samples = json.loads(Path("stats.json").read_text())["binaries"][0]["samples"]
     assert (samples["total"], samples["dropped"]["prolog_or_epilog"]) == (6, 1)
+
+
+def test_a_file_that_needs_nothing_newer_is_written_as_the_first_release_wrote_it():
+    kept = KEPT / "release-0.1.0.counts"
+    assert count(stairs.program(), "again.counts", kept).read_bytes() == kept.read_bytes()
