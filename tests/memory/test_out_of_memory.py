@@ -59,8 +59,8 @@ def assert_survives_each_failure(*arguments, program="csprof"):
     assert refusals > allocations / 2
 
 
-def traced(*flags, compiler=None, **options):
-    program = build("tiny.c", *flags, compiler=compiler)
+def traced(*flags, source="tiny.c", compiler=None, **options):
+    program = build(source, *flags, compiler=compiler)
     return program, program.trace(period=997, **options)
 
 
@@ -88,9 +88,15 @@ def test_precise_by_lines_from_a_compressed_recording():
     generate(program.binary, "perf.data", "--precise", "--format=text")
 
 
+def test_precise_by_probes():
+    program, recording = traced(*PROBES, source="awkward.cc")
+    generate(program.binary, recording.data, "--precise")
+
+
 def test_for_gcc():
-    program, recording = traced("-O2", "-g", "-gz=zlib", compiler="gcc", stacks=False)
-    generate(program.binary, recording.data, "--format=gcc")
+    flags = ("-O2", "-g", "-gz=zlib")
+    program, recording = traced(*flags, source="awkward.cc", compiler="g++", stacks=False)
+    generate(program.binary, recording.data, "--format=gcc", "--gcov-version=3")
 
 
 def test_from_plain_samples():
