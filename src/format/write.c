@@ -62,7 +62,7 @@ static void warn_if_ignored(const struct profile_writer *writer, bool wanted, co
                      writer->path, feature);
 }
 
-static void warn_of_losses(const struct profile_writer *writer)
+static void warn_of_omissions(const struct profile_writer *writer)
 {
     const struct profile *profile = writer->profile;
     const struct write_options *options = writer->options;
@@ -164,7 +164,7 @@ struct error *profile_write(const struct profile *profile, const char *path,
     if (!error)
         error = write_file(&writer);
     if (!error)
-        warn_of_losses(&writer);
+        warn_of_omissions(&writer);
     VEC_FREE(&writer.records);
     return error;
 }

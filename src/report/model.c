@@ -34,7 +34,8 @@ static void accumulate(uint64_t *sum, uint64_t amount)
     *sum = saturating_add(*sum, amount);
 }
 
-static void add_samples(struct model_builder *b, struct node *node, struct function_sums *function)
+static void add_to_function(struct model_builder *b, struct node *node,
+                            struct function_sums *function)
 {
     enum edition edition = b->edition;
     const struct context *context = node->context[edition];
@@ -76,7 +77,7 @@ static bool enter(struct model_builder *b, const struct context *context, size_t
     node->context[b->edition] = context;
     function->value.open++;
     if (context->has_samples)
-        add_samples(b, node, &function->value);
+        add_to_function(b, node, &function->value);
     return true;
 }
 

@@ -356,7 +356,7 @@ static struct error *list_events(const struct perf_data *p, struct trace_summary
     return NULL;
 }
 
-static void warn_of_losses(const struct perf_data *p, struct trace_summary *summary)
+static void warn_of_missing_records(const struct perf_data *p, struct trace_summary *summary)
 {
     const struct trace_reader *reader = p->reader;
     // Newer perf repeats the sum of the LOST records as a count of lost samples.
@@ -380,7 +380,7 @@ static struct error *read_all(struct perf_data *p)
     TRY(stream_run(&reader->source, &(struct stream_format){p, frame, decode}, &reader->options));
     if (!p->chosen)
         TRY(choose_events(p));
-    warn_of_losses(p, reader->summary);
+    warn_of_missing_records(p, reader->summary);
     TRY(list_events(p, reader->summary));
     return reader_summarize(reader);
 }

@@ -52,7 +52,7 @@ const char *line_find_branches(struct line line)
 {
     for (const char *at = line.start; at < line.end; at++) {
         uint64_t address;
-        if (*at != '0' || (at > line.start && !is_blank(at[-1])))
+        if (*at != '0' || (at > line.start && !is_space_or_tab(at[-1])))
             continue;
         const char *end = take_address(at, line.end, &address);
         if (end && *end == '/')
@@ -100,7 +100,7 @@ uint32_t line_parse_branches(struct line line, struct branch *out, bool *sound)
         const char *end =
             middle && *middle == '/' ? take_address(middle + 1, line.end, &branch.to) : NULL;
         // Where earlier entries had flags, one without them was cut, perhaps inside its address.
-        if (!end || (*end != '/' && (flagged || (end < line.end && !is_blank(*end)))))
+        if (!end || (*end != '/' && (flagged || (end < line.end && !is_space_or_tab(*end)))))
             break;
         flagged = *end == '/';
         const char *after = skip_word(end);
@@ -115,7 +115,7 @@ uint32_t line_parse_branches(struct line line, struct branch *out, bool *sound)
 
 struct bytes line_file_name(struct line line)
 {
-    while (line.end > line.start && is_blank(line.end[-1]))
+    while (line.end > line.start && is_space_or_tab(line.end[-1]))
         line.end--;
     if (line.end == line.start || line.end[-1] != ')')
         return (struct bytes){0};
@@ -123,7 +123,8 @@ struct bytes line_file_name(struct line line)
     for (const char *at = line.end - 1; at > line.start; at--) {
         depth += *at == ')';
         if (*at == '(' && !--depth)
-            return is_blank(at[-1]) ? bytes_between(at + 1, line.end - 1) : (struct bytes){0};
+            return is_space_or_tab(at[-1]) ? bytes_between(at + 1, line.end - 1)
+                                           : (struct bytes){0};
     }
     return (struct bytes){0};
 }
@@ -188,7 +189,8 @@ static size_t find_ids(const struct word *words, size_t count, bool ip_expected)
             word->end - word->start > MAX_PID_DIGITS)
             continue;
         // An id brings its own blank, so two lie between it and the branches.
-        bool last_is_id = is_blank(word->end[0]) && (!ip_expected || is_blank(word->end[1]));
+        bool last_is_id =
+            is_space_or_tab(word->end[0]) && (!ip_expected || is_space_or_tab(word->end[1]));
         if (i + 1 < count ? words[i + 1].kind != WORD_OTHER : last_is_id)
             return i;
     }

@@ -25,14 +25,14 @@ static inline struct line take_line(const char **at, const char *limit)
     return (struct line){start, end};
 }
 
-static inline bool is_blank(char c)
+static inline bool is_space_or_tab(char c)
 {
     return c == ' ' || c == '\t';
 }
 
 static inline const char *skip_blanks(const char *at)
 {
-    while (is_blank(*at))
+    while (is_space_or_tab(*at))
         at++;
     return at;
 }

@@ -80,7 +80,7 @@ static enum line_status parse_mapping(struct scanner *s, struct change *out, uin
         return LINE_MALFORMED;
     const char *permissions = skip_blanks(close + 2), *after = skip_word(permissions);
     const char *path = skip_blanks(after), *end = s->end;
-    while (end > path && is_blank(end[-1]))
+    while (end > path && is_space_or_tab(end[-1]))
         end--;
     if (path >= end)
         return LINE_MALFORMED;

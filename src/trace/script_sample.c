@@ -234,7 +234,7 @@ static struct error *read_line(struct script_decoder *d, struct line line, bool 
     uint64_t number;
     const char *after = word + hex_prefix(word, &number);
     if (*line.start == '\t' && after > word && d->lane->reader->summary->shape.has_stacks &&
-        (after == line.end || (is_blank(*after) && after[1] != '0'))) {
+        (after == line.end || (is_space_or_tab(*after) && after[1] != '0'))) {
         open_sample(d, position);
         return add_frame(d, number, (struct line){after, line.end});
     }

@@ -99,7 +99,7 @@ static void put_profile(struct json *json, const struct profile_facts *facts)
     }
 }
 
-static void put_counts(struct json *json, const struct counts_facts *facts)
+static void put_counts_file(struct json *json, const struct counts_facts *facts)
 {
     json_string(json, "kind", "counts");
     json_string(json, "binary", facts->binary);
@@ -121,7 +121,7 @@ void inspection_as_json(const struct inspection *inspection, struct buffer *out)
     else if (inspection->kind == INSPECTED_BINARY)
         put_binary(&json, &inspection->binary);
     else if (inspection->kind == INSPECTED_COUNTS)
-        put_counts(&json, &inspection->counts);
+        put_counts_file(&json, &inspection->counts);
     else
         put_profile(&json, &inspection->profile);
     json_bool(&json, "fit", !inspection->unfit);

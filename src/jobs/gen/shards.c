@@ -93,7 +93,7 @@ static struct error *of_another_binary(const struct counts_origin *file,
     return error;
 }
 
-static struct error *add_counts(struct binary_counts *sum, const struct counts *counts,
+static struct error *add_to_sum(struct binary_counts *sum, const struct counts *counts,
                                 struct account account)
 {
     // Counts of no samples have no shape to speak of.
@@ -117,7 +117,7 @@ static struct error *join(struct gen_job *job, const struct counts_file *file)
             continue;
         TRY(check_options(origin, &own, job->options.generate.for_gcc));
         target->was_mapped = true;
-        return add_counts(&target->sum, &file->counts, file->account);
+        return add_to_sum(&target->sum, &file->counts, file->account);
     }
     return of_another_binary(origin, &own);
 }

@@ -11,7 +11,7 @@ static void write_reasons(struct json *json, const char *key, const struct accou
     json_close(json, '}');
 }
 
-static void write_binary(struct json *json, const struct binary_outcome *binary)
+static void write_outcome(struct json *json, const struct binary_outcome *binary)
 {
     json_open(json, NULL, '{');
     json_string(json, "binary", binary->path);
@@ -39,7 +39,7 @@ struct error *gen_outcome_write_stats(const struct gen_outcome *outcome, const c
     json_number(&json, "version", 1);
     json_open(&json, "binaries", '[');
     for (size_t i = 0; i < outcome->binaries.count; i++)
-        write_binary(&json, &outcome->binaries.items[i]);
+        write_outcome(&json, &outcome->binaries.items[i]);
     json_close(&json, ']');
     json_close(&json, '}');
     return output_close(&out, NULL);
