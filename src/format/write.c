@@ -93,9 +93,10 @@ static struct error *write_format(struct profile_writer *writer)
         return write_binary(writer);
     case FORMAT_GCC:
         return write_gcc(writer);
-    default:
-        return write_extbinary(writer);
+    case FORMAT_EXTBINARY:
+        break;
     }
+    return write_extbinary(writer);
 }
 
 static struct error *measure(struct profile_writer *writer)
