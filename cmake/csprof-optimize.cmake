@@ -21,16 +21,14 @@ macro(_csprof_recipe of major minor probe_flags line_flags use gcov path)
   endif()
 endmacro()
 
-# Sets `needs_frame_pointers`. Only the software mode finds callers without them, and the recorder
-# takes that mode on x86-64 unless the CPU samples branches.
+# Sets `needs_frame_pointers`. Only recording in software finds callers without them, and the
+# recorder does that unless the CPU samples branches.
 function(_csprof_judge_frame_pointers record_flags)
   set(needs_frame_pointers TRUE PARENT_SCOPE)
-  if(record_flags MATCHES "(^|;)--?mode[=;](hardware|software|plain)")
-    if(NOT CMAKE_MATCH_2 STREQUAL "software")
+  if(record_flags MATCHES "(^|;)--?mode[=;]([a-z]+)" AND NOT CMAKE_MATCH_2 STREQUAL "auto")
+    if(CMAKE_MATCH_2 MATCHES "hardware|plain")
       return()
     endif()
-  elseif(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-    return()
   else()
     file(GLOB capabilities /sys/bus/event_source/devices/*/caps/branches)
     foreach(capability IN LISTS capabilities)

@@ -5,6 +5,8 @@
 #include "profile/lookup_names.h"
 #include "profile/walk.h"
 
+enum { MOST_LINES_TO_VANISH = 4 };
+
 // What is known of one name of the profile.
 struct judged_name {
     struct shape shape;
@@ -92,23 +94,37 @@ static bool is_inlinee(const struct fit_judge *judge, const struct context *cont
     return !judge->profile->flat_contexts && context->parent->function;
 }
 
-// By lines, nothing may be left of a small inlinee whose source is as it was. If the source had
-// changed, the line would call something else; but so it may in any case, if it has several tiny
-// callees, of which each build keeps others.
+// Whether the line may call the function of `match`, or one that the profile does not know.
+static bool calls_stand_in(const struct fit_judge *judge, struct shape line, struct match match)
+{
+    for (size_t i = 0; i < line.count; i++) {
+        struct line_mark mark = line.items[i];
+        if (mark.kind == MARK_INDIRECT_CALL ||
+            (mark.kind == MARK_CALL && (!judge->is_profiled.items[mark.value] ||
+                                        (match.function && match.function->id == mark.value))))
+            return true;
+    }
+    return false;
+}
+
+// By lines, nothing may be left of a small inlinee whose source is as it was. Had the source
+// changed, its line would call something else. That says nothing of an inlinee of one line: where
+// there are several of those, each build keeps others.
 static bool was_optimized_away(const struct fit_judge *judge, const struct context *context)
 {
-    if (judge->profile->probe_based || !context->parent->function)
+    struct match match = judge->matches[context->function->id];
+    if (match.kind == MATCH_SAME || judge->profile->probe_based || !context->parent->function ||
+        context->body.count > MOST_LINES_TO_VANISH)
         return false;
-    const struct outlined *caller = function_of(judge, context->parent->function);
-    if (!caller)
-        return VEC_LAST(&judge->path).was_optimized_away;
-    if (judge->matches[context->function->id].kind == MATCH_NONE && context->body.count <= 1)
+    const struct open_context *outer = &VEC_LAST(&judge->path);
+    struct match caller = judge->matches[context->parent->function->id];
+    if (outer->was_optimized_away || !caller.function)
+        return outer->was_optimized_away;
+    if (match.kind == MATCH_NONE && context->body.count <= 1)
         return true;
-    struct shape line = shape_line(&caller->shape, context->call_site.offset);
-    for (size_t i = 0; i < line.count; i++)
-        if (line.items[i].kind == MARK_CALL && !judge->is_profiled.items[line.items[i].value])
-            return false;
-    return true;
+    return caller.kind == MATCH_SAME &&
+           !calls_stand_in(judge, shape_line(&caller.function->shape, context->call_site.offset),
+                           match);
 }
 
 static bool is_looked_up(const struct fit_judge *judge, const struct context *context)
@@ -119,15 +135,30 @@ static bool is_looked_up(const struct fit_judge *judge, const struct context *co
         return true;
     if (function->has_other_symbol && !function->has_symbol)
         return false;
-    return is_inlinee(judge, context) ||
-           (!is_dotted_rust_name(function->name->text) &&
-            (name->guid_only || key_length(name->text) == name->length));
+    if (is_inlinee(judge, context))
+        return true;
+    // One that is always inlined has this profile as a copy of nested ones, which do apply.
+    if (is_dotted_rust_name(function->name->text))
+        return !function->has_symbol;
+    return name->guid_only || key_length(name->text) == name->length;
+}
+
+static bool is_in_reach(const struct fit_judge *judge, const struct context *inlinee)
+{
+    const struct outlined *caller = function_of(judge, inlinee->parent->function);
+    if (!caller ||
+        outline_can_inline(judge->outline, caller, function_of(judge, inlinee->function)))
+        return true;
+    // GCC's format has no mark for an inlinee that is copied to the top level.
+    const struct context *copy =
+        context_find_child(&judge->profile->root, (struct location){0}, inlinee->function);
+    return judge->profile->gcov_version && copy && copy->total >= inlinee->total;
 }
 
 static enum misfit_cause cause_of(const struct fit_judge *judge, const struct context *context)
 {
     struct match match = judge->matches[context->function->id];
-    if (match.kind == MATCH_UNNAMED || (!match.function && was_optimized_away(judge, context)))
+    if (match.kind == MATCH_UNNAMED || was_optimized_away(judge, context))
         return FITS;
     if (match.kind != MATCH_SAME)
         return match.kind == MATCH_NONE ? MISFIT_GONE : MISFIT_RENAMED;
@@ -137,11 +168,7 @@ static enum misfit_cause cause_of(const struct fit_judge *judge, const struct co
         return MISFIT_GONE; // From the files that have probes.
     if (context->checksum && !outlined_has_checksum(match.function, context->checksum))
         return MISFIT_CHANGED;
-    const struct outlined *caller =
-        is_inlinee(judge, context) ? function_of(judge, context->parent->function) : NULL;
-    return caller && !outline_can_inline(judge->outline, caller, match.function)
-               ? MISFIT_OUT_OF_REACH
-               : FITS;
+    return is_inlinee(judge, context) && !is_in_reach(judge, context) ? MISFIT_OUT_OF_REACH : FITS;
 }
 
 static struct blame blame_of_line(const struct fit_judge *judge, const struct name *function,
@@ -164,7 +191,8 @@ static struct error *judge_context(struct fit_judge *judge, const struct context
     struct blame blame = own.cause ? own : inherited;
     // Clang finds the calls in a function whose checksum has changed again, by their callees.
     struct open_context opened = {own.cause == MISFIT_CHANGED ? inherited : blame,
-                                  !own.cause && !function_of(judge, context->function)};
+                                  !own.cause &&
+                                      judge->matches[context->function->id].kind != MATCH_SAME};
     TRY_ALLOC(VEC_PUSH(&judge->path, opened));
 
     for (uint32_t i = 0; i < context->body.count; i++) {

@@ -216,13 +216,23 @@ static struct error *find_callee(struct outline *outline, uint64_t address, stru
                   : add_named(outline, range->function->name, out);
 }
 
+static bool is_indirect_call(struct binary *binary, uint64_t address)
+{
+    uint64_t target;
+    enum instruction_kind kind = binary_instruction(binary, address).kind;
+    return kind == INSTRUCTION_INDIRECT_JUMP ||
+           (kind == INSTRUCTION_CALL && !binary_direct_target(binary, address, &target));
+}
+
 static struct error *read_calls(struct outline *outline, struct outlined *caller, uint32_t offset,
                                 uint64_t start, uint64_t end)
 {
     for (uint64_t at = start; at < end; at = binary_instruction_from(outline->binary, at + 1)) {
         struct outlined *callee;
         TRY(find_callee(outline, at, &callee));
-        if (callee && callee != caller)
+        if (is_indirect_call(outline->binary, at))
+            TRY_ALLOC(shape_add(&caller->shape, offset, MARK_INDIRECT_CALL, 0));
+        else if (callee && callee != caller)
             TRY_ALLOC(shape_add(&caller->shape, offset, MARK_CALL, callee->id));
     }
     return NULL;

@@ -18,7 +18,7 @@
 // An offset from here on is negative: a line of a macro, of another file, or none.
 enum { FIRST_FOREIGN_OFFSET = 0x8000 };
 
-enum mark_kind { MARK_CODE, MARK_BRANCH, MARK_CALL };
+enum mark_kind { MARK_CODE, MARK_BRANCH, MARK_INDIRECT_CALL, MARK_CALL };
 
 // Something that is seen on a line.
 struct line_mark {

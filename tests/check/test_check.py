@@ -122,6 +122,15 @@ def test_names_that_the_compiler_does_not_look_up():
     assert "-fdebug-info-for-profiling" in verdict["functions"][0]["remedy"]
 
 
+def test_a_missing_inlinee_is_gone_unless_it_may_have_been_optimized_away():
+    """Line 5 of hash_text() calls is_space(), which is not in the profile. Line 2 calls nothing."""
+    binary = build_text(*LINES).binary
+    for line, size, expected in ((2, 2, {}), (2, 9, {"old": "gone"}), (5, 2, {"old": "gone"})):
+        body = "".join(f"  {offset}: 1\n" for offset in range(size))
+        Path("app.prof").write_text(f"hash_text:{size}:0\n {line}: old:{size}\n{body}")
+        assert causes(check("app.prof", binary)) == expected
+
+
 def test_the_threshold_is_reached_exactly_and_inspect_agrees():
     binary = build_text(*LINES).binary
     for fitting, passed in ((900000, True), (899999, False)):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, csprof, run
+from support.checks import check
 
 pytestmark = pytest.mark.install
 COMPILES = re.compile(r" -c .*queries\.c")
@@ -50,6 +51,7 @@ def code_of(binary):
     [
         ("clang-22", "Ninja", "queries.prof", "--text"),
         ("gcc", "Unix Makefiles", "queries.afdo", "--gcc"),
+        ("gcc-11", "Ninja", "queries.afdo", "--gcc"),
     ],
 )
 def test_builds_follow_the_profile(installed, compiler, generator, name, form):
@@ -57,10 +59,11 @@ def test_builds_follow_the_profile(installed, compiler, generator, name, form):
     example = ROOT / "examples" / "cmake"
     configure(installed, example, f"-G{generator}", f"-DCMAKE_C_COMPILER={compiler}", out=out)
     binary, profile = Path(out, "queries"), Path(out, name)
-    make("--target", "queries-train", out=out)
+    assert "--precise" in make("--target", "queries-train", out=out)
     plain, answer = code_of(binary), run(binary, "10").stdout
 
-    make(out=out)
+    output = make(out=out)
+    assert "csprof-check" in output and "Warning" not in output
     assert code_of(binary) != plain and run(binary, "10").stdout == answer
     assert not COMPILES.search(make(out=out))
 
@@ -93,6 +96,66 @@ def test_a_shared_library_is_trained_through_a_program(installed):
     plain = code_of("out/libwork.so")
     make()
     assert code_of("out/libwork.so") != plain
+
+
+CLANG = ("-GNinja", "-DCMAKE_C_COMPILER=clang-22", "-DCMAKE_CXX_COMPILER=clang++-22")
+
+
+def test_a_committed_profile_fits_another_checkout_until_the_source_changes(installed):
+    write_project("csprof_optimize(app LIBRARIES work PROFILE app.prof COMMAND app 1500)")
+    configure(installed, "project", *CLANG, out="project/out")
+    make("--target", "app-train", out="project/out")
+    assert ".__uniq." in csprof("merge", "--text", "project/app.prof").stdout
+
+    shutil.copytree("project", "moved", ignore=shutil.ignore_patterns("out"))
+    configure(installed, "moved", *CLANG)
+    assert "Warning" not in make()
+    assert check("moved/app.prof", "out/app")["fit"] == 100
+
+    source = Path("moved/queries.c")
+    source.write_text(source.read_text().replace("run_plan", "follow_plan"))
+    output = make()
+    assert "the profile of app fails its check" in output and "app-train" in output
+    assert re.search(r"gone +run_plan", output)
+
+
+@pytest.mark.parametrize(("mode", "kept"), [("software", False), ("hardware", True)])
+def test_frame_pointers_are_kept_only_for_a_mode_that_needs_them(installed, mode, kept):
+    write_project(f"csprof_optimize(app RECORD_FLAGS --mode={mode})")
+    configure(installed, "project", *CLANG)
+    assert ("-fno-omit-frame-pointer" in Path("out/build.ninja").read_text()) is kept
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_one_run_trains_a_program_with_its_shared_libraries(installed, generator):
+    """`outer` is in a folder of its own and holds the static `work`. Nothing calls `idle`."""
+    write_project("""set_target_properties(work PROPERTIES POSITION_INDEPENDENT_CODE ON)
+        add_subdirectory(outer)
+        add_library(idle SHARED idle.c)
+        set_target_properties(app PROPERTIES LINK_LIBRARIES "outer;idle")
+        csprof_optimize(app LIBRARIES outer work idle COMMAND app 1500)""")
+    Path("project/idle.c").write_text("int idle(void) { return 0; }\n")
+    Path("project/outer").mkdir()
+    Path("project/outer/outer.c").write_text("int work(int, char **);\nvoid *keep = work;\n")
+    Path("project/outer/CMakeLists.txt").write_text(
+        "add_library(outer SHARED outer.c)\ntarget_link_libraries(outer PRIVATE work)\n"
+    )
+    configure(installed, "project", f"-G{generator}")
+    output = " ".join(make("--target", "app-train").split())
+    assert "saw none of idle" in output and re.search("saw (almost )?none of app", output)
+    assert "none of outer" not in output
+    plain = code_of("out/outer/libouter.so")
+    assert "-DNAME=outer" in make()
+    assert code_of("out/outer/libouter.so") != plain
+    assert check("out/app.outer.afdo", "out/outer/libouter.so")["built_with_profile"]
+    assert "csprof-check.cmake" not in make()
+
+
+def test_training_that_misses_its_target_says_so(installed):
+    write_project("csprof_optimize(app COMMAND app 1500)")
+    configure(installed, "project", "-GNinja", "-DBUILD_SHARED_LIBS=ON")
+    result = run("cmake", "--build", "out", "--target", "app-train", check=False)
+    assert "saw almost none of app" in result.stdout + result.stderr
 
 
 @pytest.mark.parametrize(
