@@ -67,7 +67,9 @@ def test_a_profile_outlives_the_version_of_its_crate(mangling):
     first, after_upgrade = re.findall(r"```sh\n(.*?)```", section, re.S)
     if mangling == "legacy":
         first, after_upgrade = (
-            script.replace("=v0", "=legacy -Zunstable-options").replace("check", "check --min-fit=50")
+            script.replace("=v0", "=legacy -Zunstable-options").replace(
+                "check", "check --min-fit=50"
+            )
             for script in (first, after_upgrade)
         )
     exports = "".join(re.findall(r"(?m)^export .*\n", first))
@@ -86,6 +88,11 @@ def test_a_profile_outlives_the_version_of_its_crate(mangling):
 
     write_crate("0.1.1", SOURCE.replace("-> u64 {\n", "-> u64 {\n    std::hint::black_box(1);\n"))
     type_in(exports + "cargo build --release")
-    changed = [name for name, cause in causes(check("app.prof", BINARY)).items() if cause == "changed"]
+    changed = [
+        name for name, cause in causes(check("app.prof", BINARY)).items() if cause == "changed"
+    ]
     assert sorted(re.search("steps|spread|$", name)[0] for name in changed) == [
-        "spread", "spread", "steps"]
+        "spread",
+        "spread",
+        "steps",
+    ]
