@@ -131,6 +131,8 @@ static struct error *add_misfit(struct check_job *job, struct misfit misfit)
 static struct error *check_comparable(const struct check_job *job)
 {
     const struct binary_info *info = binary_info(job->binary);
+    if (job->profile->probe_based && info->has_probes) // Their descriptors outlast stripping.
+        return NULL;
     TRY(binary_check_usable(job->binary));
     if (job->profile->probe_based || info->has_debug_info)
         return NULL;

@@ -181,6 +181,12 @@ def test_other_binaries_leave_that_open():
     assert "built_with_profile" not in check(write_profile(main=1), build_text(*LINES).binary)
 
 
+def test_probes_are_enough_in_a_stripped_binary():
+    program = build_text(*PROBES)
+    run("strip", program.binary, "-o", "stripped")
+    assert check(generate(program, "--precise"), "stripped")["fit"] == 100
+
+
 def test_mistakes_are_errors_and_no_verdicts():
     write_profile(main=1)
     binary = build_text(*LINES).binary
