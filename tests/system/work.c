@@ -6,7 +6,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#define CALLED static __attribute__((noinline))
+#define CALLED __attribute__((noinline))
+
+// Not static, which would make their names in a profile long and hashed.
+void leaf(unsigned rounds), middle(unsigned rounds), heavy(unsigned rounds), light(unsigned rounds);
 
 static volatile unsigned sink;
 
