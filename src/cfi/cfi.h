@@ -19,7 +19,6 @@ enum {
     CFI_X86_64_SP = 7,
     CFI_X86_64_PC = 16,
     CFI_AARCH64_FP = 29,
-    CFI_AARCH64_LR = 30,
     CFI_AARCH64_SP = 31,
     CFI_REGISTERS = 32, // Rules for higher numbers, the vector registers, are skipped.
 };

@@ -155,7 +155,8 @@ void context_detach(struct context *context)
     parent->children.count--;
 }
 
-void context_clear_samples(struct context *context)
+// Leaves a node with its children and its place in the trie, and nothing else.
+static void context_clear_samples(struct context *context)
 {
     *context = (struct context){.parent = context->parent,
                                 .function = context->function,

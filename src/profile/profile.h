@@ -141,9 +141,6 @@ void context_detach(struct context *context);
 bool profile_attach(struct profile *profile, struct context *parent, struct location call_site,
                     struct context *context);
 
-// Leaves a node with its children and its place in the trie, and nothing else.
-void context_clear_samples(struct context *context);
-
 // Removes a flat context, but not those below it; or a nested one, with its inlinees.
 void profile_remove_record(const struct profile *profile, struct context *context);
 
