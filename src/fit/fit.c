@@ -5,12 +5,13 @@
 #include "profile/lookup_names.h"
 #include "profile/walk.h"
 
-enum { MOST_LINES_TO_VANISH = 4 };
+enum { MOST_LINES_TO_VANISH = 4, FEWEST_CALLS_TO_SEE_A_RETURN = 10, LOOP_FACTOR = 10 };
 
 // What is known of one name of the profile.
 struct judged_name {
     struct shape shape;
     struct offset_range edited;
+    bool returns;
     uint64_t lost[MISFIT_CAUSE_COUNT];
 };
 
@@ -52,9 +53,25 @@ static bool add_line(const struct fit_judge *judge, struct shape *shape, struct 
            (!called || shape_add(shape, at.offset, MARK_CALL, called->id));
 }
 
+// It was called often, or its last line is much colder than a loop before it.
+static bool shows_return(const struct context *context)
+{
+    uint64_t most = 0;
+    uint64_t last = 0;
+    for (uint32_t i = 0; i < context->body.count; i++) {
+        if (context->body.items[i].at.offset < FIRST_FOREIGN_OFFSET) {
+            last = context->body.items[i].count;
+            most = MAX(most, last);
+        }
+    }
+    return context->head >= FEWEST_CALLS_TO_SEE_A_RETURN || last < most / LOOP_FACTOR;
+}
+
 static bool add_to_shape(struct fit_judge *judge, const struct context *context)
 {
-    struct shape *shape = &judge->names.items[context->function->id].shape;
+    struct judged_name *name = &judge->names.items[context->function->id];
+    struct shape *shape = &name->shape;
+    name->returns |= shows_return(context);
     bool added = true;
     for (uint32_t i = 0; i < context->body.count; i++)
         added &= add_line(judge, shape, context->body.items[i].at, NULL);
@@ -82,7 +99,8 @@ static struct error *find_edits(struct fit_judge *judge)
             continue;
         shape_settle(&name->shape);
         TRY(outline_shape(judge->outline, function));
-        TRY(shape_find_edit(&name->shape, &function->shape, function->has_symbol, &name->edited));
+        struct shape_trust trust = {function->has_symbol, name->returns};
+        TRY(shape_find_edit(&name->shape, &function->shape, trust, &name->edited));
     }
     return NULL;
 }

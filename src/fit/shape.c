@@ -4,7 +4,8 @@
 
 // What a mark that is found counts, against the price of supposing an edit.
 enum { WORTH_OF_CODE = 2, WORTH_OF_BRANCH = 2, WORTH_OF_CALL = 5, WORTH_OF_END = 2 };
-enum { PRICE_OF_EDIT = 4 };
+// At the lower price, the last line alone can show an edit.
+enum { PRICE_OF_EDIT = 4, PRICE_IF_ENDS_ARE_KNOWN = 3 };
 
 enum { MAX_SHIFT = 250 };           // Lines. Beyond it, the function seems to be rewritten.
 enum { FEWEST_LINES_TO_JUDGE = 4 }; // A smaller function may lose most lines to the optimizer.
@@ -97,6 +98,7 @@ static struct alignment better(struct alignment first, struct alignment second)
 
 struct aligner {
     const struct shape *profiled, *built;
+    int price;
     // The best alignment whose last pair is so far apart, with MAX_SHIFT for not at all.
     struct alignment by_shift[2 * MAX_SHIFT + 1];
     // By a line of the binary: the best whose last pair has that line.
@@ -118,7 +120,7 @@ static void align_line(struct aligner *aligner, struct shape line, bool is_last)
         struct shape other = take_line(built, &next);
         uint32_t place = other.items->offset;
         struct alignment *along = &aligner->by_shift[MAX_SHIFT + place - offset];
-        *along = better(*along, (struct alignment){before.score - PRICE_OF_EDIT, before.moved});
+        *along = better(*along, (struct alignment){before.score - aligner->price, before.moved});
         along->score += worth_of_common_marks(line, other);
         along->score += is_last && next == built->count ? WORTH_OF_END : 0;
         if (place != offset)
@@ -131,11 +133,11 @@ static void align_line(struct aligner *aligner, struct shape line, bool is_last)
 }
 
 static struct error *find_moved_lines(const struct shape *profiled, const struct shape *built,
-                                      struct offset_range *moved)
+                                      int price, struct offset_range *moved)
 {
-    struct aligner aligner = {.profiled = profiled, .built = built};
+    struct aligner aligner = {.profiled = profiled, .built = built, .price = price};
     for (size_t i = 0; i < COUNT_OF(aligner.by_shift); i++)
-        aligner.by_shift[i].score = i == MAX_SHIFT ? 0 : -PRICE_OF_EDIT;
+        aligner.by_shift[i].score = i == MAX_SHIFT ? 0 : -price;
     TRY_ALLOC(VEC_RESIZE(&aligner.by_end, VEC_LAST(built).offset + 1U));
     for (size_t next = 0; next < profiled->count;) {
         struct shape line = take_line(profiled, &next);
@@ -159,13 +161,15 @@ static bool seems_rewritten(const struct shape *profiled, const struct shape *bu
 }
 
 struct error *shape_find_edit(const struct shape *profiled, const struct shape *built,
-                              bool is_whole, struct offset_range *edited)
+                              struct shape_trust trust, struct offset_range *edited)
 {
     *edited = (struct offset_range){0};
     if (!built->count)
         return NULL;
-    if (!is_whole || !seems_rewritten(profiled, built))
-        return find_moved_lines(profiled, built, edited);
-    edited->end = FIRST_FOREIGN_OFFSET;
-    return NULL;
+    if (trust.has_own_code && seems_rewritten(profiled, built)) {
+        edited->end = FIRST_FOREIGN_OFFSET;
+        return NULL;
+    }
+    int price = trust.has_own_code && trust.returns ? PRICE_IF_ENDS_ARE_KNOWN : PRICE_OF_EDIT;
+    return find_moved_lines(profiled, built, price, edited);
 }

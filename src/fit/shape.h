@@ -52,7 +52,12 @@ static inline bool offset_range_holds(struct offset_range range, uint32_t offset
     return offset >= range.start && offset < range.end;
 }
 
+// Reasons to expect that shapes lack few lines.
+struct shape_trust {
+    bool has_own_code; // The binary has a copy that is not inlined, so less is optimized away.
+    bool returns;      // The profile saw it return, and so has its last line.
+};
+
 // Finds the lines of `profiled` that stand elsewhere, or nowhere, in `built`; mostly none.
-// `is_whole` says that the binary has a copy that is not inlined, of which less is optimized away.
 MUST_CHECK struct error *shape_find_edit(const struct shape *profiled, const struct shape *built,
-                                         bool is_whole, struct offset_range *edited);
+                                         struct shape_trust trust, struct offset_range *edited);

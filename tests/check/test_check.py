@@ -79,6 +79,17 @@ def test_edited_functions_are_named(recipe):
 
 
 @pytest.mark.parametrize("recipe", ["lines", "gcc"])
+def test_an_edit_inside_a_small_loop_is_noticed(recipe):
+    compiler, flags, gen_flags = RECIPES[recipe]
+    flags = (*flags, *["-fno-unique-internal-linkage-names"] * (recipe == "lines"))
+    generate(build_text(*flags, compiler=compiler), "--precise", *gen_flags)
+    line = "            last = hash;\n"
+    longer = line + "        if (hash == 7) last = 0;\n"
+    edited = build_text(*flags, compiler=compiler, edit=lambda text: text.replace(line, longer))
+    assert causes(check("app.prof", edited.binary)) == {"hash_text": "changed"}
+
+
+@pytest.mark.parametrize("recipe", ["lines", "gcc"])
 def test_lines_between_functions_change_nothing(recipe):
     compiler, flags, gen_flags = RECIPES[recipe]
     flags = (*flags, *["-fno-unique-internal-linkage-names"] * (recipe == "lines"))
