@@ -1,5 +1,7 @@
 #include "burst/memory.h"
 
+#include "base/numbers.h"
+
 #include <string.h>
 #include <sys/uio.h>
 
@@ -17,8 +19,7 @@ static bool copy_clock_page(const struct program *program, uint64_t address, voi
 static bool copy_page(const struct program *program, uint64_t address, void *copy)
 {
     struct iovec to = {copy, PAGE}, from = {(void *)address, PAGE};
-    return SYSTEM_CALL(process_vm_readv, program->tid, (long)&to, 1, (long)&from, 1) == PAGE ||
-           copy_clock_page(program, address, copy);
+    return SYSTEM_CALL(process_vm_readv, program->tid, (long)&to, 1, (long)&from, 1) == PAGE;
 }
 
 static bool can_write(struct memory *memory, uint64_t address)
@@ -29,12 +30,69 @@ static bool can_write(struct memory *memory, uint64_t address)
     return writable;
 }
 
+static void forget_fetched(struct memory *memory)
+{
+    for (size_t i = 0; i < FAVOURITE_SLOTS; i++)
+        memory->favourites[i].copy = 0;
+}
+
 void memory_reset(struct memory *memory, struct program *program)
 {
     while (memory->page_count)
         memory->slots[memory->used_slots[--memory->page_count]] = (struct page){0};
     memory->copy_count = 0;
     memory->program = program;
+    forget_fetched(memory);
+}
+
+// A page gains for each burst that uses it and loses for every burst, so that it stays a favourite
+// if over a third of them do.
+enum { USE_SCORE = 3, FAVOURITE_SCORE = 5, HIGHEST_SCORE = 12 };
+
+// One call for many pages costs a third of a call for each. It stops at a page that has gone.
+void memory_fetch_favourites(struct memory *memory)
+{
+    struct iovec from[MOST_FETCHED];
+    struct favourite *fetched[MOST_FETCHED];
+    long count = 0;
+    for (struct favourite *f = memory->favourites; f < memory->favourites + FAVOURITE_SLOTS; f++) {
+        if (f->score >= FAVOURITE_SCORE && count < MOST_FETCHED) {
+            from[count] = (struct iovec){(void *)f->address, PAGE};
+            fetched[count++] = f;
+        }
+        f->score = (int8_t)MAX(f->score - 1, 0);
+    }
+    struct iovec to = {memory->copies, (size_t)count * PAGE};
+    long size =
+        count ? SYSTEM_CALL(process_vm_readv, memory->program->tid, (long)&to, 1, (long)from, count)
+              : 0;
+    memory->copy_count = (size_t)MAX(size, 0) / PAGE;
+    for (size_t i = 0; i < memory->copy_count && i < (size_t)count; i++)
+        fetched[i]->copy = (uint8_t)(i + 1);
+    if (memory->copy_count < (size_t)count)
+        fetched[memory->copy_count]->score = 0;
+}
+
+// The copy of a page that the burst has not used yet, or NULL.
+static uint8_t *first_use(struct memory *memory, uint64_t address)
+{
+    struct favourite *f = &memory->favourites[hash_mix(0, address) % FAVOURITE_SLOTS];
+    uint8_t *copy = f->address == address && f->copy ? memory->copies[f->copy - 1] : NULL;
+    if (!copy) {
+        if (memory->copy_count == MEMORY_PAGES)
+            return NULL;
+        copy = memory->copies[memory->copy_count];
+        if (!copy_page(memory->program, address, copy))
+            return copy_clock_page(memory->program, address, copy)
+                       ? memory->copies[memory->copy_count++]
+                       : NULL;
+        memory->copy_count++;
+    }
+    if (f->address != address && f->score < USE_SCORE && !f->copy)
+        *f = (struct favourite){.address = address};
+    if (f->address == address)
+        *f = (struct favourite){address, (int8_t)MIN(f->score + USE_SCORE, HIGHEST_SCORE), 0};
+    return copy;
 }
 
 static uint8_t *copy_of(const struct page *page)
@@ -42,13 +100,13 @@ static uint8_t *copy_of(const struct page *page)
     return (uint8_t *)(page->readable - (PAGE - 1) + page->to_copy);
 }
 
-// One call for many pages costs a third of a call for each.
 bool memory_refresh(struct memory *memory)
 {
     enum { MOST_REFRESHED = MEMORY_PAGES / 2 };
     struct iovec to[MOST_REFRESHED], from[MOST_REFRESHED];
     long count = 0;
-    for (size_t i = 0; memory->copy_count <= MOST_REFRESHED && i < memory->page_count; i++) {
+    forget_fetched(memory);
+    for (size_t i = 0; memory->page_count <= MOST_REFRESHED && i < memory->page_count; i++) {
         const struct page *page = &memory->slots[memory->used_slots[i]];
         uint64_t address = page->readable - (PAGE - 1);
         if (!page->holds_code && !copy_clock_page(memory->program, address, copy_of(page))) {
@@ -76,11 +134,10 @@ static struct page *find_page(struct memory *memory, uint64_t address, bool writ
         slot = (slot + 1) % MEMORY_SLOTS;
     struct page *page = &memory->slots[slot];
     if (!page->readable) {
-        if (memory->copy_count == MEMORY_PAGES ||
-            !copy_page(memory->program, name - (PAGE - 1), memory->copies[memory->copy_count]))
+        const uint8_t *copy = first_use(memory, name - (PAGE - 1));
+        if (!copy)
             return NULL;
-        page->readable = name;
-        give_next_copy(memory, page);
+        *page = (struct page){.readable = name, .to_copy = (uint64_t)copy - (name - (PAGE - 1))};
         memory->used_slots[memory->page_count++] = (uint16_t)slot;
     }
     if (write && !page->writable) {

@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { MEMORY_PAGES = 256, MEMORY_SLOTS = 1024 };
+enum { MEMORY_PAGES = 256, MEMORY_SLOTS = 1024, MOST_FETCHED = 96, FAVOURITE_SLOTS = 512 };
 
 // A page is named by the address of its last byte, which is never 0. machine.S reads this table.
 struct page {
@@ -19,17 +19,28 @@ struct page {
     bool holds_code;
 };
 
+// A page that recent bursts have used.
+struct favourite {
+    uint64_t address;
+    int8_t score;
+    uint8_t copy; // If it was fetched for this burst and is not in use yet: that copy, plus one.
+};
+
 struct memory {
     struct page slots[MEMORY_SLOTS]; // By page number, with linear probing.
     struct program *program;
     struct vectors *vectors;
     size_t page_count, copy_count;
     uint16_t used_slots[MEMORY_PAGES];
+    struct favourite favourites[FAVOURITE_SLOTS];
     _Alignas(PAGE) uint8_t copies[MEMORY_PAGES][PAGE];
 };
 
 // Forgets every copy.
 void memory_reset(struct memory *memory, struct program *program);
+
+// Copies the pages that many recent bursts have used, all in one call. Only after a reset.
+void memory_fetch_favourites(struct memory *memory);
 
 // Copies the pages of data again, after the real thread has run. False if all were forgotten.
 bool memory_refresh(struct memory *memory);

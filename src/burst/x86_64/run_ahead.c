@@ -238,6 +238,7 @@ static bool prepare(struct runner *r, const struct thread_state *thread)
     r->blocks.burst += !r->w->runs || !memory_refresh(&r->w->memory);
     if (!r->w->runs++) {
         r->unwind_retries = 0;
+        memory_fetch_favourites(&r->w->memory);
         if (follows_untimed_instruction(r, pc))
             return false;
     } else if (pc == r->resume_pc && thread->registers.rsp == r->resume_sp) {

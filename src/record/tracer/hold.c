@@ -58,6 +58,13 @@ enum stop_kind hold_wait(struct hold *hold, uint64_t nanoseconds)
     return hold->stop;
 }
 
+const struct thread_state *hold_state(struct hold *hold)
+{
+    if (!hold->has_state && hold->stop > STOP_GONE)
+        hold->has_state = cpu_read_thread(hold->tid, &hold->state);
+    return hold->has_state ? &hold->state : NULL;
+}
+
 void hold_drop_signal(struct hold *hold)
 {
     waitid(P_PID, (id_t)hold->tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
@@ -72,6 +79,7 @@ static void let_run(struct hold *hold, enum __ptrace_request request)
     hold->cost += clock_ns(CLOCK_THREAD_CPUTIME_ID) - hold->stopped_at + STOP_COST;
     hold->stop = STOP_NONE;
     hold->signal = 0;
+    hold->has_state = false;
 }
 
 void hold_resume(struct hold *hold, bool at_calls)

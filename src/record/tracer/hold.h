@@ -22,12 +22,17 @@ struct hold {
     int signal;                // That the thread is to get when it goes on, or 0.
     uint64_t stopped_at;       // On our thread's CPU clock.
     uint64_t cost;             // The nanoseconds that the thread has lost.
+    bool has_state;
+    struct thread_state state;
 };
 
 // Does not disturb the thread. False, with errno, if it is refused.
 bool hold_seize(struct hold *hold);
 
 enum stop_kind hold_wait(struct hold *hold, uint64_t nanoseconds);
+
+// The registers as they were when the thread stopped. NULL if it is not, or runs 32-bit code.
+const struct thread_state *hold_state(struct hold *hold);
 
 // Takes away the signal that the thread has stopped for, even if we are killed next.
 void hold_drop_signal(struct hold *hold);

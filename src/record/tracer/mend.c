@@ -50,18 +50,17 @@ static bool make_call(struct hold *hold, const struct thread_state *thread,
     while (next_stop(hold) != STOP_CALL)
         if (hold->stop != STOP_SIGNAL || find_wakers(hold) == REAL_SIGNAL)
             return false;
-    struct thread_state after;
-    return next_stop(hold) == STOP_CALL && cpu_read_thread(hold->tid, &after) &&
-           cpu_returning_call(&after, call);
+    return next_stop(hold) == STOP_CALL && hold_state(hold) &&
+           cpu_returning_call(&hold->state, call);
 }
 
 // Has the thread move the rest, piece by piece, and gives it the sum as the one call's result.
-static void finish_transfer(struct hold *hold, const struct thread_state *thread,
-                            struct transfer *transfer)
+static void finish_transfer(struct hold *hold, struct transfer *transfer)
 {
+    const struct thread_state thread = hold->state;
     struct system_call rest;
     for (size_t size; (size = transfer_next_call(transfer, &rest));) {
-        if (!make_call(hold, thread, &rest))
+        if (!make_call(hold, &thread, &rest))
             break;
         transfer->done += rest.result > 0 ? (size_t)rest.result : 0;
         bool was_woken = rest.result >= 0 || rest.result == -EINTR || is_restarting(rest.result);
@@ -69,7 +68,7 @@ static void finish_transfer(struct hold *hold, const struct thread_state *thread
             break;
     }
     transfer_end(transfer);
-    cpu_return_from_call(hold->tid, thread, (long)transfer->done);
+    cpu_return_from_call(hold->tid, &thread, (long)transfer->done);
 }
 
 bool mend_stop(struct hold *hold, bool interrupted)
@@ -79,26 +78,26 @@ bool mend_stop(struct hold *hold, bool interrupted)
         hold_wait(hold, WAKING_TIME);
     if (hold->stop == STOP_EXEC)
         repeat_privileged_exec(hold);
-    struct thread_state thread;
+    const struct thread_state *thread = hold_state(hold);
     struct system_call call;
-    if (hold->stop <= STOP_GONE || hold->stop == STOP_EXEC || !cpu_read_thread(hold->tid, &thread))
+    if (!thread || hold->stop == STOP_EXEC)
         return false;
-    if (!cpu_returning_call(&thread, &call))
+    if (!cpu_returning_call(thread, &call))
         return true;
     // These two have done their work even so.
     if (call.result == -EINTR && call.number != SYS_close && call.number != SYS_dup3) {
         enum wakers wakers = find_wakers(hold);
         if (wakers == IGNORED_SIGNALS || (wakers == NO_SIGNAL && interrupted))
-            cpu_return_from_call(hold->tid, &thread, -RESTART_UNLESS_HANDLED);
+            cpu_return_from_call(hold->tid, thread, -RESTART_UNLESS_HANDLED);
         return false;
     }
     struct transfer transfer;
     if (!transfer_begin(&transfer, hold->tid, &call,
-                        cpu_innermost_frame(&thread).registers[CPU_CFI_SP]))
+                        cpu_innermost_frame(thread).registers[CPU_CFI_SP]))
         return !is_restarting(call.result);
     enum wakers wakers = find_wakers(hold);
     if (wakers == REAL_SIGNAL || (wakers == NO_SIGNAL && !interrupted))
         return true;
-    finish_transfer(hold, &thread, &transfer);
+    finish_transfer(hold, &transfer);
     return false;
 }

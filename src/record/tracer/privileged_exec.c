@@ -67,13 +67,12 @@ void repeat_privileged_exec(struct hold *hold)
     if (!geteuid() || !after || !names_file(hold->tid, name, &file))
         return;
     hold_resume(hold, true);
-    struct thread_state thread;
-    if (hold_wait(hold, PATIENCE) != STOP_CALL || !cpu_read_thread(hold->tid, &thread))
+    if (hold_wait(hold, PATIENCE) != STOP_CALL || !hold_state(hold))
         return;
     // The stack holds the number of arguments, then those and the environment, each ended by NULL.
-    uint64_t sp = cpu_innermost_frame(&thread).registers[CPU_CFI_SP], count;
+    uint64_t sp = cpu_innermost_frame(&hold->state).registers[CPU_CFI_SP], count;
     if (proc_peek(hold->tid, sp, &count, sizeof count))
-        cpu_start_call(hold->tid, &thread, after,
+        cpu_start_call(hold->tid, &hold->state, after,
                        &(struct system_call){SYS_execve, {name, sp + 8, sp + 8 * (count + 2)}, 0});
     hold->stop = STOP_EXEC;
 }

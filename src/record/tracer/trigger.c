@@ -109,7 +109,8 @@ static void collect_late_signal(struct hold *hold, pid_t pid, int event)
 
 // If the period ran out in the kernel, the event tried again. Such a stop would favour the code
 // that follows slow system calls.
-static enum trigger_outcome stop_by_event(struct hold *hold, pid_t pid, int event)
+static enum trigger_outcome stop_by_event(struct trigger *trigger, struct hold *hold, pid_t pid,
+                                          int event)
 {
     ioctl(event, PERF_EVENT_IOC_REFRESH, 1);
     bool was_running = hold_wait(hold, RUNNING_WAIT) || time_on(event);
@@ -118,11 +119,13 @@ static enum trigger_outcome stop_by_event(struct hold *hold, pid_t pid, int even
     uint64_t ran = time_on(event);
     hold->cost += ran ? EVENT_COST : 0;
     bool ours = is_our_signal(hold, event);
-    close(event);
-    if (ours)
+    if (ours) {
         hold_drop_signal(hold);
-    else
+        trigger->spent = event;
+    } else {
+        close(event);
         collect_late_signal(hold, pid, event);
+    }
     if (mend_stop(hold, ours) && ours && was_running && ran < 2 * EVENT_PERIOD)
         return TRIGGER_IN_USER_TIME;
     return was_running ? TRIGGER_MISSED : TRIGGER_NOT_RUNNING;
@@ -151,18 +154,25 @@ static bool can_be_signalled(pid_t tid)
            (!stat(path, &file) && file.st_uid == geteuid());
 }
 
-enum trigger_outcome trigger_stop(const struct trigger *trigger, struct hold *hold, pid_t pid)
+enum trigger_outcome trigger_stop(struct trigger *trigger, struct hold *hold, pid_t pid)
 {
     int event =
         trigger->keep_alive >= 0 && can_be_signalled(hold->tid) ? open_event(hold->tid) : -1;
     if (event >= 0 && !fcntl(event, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, hold->tid}) &&
         send_on_change(event, SIGSTOP)) {
         aim_rescue(trigger, pid);
-        enum trigger_outcome outcome = stop_by_event(hold, pid, event);
+        enum trigger_outcome outcome = stop_by_event(trigger, hold, pid, event);
         aim_rescue(trigger, 0);
         return outcome;
     }
     if (event >= 0)
         close(event);
     return CPU_RUNS_AHEAD ? stop_by_interrupt(hold) : TRIGGER_MISSED;
+}
+
+void trigger_clear(struct trigger *trigger)
+{
+    if (trigger->spent >= 0)
+        close(trigger->spent);
+    trigger->spent = -1;
 }

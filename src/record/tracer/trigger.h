@@ -12,10 +12,11 @@
 
 struct trigger {
     int keep_alive; // An event on ourselves, or -1 if there may be none.
+    int spent;      // An event that has run out and is not closed yet, or -1.
     int rescue[2];  // The pipe.
 };
 
-#define TRIGGER_CLOSED {-1, {-1, -1}}
+#define TRIGGER_CLOSED {-1, -1, {-1, -1}}
 
 void trigger_init(struct trigger *trigger);
 void trigger_deinit(struct trigger *trigger);
@@ -30,4 +31,7 @@ enum trigger_outcome {
 };
 
 // Whatever the outcome, the hold may then be released.
-enum trigger_outcome trigger_stop(const struct trigger *trigger, struct hold *hold, pid_t pid);
+enum trigger_outcome trigger_stop(struct trigger *trigger, struct hold *hold, pid_t pid);
+
+// To be called after the release, as closing an event would hold the thread a third longer.
+void trigger_clear(struct trigger *trigger);

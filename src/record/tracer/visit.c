@@ -50,18 +50,19 @@ static bool can_pass(long call)
     }
 }
 
-static bool pass_call(struct hold *hold, struct thread_state *thread)
+static bool pass_call(struct hold *hold)
 {
     hold_resume(hold, true);
     if (hold_wait(hold, ENTRY_WAIT) == STOP_CALL) {
         hold_resume(hold, true);
         hold_wait(hold, CALL_WAIT);
     }
-    return mend_stop(hold, false) && hold->stop == STOP_CALL && cpu_read_thread(hold->tid, thread);
+    return mend_stop(hold, false) && hold->stop == STOP_CALL;
 }
 
-static void take_burst(struct thread_visit *visit, struct thread_state *thread, bool in_user_time)
+static void take_burst(struct thread_visit *visit, bool in_user_time)
 {
+    const struct thread_state *thread = &visit->hold.state;
     // A whole number of copies, and the rest of the weight in the length.
     double copies = CPU_RUNS_AHEAD ? fmax(floor(visit->weight), 1) : visit->weight;
     struct burst_length length = {(int64_t)((double)BURST_TIME * visit->weight / copies),
@@ -73,7 +74,7 @@ static void take_burst(struct thread_visit *visit, struct thread_state *thread, 
     for (unsigned call = 1; end == BURST_AT_SYSTEM_CALL; call++) {
         if (call > last_call)
             return;
-        if (!can_pass(burst_system_call(visit->workspace)) || !pass_call(&visit->hold, thread))
+        if (!can_pass(burst_system_call(visit->workspace)) || !pass_call(&visit->hold))
             break;
         double times = fmax(call / (double)CERTAIN_CALLS, 1);
         end = burst_run(visit->workspace, thread, round_by_chance(visit, copies * times));
@@ -93,11 +94,11 @@ static void *hold_and_sample(void *argument)
     }
     enum trigger_outcome outcome = trigger_stop(visit->trigger, &visit->hold, visit->pid);
     visit->was_running = outcome != TRIGGER_NOT_RUNNING && visit->hold.stop != STOP_GONE;
-    struct thread_state thread;
-    visit->other_code = visit->hold.stop > STOP_GONE && !cpu_read_thread(visit->hold.tid, &thread);
+    visit->other_code = visit->hold.stop > STOP_GONE && !hold_state(&visit->hold);
     if (outcome >= TRIGGER_IN_USER_TIME && !visit->other_code)
-        take_burst(visit, &thread, outcome == TRIGGER_IN_USER_TIME);
+        take_burst(visit, outcome == TRIGGER_IN_USER_TIME);
     hold_release(&visit->hold);
+    trigger_clear(visit->trigger);
     return NULL;
 }
 

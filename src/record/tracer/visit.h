@@ -8,7 +8,7 @@
 enum { BURST_TIME = 8000 }; // For a weight of 1: some 800 branches.
 
 struct thread_visit {
-    const struct trigger *trigger;
+    struct trigger *trigger;
     struct workspace *workspace;
     struct program *program;
     struct call_time call_time;
