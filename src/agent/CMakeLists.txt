@@ -12,7 +12,7 @@ set_target_properties(csprof_agent PROPERTIES C_VISIBILITY_PRESET hidden
                                               LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(csprof_agent PRIVATE ..)
 target_compile_options(csprof_agent PRIVATE -O2 -mgeneral-regs-only -fno-strict-aliasing
-                                            -U_FORTIFY_SOURCE -fno-stack-protector)
+                                            -U_FORTIFY_SOURCE -fno-stack-protector -fno-builtin-bcmp)
 set_source_files_properties(strings.c PROPERTIES COMPILE_OPTIONS -fno-builtin)
 # It needs no library (libc.h, decoder.h). Lazy binding is not safe in a signal handler.
 target_link_options(csprof_agent PRIVATE -nostdlib LINKER:-z,now LINKER:-z,defs LINKER:--strip-debug)
