@@ -8,8 +8,8 @@ HERE = Path(__file__).parent
 RECORD = "csprof record --budget=20"
 ATTACH = f"work 5000 & {RECORD} -p $! --duration=0.2; status=$?; kill $!; exit $status"
 
-# A set-uid program gets no rights if it starts while it is traced. A budget this large makes that
-# happen to many of these.
+# A set-uid program gets no rights if it starts while it is traced. Where perf events are allowed,
+# a budget this large makes that happen to about half of these.
 RUNS = 60
 SET_UID_LOOP = (
     "WORD=two csprof record --budget=50 -- "

@@ -155,7 +155,7 @@ static void warn_of_quality(const struct production *production)
     if (production->outcome->estimated && samples < ENOUGH_PLAIN_SAMPLES)
         warnings_add(production->job->warnings,
                      "%s: it is estimated from only %" PRIu64 " samples; for a better profile, "
-                     "record for longer or with a higher perf record -F",
+                     "record for longer, or raise csprof record --budget or perf record -F",
                      output, samples);
     if (!production->outcome->estimated && density > 0 && density < wanted)
         warnings_add(production->job->warnings,
