@@ -20,7 +20,7 @@ build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) >/de
 CHECKED := -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_COMPILER=clang-22 -DCSPROF_WERROR=ON
 
 .PHONY: all asan install package demo check test test-install test-asan test-tsan test-spark fuzz
-.PHONY: arm64 test-arm64 test-system lint bench bench-recorder clean
+.PHONY: arm64 test-arm64 test-gcc16 test-system lint bench bench-recorder clean
 
 all:
 	@tools/install-packages build
@@ -83,6 +83,11 @@ test-spark: all
 	@tools/install-packages trace check test spark
 	prefix=$$(tools/conda-package pyspark 4.1 --no-deps) && \
 	    SPARK_HOME=$$prefix/pyspark $(PYTHON) -m pytest tests/spark $(ARGS)
+
+test-gcc16: all
+	@tools/install-packages trace check test
+	tools/conda-package gxx_impl_linux-64 16 >/dev/null
+	$(PYTEST) -m gcc16 $(ARGS)
 
 fuzz: asan
 	@tools/install-packages trace check test

@@ -9,7 +9,8 @@ import pytest
 from support import FRAMES, build, csprof, gcc, run
 
 pytestmark = pytest.mark.more_tools
-VERSIONS = pytest.mark.parametrize("version", [11, 12, 16])
+GCC_16 = pytest.mark.gcc16
+VERSIONS = pytest.mark.parametrize("version", [11, 12, pytest.param(16, marks=GCC_16)])
 FLAGS = ("-O2", "-g", "-fipa-cp-clone", "--param=ipa-cp-eval-threshold=1")
 
 
@@ -39,7 +40,7 @@ def shares(counts, source, mark, unit):
         (12, "-flto"),
         (12, "-gsplit-dwarf"),
         (12, "-gdwarf-4"),
-        (16, "-O2"),
+        pytest.param(16, "-O2", marks=GCC_16),
     ],
 )
 def test_lambdas_overloads_and_constructors(version, flag):
@@ -97,7 +98,7 @@ NAMESAKES = {
 
 
 @pytest.mark.parametrize("lto", [(), ("-flto",)])
-@pytest.mark.parametrize(("version", "other_branch"), [(12, 1), (16, 0)])
+@pytest.mark.parametrize(("version", "other_branch"), [(12, 1), pytest.param(16, 0, marks=GCC_16)])
 def test_static_functions_of_one_name(version, other_branch, lto):
     """Only GCC 16 can tell them apart. Older ones get the sum, in which neither looks cold."""
     program, counts = profile_and_rebuild(version, NAMESAKES, "-O2", "-g", *lto)
@@ -169,7 +170,9 @@ int main(int argc, char **argv) { visit(14 + argc); }
     assert nodes == pytest.approx({"leaf": 1, "inner": 1}, rel=0.2)
 
 
-@pytest.mark.parametrize(("version", "expected"), [(11, 1), (12, 2), (16, 3)])
+@pytest.mark.parametrize(
+    ("version", "expected"), [(11, 1), (12, 2), pytest.param(16, 3, marks=GCC_16)]
+)
 def test_the_version_is_that_of_the_binarys_gcc(version, expected):
     def written(path="profile"):
         return struct.unpack_from("<I", Path(path).read_bytes(), 4)[0]
@@ -183,6 +186,7 @@ def test_the_version_is_that_of_the_binarys_gcc(version, expected):
     assert written() == 2
 
 
+@GCC_16
 def test_gcc_16_gets_the_count_of_a_loop_that_was_unrolled_or_vectorized():
     source = """\
 volatile unsigned sink, length = 256;

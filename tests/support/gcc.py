@@ -18,7 +18,7 @@ _STATEMENT = re.compile(r"^  \[([^\s:]+):(\d+):\d+[^\]]*\] (?!# DEBUG)", re.M)
 
 @cache
 def compiler(version, language="c"):
-    """The command of GCC 11 or 12, from Debian, or of GCC 16, from conda-forge."""
+    """The command of GCC 11 or 12, from Debian, or of GCC 16 for tests marked gcc16."""
     driver = {"c": "gcc", "c++": "g++"}[language]
     if version < 16:
         return f"{driver}-{version}"
