@@ -35,10 +35,10 @@ static bool parse_region(char *line, struct memory_region *out)
     return true;
 }
 
-static void release_images(struct address_space *space)
+static void forget(struct address_space *space, struct mapped_image *mapped)
 {
-    while (space->mapped.count)
-        image_release(space->mapped.items[--space->mapped.count].image);
+    image_release(mapped->image);
+    *mapped = space->mapped.items[--space->mapped.count];
 }
 
 // A file keeps its image for as long as it stays mapped; then its inode may go to another.
@@ -49,10 +49,8 @@ static void release_unmapped(struct address_space *space)
         bool stays = mapped->inode == space->program.vdso;
         for (size_t k = 0; !stays && k < space->regions.count; k++)
             stays = space->regions.items[k].inode == mapped->inode;
-        if (!stays) {
-            image_release(mapped->image);
-            *mapped = space->mapped.items[--space->mapped.count];
-        }
+        if (!stays)
+            forget(space, mapped);
     }
 }
 
@@ -165,6 +163,30 @@ static struct image *open_image(struct address_space *space, const struct memory
     return image ? image : copy_image(space, region);
 }
 
+// Zero if the name leads nowhere.
+static struct stat file_named(const struct memory_region *region)
+{
+    struct stat file;
+    return region->inode && !stat(region->name, &file) ? file : (struct stat){0};
+}
+
+// A library may have been unloaded, rebuilt and loaded again at the same place. If it was written
+// over, even to read its old image could be fatal.
+static bool forget_if_rebuilt(struct address_space *space, const struct memory_region *region)
+{
+    for (size_t i = 0; region->inode && i < space->mapped.count; i++) {
+        struct mapped_image *mapped = &space->mapped.items[i];
+        if (mapped->inode != region->inode)
+            continue;
+        struct stat file = file_named(region);
+        if (!file.st_ino || is_same_file(&file, &mapped->named))
+            return false;
+        forget(space, mapped);
+        return true;
+    }
+    return false;
+}
+
 static const struct image *image_of(struct address_space *space, const struct memory_region *region)
 {
     if (!region->inode && region->start != space->program.vdso)
@@ -175,6 +197,7 @@ static const struct image *image_of(struct address_space *space, const struct me
             return space->mapped.items[i].image;
     if (!VEC_RESERVE(&space->mapped, space->mapped.count + 1))
         return NULL;
+    mapped.named = file_named(region);
     mapped.image = open_image(space, region);
     space->mapped.items[space->mapped.count++] = mapped;
     return mapped.image;
@@ -232,12 +255,12 @@ static bool find_moved_code(struct address_space *space, const struct memory_reg
 static bool find_code(struct program *program, struct memory *memory, uint64_t address,
                       struct segment *out)
 {
-    (void)memory;
     struct address_space *space = (struct address_space *)program;
     const struct memory_region *region = region_at(space, address);
-    bool looks_right = region && region->executable && is_still_mapped(space, region);
+    bool looks_right = region && region->executable && !forget_if_rebuilt(space, region) &&
+                       is_still_mapped(space, region);
     if (!looks_right && freshen(space))
-        region = region_at(space, address);
+        return find_code(program, memory, address, out);
     if (!region || !region->executable)
         return false;
     if (!find_in_file(space, region, address, out) && !find_moved_code(space, region, address, out))
@@ -260,6 +283,7 @@ void address_space_prepare(struct address_space *space, struct images *images, p
 {
     space->program.tid = tid;
     space->is_fresh = false;
+    images_close_unused(images);
     if (!space->images) {
         space->images = images;
         space->program = (struct program){tid, 0, getauxval(AT_SYSINFO_EHDR), find_code, can_write};
@@ -276,7 +300,8 @@ void address_space_prepare(struct address_space *space, struct images *images, p
 
 void address_space_deinit(struct address_space *space)
 {
-    release_images(space);
+    while (space->mapped.count)
+        forget(space, space->mapped.items);
     image_release(space->executable);
     VEC_FREE(&space->mapped);
     VEC_FREE(&space->regions);

@@ -15,6 +15,7 @@ struct memory_region {
 struct mapped_image {
     uint64_t inode;      // Or the address, for the vDSO.
     struct image *image; // NULL if the file is no ELF file, or is out of reach.
+    struct stat named;   // What the mapping's name led to when it was opened.
 };
 
 // A zeroed one is empty.

@@ -74,7 +74,7 @@ static void destroy(struct image *image)
     free(image);
 }
 
-static void close_unused(struct images *images)
+void images_close_unused(struct images *images)
 {
     size_t kept = 0;
     for (size_t i = 0; i < images->all.count; i++) {
@@ -89,7 +89,6 @@ static void close_unused(struct images *images)
 
 static struct image *add(struct images *images, struct input file, struct stat status)
 {
-    close_unused(images);
     struct image *image = malloc(sizeof *image);
     if (!image) {
         input_close(&file);
@@ -102,7 +101,7 @@ static struct image *add(struct images *images, struct input file, struct stat s
     return NULL;
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
+bool is_same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_ino == b->st_ino && a->st_dev == b->st_dev && a->st_size == b->st_size &&
            a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;

@@ -33,6 +33,12 @@ static inline void image_release(struct image *image)
         image->users--;
 }
 
+// Not during a burst, which may still read an image that it has released.
+void images_close_unused(struct images *images);
+
+// And it has not been written to in between.
+bool is_same_file(const struct stat *a, const struct stat *b);
+
 // Sets the fields that follow `is_examined`.
 void image_examine(struct image *image);
 

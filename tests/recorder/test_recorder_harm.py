@@ -1,0 +1,53 @@
+"""Programs that could trip the tracer up, or that it could harm."""
+
+import re
+
+import pytest
+
+from support import build
+from support.recorder import profile_of, record
+
+TRIGGERS = pytest.mark.parametrize("trigger", ["tracer", "interrupter"])
+GENEROUS = ["--budget=30"]
+PRELUDE = """
+    #define _GNU_SOURCE
+    #include <dlfcn.h>
+    #include <pthread.h>
+    #include <signal.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include <time.h>
+    #include <unistd.h>
+    static volatile int sink;
+    __attribute__((noinline)) void work(int n) { while (n--) if (n % 3) sink++; }
+    void work_until(int milliseconds) { while (clock() < milliseconds * 1000) work(300000); }
+    """
+
+
+def program(source):
+    return build({"case.c": PRELUDE + source}, "-O2", "-g", "-w").binary
+
+
+@pytest.mark.parametrize("install", ["cp", "cp --remove-destination"])
+def test_a_library_that_is_rebuilt_and_loaded_again(install):
+    body = """
+        const char padding[%d] = {1};
+        volatile int sink;
+        void %s(void) { for (int i = 0; i < 300000; i++) if (i %% 3) sink++; }"""
+    sizes = {"large": 1 << 20, "small": 9, "third": 9}
+    flags = ["-O2", "-g", "-shared", "-fPIC", "-Wl,--build-id"]
+    libraries = {n: build({f"{n}.c": body % (s, n)}, *flags).binary for n, s in sizes.items()}
+    host = program("""
+        int main(int argc, char **argv) {
+            for (int i = 1; i < argc; i += 2) {
+                system(argv[i]);
+                void *library = dlopen("./the plugin.so", RTLD_NOW);
+                void (*function)(void) = dlsym(library, argv[i + 1]);
+                for (clock_t end = clock() + 60000; clock() < end;) function();
+                dlclose(library);
+            }
+        }""")
+    steps = [(f"{install} {path} 'the plugin.so'", name) for name, path in libraries.items()]
+    record(host, *(word for step in steps for word in step), flags=GENEROUS)
+    for name, path in libraries.items():
+        assert re.search(rf"\[{name}\]:[1-9]", profile_of(path))
