@@ -1,3 +1,6 @@
+// The agent is a library that is preloaded into a program where ptrace cannot be used. A timer
+// calls it there, and it takes the same bursts as the tracer.
+//
 // What happens at each tick of a thread's timer: a burst is run and handed to the recorder.
 #pragma once
 

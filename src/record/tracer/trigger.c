@@ -107,6 +107,14 @@ static void collect_late_signal(struct hold *hold, pid_t pid, int event)
     }
 }
 
+// A kernel without high-resolution timers ends a period only at its next tick.
+static bool is_first_period(uint64_t ran)
+{
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC, &tick);
+    return ran < UINT64_C(2) * EVENT_PERIOD + (uint64_t)tick.tv_nsec;
+}
+
 // If the period ran out in the kernel, the event tried again. Such a stop would favour the code
 // that follows slow system calls.
 static enum trigger_outcome stop_by_event(struct trigger *trigger, struct hold *hold, pid_t pid,
@@ -126,7 +134,7 @@ static enum trigger_outcome stop_by_event(struct trigger *trigger, struct hold *
         close(event);
         collect_late_signal(hold, pid, event);
     }
-    if (mend_stop(hold, ours) && ours && was_running && ran < 2 * EVENT_PERIOD)
+    if (mend_stop(hold, ours) && ours && was_running && is_first_period(ran))
         return TRIGGER_IN_USER_TIME;
     return was_running ? TRIGGER_MISSED : TRIGGER_NOT_RUNNING;
 }

@@ -16,6 +16,7 @@
 #include <sys/syscall.h>
 
 enum {
+    LONGEST_BURST = 4, // In weight. Its first branches cost the most, as their pages are cold.
     CERTAIN_CALLS = 3,
     // In nanoseconds. A thread must not be left as it enters a call, which would be interrupted.
     ENTRY_WAIT = 1000000000,
@@ -64,7 +65,7 @@ static void take_burst(struct thread_visit *visit, bool in_user_time)
 {
     const struct thread_state *thread = &visit->hold.state;
     // A whole number of copies, and the rest of the weight in the length.
-    double copies = CPU_RUNS_AHEAD ? fmax(floor(visit->weight), 1) : visit->weight;
+    double copies = CPU_RUNS_AHEAD ? ceil(visit->weight / LONGEST_BURST) : visit->weight;
     struct burst_length length = {(int64_t)((double)BURST_TIME * visit->weight / copies),
                                   in_user_time ? visit->call_time.in_user_time
                                                : visit->call_time.in_all};
