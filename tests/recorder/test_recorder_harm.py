@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support import build
-from support.recorder import profile_of, record
+from support.recorder import profile_of, record, samples
 
 TRIGGERS = pytest.mark.parametrize("trigger", ["tracer", "interrupter"])
 GENEROUS = ["--budget=30"]
@@ -51,3 +51,18 @@ def test_a_library_that_is_rebuilt_and_loaded_again(install):
     record(host, *(word for step in steps for word in step), flags=GENEROUS)
     for name, path in libraries.items():
         assert re.search(rf"\[{name}\]:[1-9]", profile_of(path))
+
+
+def test_a_blocked_sigcont_stays_pending():
+    binary = program("""
+        int main(void) {
+            sigset_t set;
+            sigfillset(&set);
+            sigprocmask(SIG_BLOCK, &set, NULL);
+            usleep(60000); // Until a visit that has begun is over.
+            kill(getpid(), SIGCONT);
+            work_until(100);
+            sigpending(&set);
+            printf("%d", sigismember(&set, SIGCONT));
+        }""")
+    assert record(binary, flags=GENEROUS).stdout == "1" and samples()

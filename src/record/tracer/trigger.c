@@ -162,10 +162,19 @@ static bool can_be_signalled(pid_t tid)
            (!stat(path, &file) && file.st_uid == geteuid());
 }
 
+// The mere sending of a SIGSTOP would discard it.
+static bool has_sigcont_pending(pid_t tid)
+{
+    struct thread_status status;
+    return proc_thread_status(tid, &status) &&
+           (status.pending_on_thread | status.pending_on_process) >> (SIGCONT - 1) & 1;
+}
+
 enum trigger_outcome trigger_stop(struct trigger *trigger, struct hold *hold, pid_t pid)
 {
-    int event =
-        trigger->keep_alive >= 0 && can_be_signalled(hold->tid) ? open_event(hold->tid) : -1;
+    bool by_event = trigger->keep_alive >= 0 && can_be_signalled(hold->tid) &&
+                    !(CPU_RUNS_AHEAD && has_sigcont_pending(hold->tid));
+    int event = by_event ? open_event(hold->tid) : -1;
     if (event >= 0 && !fcntl(event, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, hold->tid}) &&
         send_on_change(event, SIGSTOP)) {
         aim_rescue(trigger, pid);
