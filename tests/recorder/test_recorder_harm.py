@@ -66,3 +66,23 @@ def test_a_blocked_sigcont_stays_pending():
             printf("%d", sigismember(&set, SIGCONT));
         }""")
     assert record(binary, flags=GENEROUS).stdout == "1" and samples()
+
+
+def test_a_sandbox_that_forbids_restart_syscall():
+    binary = program("""
+        #include <linux/filter.h>
+        #include <linux/seccomp.h>
+        #include <sys/prctl.h>
+        #include <sys/syscall.h>
+        int main(void) {
+            struct sock_filter code[] = {
+                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_restart_syscall, 0, 1),
+                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+            prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+            int failed = prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, code});
+            while (clock() < 200000) work(30000), failed |= usleep(20);
+            printf("%d", failed);
+        }""")
+    assert record(binary, recorder="interrupter", flags=GENEROUS).stdout == "0" and samples()

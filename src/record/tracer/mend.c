@@ -9,14 +9,15 @@
 #include <unistd.h>
 
 // The kernel's own results for a call that is to start again. With the second, it does so unless a
-// handler runs, and else ends with EINTR: just what would have happened without us.
-enum { FIRST_RESTART = 512, RESTART_UNLESS_HANDLED = 514, LAST_RESTART = 516 };
+// handler runs, and else ends with EINTR: just what would have happened without us. The last does
+// the same by another call, restart_syscall, which knows how much of a timeout is left.
+enum { FIRST_RESTART = 512, RESTART_UNLESS_HANDLED = 514, RESTART_BY_OTHER_CALL = 516 };
 
 enum { WAKING_TIME = 200000000, PATIENCE = 1000000000 }; // In nanoseconds.
 
 static bool is_restarting(long result)
 {
-    return result <= -FIRST_RESTART && result >= -LAST_RESTART;
+    return result <= -FIRST_RESTART && result >= -RESTART_BY_OTHER_CALL;
 }
 
 enum wakers { NO_SIGNAL, IGNORED_SIGNALS, REAL_SIGNAL };
@@ -71,6 +72,22 @@ static void finish_transfer(struct hold *hold, struct transfer *transfer)
     cpu_return_from_call(hold->tid, &thread, (long)transfer->done);
 }
 
+static bool has_own_sandbox(pid_t tid)
+{
+    struct thread_status its, ours;
+    return proc_thread_status(tid, &its) && proc_thread_status(getpid(), &ours) &&
+           its.filters > ours.filters;
+}
+
+// A sandbox may kill for restart_syscall, which the program never makes. A timeout that starts
+// afresh is the lesser harm. And close and dup3 have done their work in spite of EINTR.
+static bool needs_repeating(pid_t tid, const struct system_call *call)
+{
+    return call->result == -RESTART_BY_OTHER_CALL
+               ? has_own_sandbox(tid)
+               : call->result == -EINTR && call->number != SYS_close && call->number != SYS_dup3;
+}
+
 bool mend_stop(struct hold *hold, bool interrupted)
 {
     if ((hold->stop == STOP_NONE || hold->signal) && find_wakers(hold) == IGNORED_SIGNALS &&
@@ -84,8 +101,7 @@ bool mend_stop(struct hold *hold, bool interrupted)
         return false;
     if (!cpu_returning_call(thread, &call))
         return true;
-    // These two have done their work even so.
-    if (call.result == -EINTR && call.number != SYS_close && call.number != SYS_dup3) {
+    if (needs_repeating(hold->tid, &call)) {
         enum wakers wakers = find_wakers(hold);
         if (wakers == IGNORED_SIGNALS || (wakers == NO_SIGNAL && interrupted))
             cpu_return_from_call(hold->tid, thread, -RESTART_UNLESS_HANDLED);

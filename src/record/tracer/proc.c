@@ -79,7 +79,7 @@ bool proc_thread_status(pid_t tid, struct thread_status *out)
     uint64_t shared = status_field(text, "\nShdPnd:", 16);
     *out = (struct thread_status){.tracer = (pid_t)status_field(text, "\nTracerPid:", 10),
                                   .user = (uid_t)status_field(text, "\nUid:", 10),
-                                  .pending_on_thread = pending, .pending_on_process = shared,
+                                  .filters = (unsigned)status_field(text, "\nSeccomp_filters:", 10), .pending_on_thread = pending, .pending_on_process = shared,
                                   .deliverable = (pending | shared) &
                                                  ~status_field(text, "\nSigBlk:", 16),
                                   .ignored =

@@ -25,6 +25,7 @@ bool proc_thread_facts(struct buffer *text, pid_t pid, pid_t tid, struct thread_
 struct thread_status {
     pid_t tracer;
     uid_t user;
+    unsigned filters; // Of seccomp.
     uint64_t pending_on_thread, pending_on_process;
     uint64_t deliverable; // Pending on the thread or its process, and not blocked.
     uint64_t ignored;     // Also by default.
