@@ -1,10 +1,13 @@
 """Programs that could trip the tracer up, or that it could harm."""
 
+import os
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from support import build
+from support import CSPROF, build, csprof
 from support.recorder import profile_of, record, samples
 
 TRIGGERS = pytest.mark.parametrize("trigger", ["tracer", "interrupter"])
@@ -86,3 +89,18 @@ def test_a_sandbox_that_forbids_restart_syscall():
             printf("%d", failed);
         }""")
     assert record(binary, recorder="interrupter", flags=GENEROUS).stdout == "0" and samples()
+
+
+def test_a_program_that_uses_up_the_limit_on_threads():
+    binary = program("""
+        #include <sys/resource.h>
+        int main(void) {
+            work_until(100);
+            if (prlimit(getppid(), RLIMIT_NPROC, &(struct rlimit){0, 0}, NULL)) return 1;
+            work_until(400);
+        }""")
+    # The limit does not bind a process whose real user is root, or that has root's capabilities.
+    unbound = ["--ruid=54321", "--bounding-set=-sys_admin,-sys_resource"] * (os.getuid() == 0)
+    words = [*unbound, "env", "LSAN_OPTIONS=detect_leaks=0", CSPROF, "record", *GENEROUS]
+    result = csprof(*words, "--mode=software", binary, program="setpriv")
+    assert "ulimit -u" in result.stderr and samples()

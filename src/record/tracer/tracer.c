@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 // Why some of the CPU time is not recorded.
-enum gap { GAP_REFUSED, GAP_LEAK_CHECKER, GAP_FLOAT_TRAPS, GAP_OTHER_CODE, GAP_COUNT };
+enum gap { GAP_REFUSED, GAP_LEAK_CHECKER, GAP_FLOAT_TRAPS, GAP_OTHER_CODE, GAP_NO_THREAD, GAP_COUNT };
 
 static const char *const gap_messages[GAP_COUNT] = {
     [GAP_REFUSED] = "it is set-uid, not dumpable, another user's or under a debugger; use sudo, or "
@@ -24,6 +24,7 @@ static const char *const gap_messages[GAP_COUNT] = {
     [GAP_FLOAT_TRAPS] = "it ran with floating-point traps on; build without -ffpe-trap or "
                         "feenableexcept, or use --mode=plain",
     [GAP_OTHER_CODE] = "it is 32-bit code; use --mode=plain",
+    [GAP_NO_THREAD] = "csprof could not start a thread; raise the limit on processes (ulimit -u)",
 };
 
 static const double GAP_WORTH_TELLING = 0.05; // Of all the time.
@@ -126,8 +127,10 @@ static struct error *visit_thread(struct tracer *t, const struct running_thread 
         .thread_cpu = t->has_idle_cpu ? seen->facts.cpu : -1,
         .weight = seen->seconds / pace_unit(&t->pace),
         .seed = pace_random(&t->pace)};
-    if (!visit_run(&visit))
-        return error_from_errno("the recorder", "start a thread");
+    if (!visit_run(&visit)) {
+        note_gap(t, GAP_NO_THREAD, seen);
+        return NULL;
+    }
     seen->program->gets_ignored_signals = visit.hold.gets_ignored_signals;
     if (visit.refused && still_runs(t, seen))
         note_gap(t, GAP_REFUSED, seen);

@@ -113,6 +113,5 @@ bool visit_run(struct thread_visit *visit)
     pthread_attr_destroy(&attributes);
     if (!failure)
         pthread_join(worker, NULL);
-    errno = failure;
     return !failure;
 }

@@ -24,5 +24,5 @@ struct thread_visit {
     struct burst_output *burst; // NULL if there is none.
 };
 
-// False, with errno, if there is no thread to be had for it.
+// False if there is no thread to be had for it.
 bool visit_run(struct thread_visit *visit);
