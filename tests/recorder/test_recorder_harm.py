@@ -104,3 +104,22 @@ def test_a_program_that_uses_up_the_limit_on_threads():
     words = [*unbound, "env", "LSAN_OPTIONS=detect_leaks=0", CSPROF, "record", *GENEROUS]
     result = csprof(*words, "--mode=software", binary, program="setpriv")
     assert "ulimit -u" in result.stderr and samples()
+
+
+@TRIGGERS
+def test_a_thread_that_calls_exec_while_another_is_held(trigger):
+    binary = program("""
+        static void *again(void *argv) {
+            char **words = argv;
+            work(400000);
+            words[1]++;
+            execv(words[0], words);
+            abort();
+        }
+        int main(int argc, char **argv) {
+            if (!*argv[1]) return !puts("done");
+            pthread_create(&(pthread_t){0}, NULL, again, argv);
+            for (;;) work(1000);
+        }""")
+    result = record(binary, "x" * 80, recorder=trigger, flags=GENEROUS)
+    assert result.stdout == "done\n" and "not recorded" not in result.stderr

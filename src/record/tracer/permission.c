@@ -79,15 +79,13 @@ const char *tracer_obstacle(void)
                               "allow that in its sandbox";
 }
 
-// Reading memory takes the same right as tracing, and cannot be noticed.
 const char *tracer_attach_obstacle(pid_t pid)
 {
     const char *obstacle = tracer_obstacle();
     if (obstacle)
         return obstacle;
-    char byte;
     struct thread_status status;
-    if (proc_peek(pid, 0, &byte, 1) || errno != EPERM)
+    if (!proc_memory_is_forbidden(pid))
         return NULL;
     if (proc_thread_status(pid, &status) && status.user == geteuid() && yama_scope())
         return "attaching is refused; set the sysctl kernel.yama.ptrace_scope to 0, or run csprof "

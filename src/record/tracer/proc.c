@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -111,4 +112,10 @@ bool proc_poke(pid_t tid, uint64_t address, void *bytes, size_t size)
 {
     struct iovec from = {bytes, size}, to = {(void *)address, size};
     return process_vm_writev(tid, &from, 1, &to, 1, 0) == (ssize_t)size;
+}
+
+bool proc_memory_is_forbidden(pid_t tid)
+{
+    char byte;
+    return !proc_peek(tid, 0, &byte, 1) && errno == EPERM;
 }

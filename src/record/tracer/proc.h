@@ -43,3 +43,6 @@ struct machine_load proc_machine_load(struct buffer *text);
 // Between our memory and a thread's. False, with errno, unless all of it was copied.
 bool proc_peek(pid_t tid, uint64_t address, void *out, size_t size);
 bool proc_poke(pid_t tid, uint64_t address, void *bytes, size_t size);
+
+// Reading memory takes the same right as tracing, and cannot be noticed.
+bool proc_memory_is_forbidden(pid_t tid);

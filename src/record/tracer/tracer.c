@@ -10,6 +10,7 @@
 #include "record/tracer/visit.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -107,12 +108,12 @@ static struct error *write_burst(struct tracer *t, const struct running_thread *
     return NULL;
 }
 
-// A thread that is ending refuses too.
-static bool still_runs(struct tracer *t, const struct running_thread *seen)
+// A thread that is ending refuses too, and so does one that our last visit has not quite left.
+static bool shuts_us_out(pid_t tid)
 {
-    struct thread_facts facts;
-    return proc_thread_facts(&t->text, seen->program->pid, seen->tid, &facts) &&
-           facts.state != 'Z' && facts.state != 'X';
+    struct thread_status status;
+    return proc_memory_is_forbidden(tid) ||
+           (proc_thread_status(tid, &status) && status.tracer && tgkill(getpid(), status.tracer, 0));
 }
 
 static struct error *visit_thread(struct tracer *t, const struct running_thread *seen)
@@ -132,7 +133,7 @@ static struct error *visit_thread(struct tracer *t, const struct running_thread 
         return NULL;
     }
     seen->program->gets_ignored_signals = visit.hold.gets_ignored_signals;
-    if (visit.refused && still_runs(t, seen))
+    if (visit.refused && shuts_us_out(seen->tid))
         note_gap(t, GAP_REFUSED, seen);
     if (!visit.was_running)
         return NULL;
