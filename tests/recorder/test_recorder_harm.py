@@ -123,3 +123,27 @@ def test_a_thread_that_calls_exec_while_another_is_held(trigger):
         }""")
     result = record(binary, "x" * 80, recorder=trigger, flags=GENEROUS)
     assert result.stdout == "done\n" and "not recorded" not in result.stderr
+
+
+def test_attaching_by_the_number_of_a_thread_records_its_process():
+    binary = program("""
+        static void *wait_for_csprof(void *unused) {
+            printf("%d\\n", gettid());
+            fflush(stdout);
+            getchar();
+            return unused;
+        }
+        int main(void) {
+            pthread_t thread;
+            pthread_create(&thread, NULL, wait_for_csprof, NULL);
+            pthread_join(thread, NULL);
+            work_until(100);
+        }""")
+    with subprocess.Popen([binary], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        words = [CSPROF, "record", "--mode=software", *GENEROUS, "-p"]
+        thread = process.stdout.readline().strip()
+        with subprocess.Popen([*words, thread], stderr=subprocess.PIPE) as recorder:
+            assert b"recording" in recorder.stderr.readline()
+            process.stdin.close()
+            assert b"wrote" in recorder.stderr.read()
+    assert "work]:" in profile_of(binary)

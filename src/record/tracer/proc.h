@@ -23,7 +23,7 @@ bool proc_thread_facts(struct buffer *text, pid_t pid, pid_t tid, struct thread_
 
 // Signal N is bit N - 1.
 struct thread_status {
-    pid_t tracer;
+    pid_t process, tracer;
     uid_t user;
     unsigned filters; // Of seccomp.
     uint64_t pending_on_thread, pending_on_process;

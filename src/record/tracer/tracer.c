@@ -205,7 +205,8 @@ static struct error *attach(struct sample_source *source, pid_t pid)
     trigger_init(&t->trigger);
     t->call_time = call_time_measure();
     pace_start(&t->pace, t->options->budget / 100, seconds_now());
-    TRY(census_add(&t->census, pid));
+    struct thread_status status; // top -H shows the numbers of threads.
+    TRY(census_add(&t->census, proc_thread_status(pid, &status) ? status.process : pid));
     return perf_writer_begin(&t->writer);
 }
 
