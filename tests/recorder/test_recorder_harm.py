@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -147,3 +146,17 @@ def test_attaching_by_the_number_of_a_thread_records_its_process():
             process.stdin.close()
             assert b"wrote" in recorder.stderr.read()
     assert "work]:" in profile_of(binary)
+
+
+@TRIGGERS
+def test_a_program_with_a_fast_timer_is_sampled(trigger):
+    binary = program("""
+        #include <sys/time.h>
+        static void tick(int number) { sink++; }
+        int main(void) {
+            signal(SIGALRM, tick);
+            setitimer(ITIMER_REAL, &(struct itimerval){{0, 60}, {0, 60}}, NULL);
+            work_until(200);
+        }""")
+    record(binary, recorder=trigger, flags=GENEROUS)
+    assert len(samples()) > 1000 and "work]:" in profile_of(binary)

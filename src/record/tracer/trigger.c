@@ -115,6 +115,17 @@ static bool is_first_period(uint64_t ran)
     return ran < UINT64_C(2) * EVENT_PERIOD + (uint64_t)tick.tv_nsec;
 }
 
+// A program that gets many signals stops for one of those first. A timer's, or another process's,
+// picks as fair a moment as ours; a fault or a system call does not. Only x86-64 tells of a call.
+static bool is_fair_signal(struct hold *hold)
+{
+    const uint64_t faults = 1U << SIGSEGV | 1U << SIGBUS | 1U << SIGFPE | 1U << SIGILL |
+                            1U << SIGTRAP | 1U << SIGSYS;
+    struct system_call call;
+    return CPU_RUNS_AHEAD && hold->signal && (hold->signal > SIGSYS || !(faults >> hold->signal & 1)) &&
+           hold_state(hold) && !cpu_returning_call(&hold->state, &call);
+}
+
 // If the period ran out in the kernel, the event tried again. Such a stop would favour the code
 // that follows slow system calls.
 static enum trigger_outcome stop_by_event(struct trigger *trigger, struct hold *hold, pid_t pid,
@@ -134,7 +145,8 @@ static enum trigger_outcome stop_by_event(struct trigger *trigger, struct hold *
         close(event);
         collect_late_signal(hold, pid, event);
     }
-    if (mend_stop(hold, ours) && ours && was_running && is_first_period(ran))
+    bool fair = ours || is_fair_signal(hold);
+    if (mend_stop(hold, ours) && fair && was_running && is_first_period(ran))
         return TRIGGER_IN_USER_TIME;
     return was_running ? TRIGGER_MISSED : TRIGGER_NOT_RUNNING;
 }
@@ -145,8 +157,8 @@ static enum trigger_outcome stop_by_interrupt(struct hold *hold)
     bool was_running = hold_wait(hold, RUNNING_WAIT);
     if (!was_running)
         hold_wait(hold, LONGEST_WAIT);
-    bool ours = hold->stop == STOP_INTERRUPT;
-    if (mend_stop(hold, true) && ours && was_running)
+    bool fair = hold->stop == STOP_INTERRUPT || is_fair_signal(hold);
+    if (mend_stop(hold, true) && fair && was_running)
         return TRIGGER_IN_ANY_TIME;
     return was_running ? TRIGGER_MISSED : TRIGGER_NOT_RUNNING;
 }

@@ -53,6 +53,8 @@ static bool can_pass(long call)
 
 static bool pass_call(struct hold *hold)
 {
+    if (hold->signal) // Its handler would run first.
+        return false;
     hold_resume(hold, true);
     if (hold_wait(hold, ENTRY_WAIT) == STOP_CALL) {
         hold_resume(hold, true);
