@@ -1,12 +1,12 @@
 """Programs that could trip the tracer up, or that it could harm."""
 
-import os
 import re
 import subprocess
 
 import pytest
 
 from support import CSPROF, build, csprof
+from support.commands import ROOT
 from support.recorder import profile_of, record, samples
 
 TRIGGERS = pytest.mark.parametrize("trigger", ["tracer", "interrupter"])
@@ -90,19 +90,12 @@ def test_a_sandbox_that_forbids_restart_syscall():
     assert record(binary, recorder="interrupter", flags=GENEROUS).stdout == "0" and samples()
 
 
-def test_a_program_that_uses_up_the_limit_on_threads():
-    binary = program("""
-        #include <sys/resource.h>
-        int main(void) {
-            work_until(100);
-            if (prlimit(getppid(), RLIMIT_NPROC, &(struct rlimit){0, 0}, NULL)) return 1;
-            work_until(400);
-        }""")
-    # The limit does not bind a process whose real user is root, or that has root's capabilities.
-    unbound = ["--ruid=54321", "--bounding-set=-sys_admin,-sys_resource"] * (os.getuid() == 0)
-    words = [*unbound, "env", "LSAN_OPTIONS=detect_leaks=0", CSPROF, "record", *GENEROUS]
-    result = csprof(*words, "--mode=software", binary, program="setpriv")
-    assert "ulimit -u" in result.stderr and samples()
+def test_no_thread_to_be_had_is_a_warning():
+    # Threads are started by clone3, and processes by clone.
+    refuser = build(ROOT / "tests" / "support" / "refuse_call.c", "-DREFUSED=SYS_clone3").binary
+    binary = program("int main(void) { work_until(300); }")
+    result = csprof(CSPROF, "record", "--mode=software", binary, program=refuser)
+    assert re.search(r"warning: .* not recorded.*ulimit -u", result.stderr)
 
 
 @TRIGGERS

@@ -78,14 +78,16 @@ bool proc_thread_status(pid_t tid, struct thread_status *out)
     const char *text = proc_read(&buffer, "%d/status", tid);
     uint64_t pending = status_field(text, "\nSigPnd:", 16);
     uint64_t shared = status_field(text, "\nShdPnd:", 16);
-    *out = (struct thread_status){.process = (pid_t)status_field(text, "\nTgid:", 10), .tracer = (pid_t)status_field(text, "\nTracerPid:", 10),
-                                  .user = (uid_t)status_field(text, "\nUid:", 10),
-                                  .filters = (unsigned)status_field(text, "\nSeccomp_filters:", 10), .pending_on_thread = pending, .pending_on_process = shared,
-                                  .deliverable = (pending | shared) &
-                                                 ~status_field(text, "\nSigBlk:", 16),
-                                  .ignored =
-                                      status_field(text, "\nSigIgn:", 16) |
-                                      (ignored_by_default & ~status_field(text, "\nSigCgt:", 16))};
+    *out = (struct thread_status){
+        .process = (pid_t)status_field(text, "\nTgid:", 10),
+        .tracer = (pid_t)status_field(text, "\nTracerPid:", 10),
+        .user = (uid_t)status_field(text, "\nUid:", 10),
+        .filters = (unsigned)status_field(text, "\nSeccomp_filters:", 10),
+        .pending_on_thread = pending,
+        .pending_on_process = shared,
+        .deliverable = (pending | shared) & ~status_field(text, "\nSigBlk:", 16),
+        .ignored = status_field(text, "\nSigIgn:", 16) |
+                   (ignored_by_default & ~status_field(text, "\nSigCgt:", 16))};
     bool found = *text;
     buffer_deinit(&buffer);
     return found;

@@ -15,7 +15,14 @@
 #include <unistd.h>
 
 // Why some of the CPU time is not recorded.
-enum gap { GAP_REFUSED, GAP_LEAK_CHECKER, GAP_FLOAT_TRAPS, GAP_OTHER_CODE, GAP_NO_THREAD, GAP_COUNT };
+enum gap {
+    GAP_REFUSED,
+    GAP_LEAK_CHECKER,
+    GAP_FLOAT_TRAPS,
+    GAP_OTHER_CODE,
+    GAP_NO_THREAD,
+    GAP_COUNT
+};
 
 static const char *const gap_messages[GAP_COUNT] = {
     [GAP_REFUSED] = "it is set-uid, not dumpable, another user's or under a debugger; use sudo, or "
@@ -112,8 +119,8 @@ static struct error *write_burst(struct tracer *t, const struct running_thread *
 static bool shuts_us_out(pid_t tid)
 {
     struct thread_status status;
-    return proc_memory_is_forbidden(tid) ||
-           (proc_thread_status(tid, &status) && status.tracer && tgkill(getpid(), status.tracer, 0));
+    return proc_memory_is_forbidden(tid) || (proc_thread_status(tid, &status) && status.tracer &&
+                                             tgkill(getpid(), status.tracer, 0));
 }
 
 static struct error *visit_thread(struct tracer *t, const struct running_thread *seen)

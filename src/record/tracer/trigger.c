@@ -119,11 +119,12 @@ static bool is_first_period(uint64_t ran)
 // picks as fair a moment as ours; a fault or a system call does not. Only x86-64 tells of a call.
 static bool is_fair_signal(struct hold *hold)
 {
-    const uint64_t faults = 1U << SIGSEGV | 1U << SIGBUS | 1U << SIGFPE | 1U << SIGILL |
-                            1U << SIGTRAP | 1U << SIGSYS;
+    const uint64_t faults =
+        1U << SIGSEGV | 1U << SIGBUS | 1U << SIGFPE | 1U << SIGILL | 1U << SIGTRAP | 1U << SIGSYS;
     struct system_call call;
-    return CPU_RUNS_AHEAD && hold->signal && (hold->signal > SIGSYS || !(faults >> hold->signal & 1)) &&
-           hold_state(hold) && !cpu_returning_call(&hold->state, &call);
+    return CPU_RUNS_AHEAD && hold->signal &&
+           (hold->signal > SIGSYS || !(faults >> hold->signal & 1)) && hold_state(hold) &&
+           !cpu_returning_call(&hold->state, &call);
 }
 
 // If the period ran out in the kernel, the event tried again. Such a stop would favour the code
