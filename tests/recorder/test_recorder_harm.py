@@ -2,12 +2,15 @@
 
 import re
 import subprocess
+import time
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 from support import CSPROF, build, csprof
 from support.commands import ROOT
-from support.recorder import profile_of, record, samples
+from support.recorder import launcher, profile_of, record, samples
 
 TRIGGERS = pytest.mark.parametrize("trigger", ["tracer", "interrupter"])
 GENEROUS = ["--budget=30"]
@@ -153,3 +156,23 @@ def test_a_program_with_a_fast_timer_is_sampled(trigger):
         }""")
     record(binary, recorder=trigger, flags=GENEROUS)
     assert len(samples()) > 1000 and "work]:" in profile_of(binary)
+
+
+def test_csprof_can_be_ended_while_it_waits_for_a_write():
+    binary = program("""
+        static char block[1 << 28];
+        int main(void) { while (write(1, block, sizeof block) > 0) {} }""")
+    with subprocess.Popen([binary], stdout=subprocess.PIPE) as process, ExitStack() as cleanup:
+        cleanup.callback(process.kill)
+
+        def is_held():
+            return "TracerPid:\t0" not in Path(f"/proc/{process.pid}/status").read_text()
+
+        words = [*launcher("interrupter"), CSPROF, "record", "--mode=software", *GENEROUS, "-p"]
+        recorder = subprocess.Popen([*words, str(process.pid)], stderr=subprocess.DEVNULL)
+        cleanup.callback(recorder.kill)
+        while not (is_held() and not time.sleep(0.2) and is_held()):
+            assert recorder.poll() is None
+            process.stdout.read(1 << 16)
+        recorder.terminate()
+        assert recorder.wait(timeout=60) in (0, 1) and not is_held()

@@ -6,6 +6,8 @@
 #include "record/tracer/transfer.h"
 
 #include <errno.h>
+#include <signal.h>
+#include <sys/ptrace.h>
 #include <unistd.h>
 
 // The kernel's own results for a call that is to start again. With the second, it does so unless a
@@ -32,13 +34,23 @@ static enum wakers find_wakers(struct hold *hold)
     return signals & ~status.ignored ? REAL_SIGNAL : signals ? IGNORED_SIGNALS : NO_SIGNAL;
 }
 
-// The thread must get its registers back, so this waits for as long as the call sleeps.
+static bool is_asked_to_end(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+           sigismember(&pending, SIGHUP) || sigismember(&pending, SIGQUIT);
+}
+
+// The thread must get its registers back, so this waits for as long as the call sleeps. But to cut
+// it short is better than to make the user kill us, which would leave them changed.
 static enum stop_kind next_stop(struct hold *hold)
 {
     hold_resume(hold, true);
     struct thread_status status;
     while (!hold_wait(hold, PATIENCE) && proc_thread_status(hold->tid, &status) && status.tracer)
-        continue;
+        if (is_asked_to_end())
+            ptrace(PTRACE_INTERRUPT, hold->tid, 0, 0);
     return hold->stop;
 }
 
