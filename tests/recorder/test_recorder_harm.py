@@ -176,3 +176,29 @@ def test_csprof_can_be_ended_while_it_waits_for_a_write():
             process.stdout.read(1 << 16)
         recorder.terminate()
         assert recorder.wait(timeout=60) in (0, 1) and not is_held()
+
+
+def test_the_duration_holds_when_hundreds_of_threads_wait_for_a_cpu():
+    binary = program("""
+        static pthread_barrier_t all_started;
+        static void *spin(void *unused) {
+            nice(19);
+            pthread_barrier_wait(&all_started);
+            for (;;) work(1000);
+        }
+        int main(void) {
+            cpu_set_t one = {0};
+            CPU_SET(sched_getcpu(), &one);
+            sched_setaffinity(0, sizeof one, &one);
+            pthread_barrier_init(&all_started, NULL, 501);
+            for (int i = 0; i < 500; i++) pthread_create(&(pthread_t){0}, NULL, spin, NULL);
+            pthread_barrier_wait(&all_started);
+            write(1, "\\n", 1);
+            pause();
+        }""")
+    with subprocess.Popen([binary], stdout=subprocess.PIPE) as process, ExitStack() as cleanup:
+        cleanup.callback(process.kill)
+        process.stdout.readline()
+        words = [*launcher("interrupter"), CSPROF, "record", "--mode=software", "--duration=0.1"]
+        result = subprocess.run([*words, "-p", str(process.pid)], timeout=30, capture_output=True)
+    assert re.search(b"wrote|no samples", result.stderr)

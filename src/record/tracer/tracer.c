@@ -36,6 +36,7 @@ static const char *const gap_messages[GAP_COUNT] = {
 };
 
 static const double GAP_WORTH_TELLING = 0.05; // Of all the time.
+static const double LONGEST_LOOK = 0.5;       // In seconds.
 
 struct unrecorded {
     double seconds;
@@ -60,6 +61,7 @@ struct tracer {
     double seen, cost;    // The threads' CPU time, and what they lost of it.
     double round_seconds; // That this round stands for, by the clock on the wall.
     double visiting;      // Our own CPU time in this round's visits.
+    size_t looked_at;     // The threads that a round got through before it was cut short.
     struct unrecorded gaps[GAP_COUNT];
 };
 
@@ -177,14 +179,25 @@ static struct error *look_at(struct tracer *t, struct traced_program *program,
     return error;
 }
 
-// The newest first, as they may be the shortest-lived.
+// The newest first, as they may be the shortest-lived. Where hundreds wait for a CPU, that could
+// take minutes, while signals and --duration wait; so the next round goes on where this one ends.
 static struct error *look_at_all(struct tracer *t)
 {
+    double end = seconds_now() + LONGEST_LOOK;
+    size_t place = 0;
     for (size_t i = t->census.programs.count; i--;) {
         struct traced_program *program = t->census.programs.items[i];
-        for (size_t k = program->threads.count; k--;)
+        for (size_t k = program->threads.count; k--;) {
+            if (place++ < t->looked_at)
+                continue;
             TRY(look_at(t, program, &program->threads.items[k]));
+            if (seconds_now() > end) {
+                t->looked_at = place;
+                return NULL;
+            }
+        }
     }
+    t->looked_at = 0;
     return NULL;
 }
 
