@@ -1,8 +1,7 @@
 """How close the recorder's block counts come to instrumentation's exact counts.
 
-The overlap is the sum, over the blocks, of the lesser of a block's true and found shares. Two rows
-show the best that the method can give: exact samples of SQLite, and Redis's exact counts of another
-run.
+The overlap is the sum, over the blocks, of the lesser of a block's true and found shares. The rows
+named `-exact` take lbrsim's samples, and so show the best that the method can give.
 """
 
 import re
@@ -24,9 +23,10 @@ WORST_RATIO = 2
 HOT_SHARE = 0.005
 SQLITE_JOB = ["--memdb", "--size", "20"]
 TRUE_REDIS_SECONDS = 5
+EXACT_REDIS_ROUNDS = 4
 
 
-def truth(program: str, name: str = "counts") -> Blocks:
+def truth(program: str) -> Blocks:
     def count(output: Path) -> None:
         command: Command = ["env", f"COUNTERS_FILE={output}", counting_binary(program)]
         if program == "redis":
@@ -36,7 +36,7 @@ def truth(program: str, name: str = "counts") -> Blocks:
             run([*command, *SQLITE_JOB])
 
     counting = counting_binary(program)
-    return read_counters(counting, once(counting.with_name(name), count))
+    return read_counters(counting, once(counting.with_name("counts"), count))
 
 
 def found_in(program: str, recording: Path) -> Blocks:
@@ -79,7 +79,13 @@ def redis_launched(recorder: Recorder, seconds: float) -> Blocks:
 
 
 def redis_exact(_recorder: Recorder, _seconds: float) -> Blocks:
-    return truth("redis", "counts-again")
+    def trace(output: Path) -> None:
+        with serving([LBRSIM, f"out={output},period=1009,stacks=off", program]) as server:
+            for _ in range(EXACT_REDIS_ROUNDS):
+                server.mixed_round()
+
+    program = binary("redis", "clang")
+    return found_in("redis", once(program.with_name("exact.data"), trace))
 
 
 ROWS: dict[str, Callable[[Recorder, float], Blocks]] = {
