@@ -63,13 +63,15 @@ def counted(
         flags = [f"-fauto-profile={profile}", "-flto", "-S", "-o/dev/null"]
         run([*gcc(program, unit), *flags, *dumps], unit.folder)
         own = lines_by_symbol(afdo.read_text(errors="replace"), graph.read_text())
+        here = [(place, name) for place in places if (name := body_name(place.symbol)) in own]
         # The dump does not name inlined functions, so their lines count anywhere in the unit.
         anywhere = set().union(*own.values())
+        # Any sampled line of a body will do: those of its prolog and epilog have no statements.
+        bodies = {name for place, name in here if (place.file, place.line) in own[name]}
         return {
             place
-            for place in places
-            if (symbol := body_name(place.symbol)) in own
-            and (place.file, place.line) in (anywhere if place.functions[1:] else own[symbol])
+            for place, name in here
+            if ((place.file, place.line) in anywhere if place.functions[1:] else name in bodies)
         }
 
     return set().union(*in_parallel(compile_one, units))
