@@ -87,6 +87,7 @@ static uint8_t *first_use(struct memory *memory, uint64_t address)
                        ? memory->copies[memory->copy_count++]
                        : NULL;
         memory->copy_count++;
+        memory->cold_pages++;
     }
     if (f->address != address && f->score < USE_SCORE && !f->copy)
         *f = (struct favourite){.address = address};
@@ -210,7 +211,9 @@ static void protect(struct page *page)
 
 const uint8_t *memory_locate_code(struct memory *memory, uint64_t address, size_t size)
 {
+    size_t cold = memory->cold_pages;
     const uint8_t *code = memory_locate(memory, address, size, false);
+    memory->cold_pages = cold;
     if (code) {
         protect(find_page(memory, address, false));
         protect(find_page(memory, address + size - 1, false));

@@ -31,6 +31,7 @@ struct memory {
     struct program *program;
     struct vectors *vectors;
     size_t page_count, copy_count;
+    size_t cold_pages; // Of data, that were used and no favourites. The caller may clear it.
     uint16_t used_slots[MEMORY_PAGES];
     struct favourite favourites[FAVOURITE_SLOTS];
     _Alignas(PAGE) uint8_t copies[MEMORY_PAGES][PAGE];

@@ -6,7 +6,7 @@
 
 enum {
     TURNS = 40,
-    WORK_TIME = 8 * TURNS, // Of work(), as instruction_time() would have it.
+    WORK_TIME = 8 * TURNS + 80, // As a burst would have it; the loop's end is a surprise.
     ROUNDS = 16,
     TRIES = 12,
     KERNEL_WORK_TIME = 5000,

@@ -19,6 +19,7 @@
 #include "burst/x86_64/blocks.h"
 #include "burst/x86_64/emulate.h"
 #include "burst/x86_64/instruction.h"
+#include "burst/x86_64/predictor.h"
 #include "burst/x86_64/vectors.h"
 
 #include "base/numbers.h"
@@ -27,7 +28,8 @@
 
 enum {
     BRANCH_TIME = 4,
-    MISPREDICTION_TIME = 60,
+    MISPREDICTION_TIME = 80,
+    COLD_PAGE_TIME = 120,
     STRING_BYTES_PER_TIME = 8,
     MIN_SAMPLE_BRANCHES = 28,
     MAX_UNWIND_RETRIES = 16, // Whole loops may lack call-frame information.
@@ -40,6 +42,7 @@ struct runner {
     uint64_t resume_pc, resume_sp; // After the system call that the burst stopped at.
     unsigned unwind_retries;
     enum burst_end end;
+    struct predictor predictor;
     struct blocks blocks;
     struct machine machine;
 };
@@ -152,6 +155,16 @@ static bool is_good_place_to_cut(const struct runner *r, enum exit_kind kind,
     return kind != EXIT_CALL && !target->returns_at_once && !(kind == EXIT_JUMP && frame_is_empty);
 }
 
+// With what the block before it has cost in waiting. The two kinds of wait took SQLite's overlap
+// with its exact counts from 92% to 96%.
+static int64_t time_of_branch(struct runner *r, const struct exit *exit, uint64_t target)
+{
+    int64_t time = BRANCH_TIME + (int64_t)r->w->memory.cold_pages * COLD_PAGE_TIME;
+    r->w->memory.cold_pages = 0;
+    bool is_surprise = predictor_is_surprised(&r->predictor, exit->address, target);
+    return is_surprise && exit->kind != EXIT_RETURN ? time + MISPREDICTION_TIME : time;
+}
+
 // Returns the block at the branch's target, or NULL if the burst is over.
 static const struct translated_block *take_branch(struct runner *r, const struct exit *exit)
 {
@@ -161,7 +174,7 @@ static const struct translated_block *take_branch(struct runner *r, const struct
     uint64_t target;
     if (!emulate_branch(&r->machine, exit, &target) || target >> 47)
         return NULL;
-    w->time_left -= BRANCH_TIME;
+    w->time_left -= time_of_branch(r, exit, target);
     if (!follow(r, exit, target)) {
         workspace_end_trail(w);
         w->time_left -= MISPREDICTION_TIME;
@@ -246,6 +259,7 @@ static bool prepare(struct runner *r, const struct thread_state *thread)
     }
     workspace_end_trail(r->w);
     unwind_from(r, pc);
+    r->w->memory.cold_pages = 0; // Unwinding is no work of the thread's.
     return true;
 }
 

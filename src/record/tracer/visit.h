@@ -5,7 +5,7 @@
 #include "record/call_time.h"
 #include "record/tracer/trigger.h"
 
-enum { BURST_TIME = 8000 }; // For a weight of 1: some 800 branches.
+enum { BURST_TIME = 12000 }; // For a weight of 1: some 800 branches.
 
 struct thread_visit {
     struct trigger *trigger;
