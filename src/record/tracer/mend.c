@@ -54,14 +54,16 @@ static enum stop_kind next_stop(struct hold *hold)
     return hold->stop;
 }
 
-// False if a real signal came first, or the thread has gone.
+// False if a real signal came first, or the thread has gone. Our interrupt is still to come if the
+// thread had stopped for a signal just before it.
 static bool make_call(struct hold *hold, const struct thread_state *thread,
                       struct system_call *call)
 {
     if (!cpu_start_call(hold->tid, thread, cpu_innermost_frame(thread).pc, call))
         return false;
     while (next_stop(hold) != STOP_CALL)
-        if (hold->stop != STOP_SIGNAL || find_wakers(hold) == REAL_SIGNAL)
+        if ((hold->stop != STOP_SIGNAL && hold->stop != STOP_INTERRUPT) ||
+            find_wakers(hold) == REAL_SIGNAL)
             return false;
     return next_stop(hold) == STOP_CALL && hold_state(hold) &&
            cpu_returning_call(&hold->state, call);
