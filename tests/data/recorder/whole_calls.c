@@ -44,7 +44,7 @@ static int check_messages(int fd)
 static int pester(pid_t pid)
 {
     while (getppid() == pid && !kill(pid, SIGWINCH) && !kill(pid, SIGUSR1))
-        usleep(300);
+        usleep(60);
     return 0;
 }
 
