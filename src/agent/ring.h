@@ -49,7 +49,7 @@ struct ring {
     _Atomic uint64_t processes, lost_bursts;
     _Atomic uint64_t sampled_ns, agent_ns; // CPU time that the timers saw, and the agent's part.
     _Atomic int64_t credit_ns;
-    int64_t system_call_time;            // For the bursts.
-    _Atomic uint32_t states[RING_SLOTS]; // Each an enum ring_slot_state.
+    int64_t system_call_time, clock_time; // For the bursts.
+    _Atomic uint32_t states[RING_SLOTS];  // Each an enum ring_slot_state.
     struct burst_output slots[RING_SLOTS];
 };

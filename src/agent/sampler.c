@@ -155,7 +155,8 @@ static void record_burst(void *context)
     own_program_init(&own);
     if (!signal_read_thread(tick->thread, &thread))
         return;
-    struct burst_length length = {tick->periods * ring->burst_time, ring->system_call_time};
+    struct burst_length length = {tick->periods * ring->burst_time, ring->system_call_time,
+                                  ring->clock_time};
     struct burst_output *burst = burst_begin(tick->workspace, &own.program, length);
     if (burst_run(tick->workspace, &thread, 1) == BURST_FLOAT_TRAPS)
         sampler_note_problem(RING_FLOAT_TRAPS);

@@ -22,7 +22,8 @@ void workspace_destroy(struct workspace *workspace);
 // Times are in about the time of a simple instruction.
 struct burst_length {
     int64_t time;             // Of the thread, to be covered.
-    int64_t system_call_time; // What each system call uses up of that.
+    int64_t system_call_time; // What each system call uses up of that,
+    int64_t clock_time;       // and each read of the CPU's clock.
 };
 
 // Returns the emptied output, whose header is the caller's to fill in.

@@ -10,6 +10,7 @@ enum {
     ROUNDS = 16,
     TRIES = 12,
     KERNEL_WORK_TIME = 5000,
+    VDSO_TIME = 100, // Of the code around a clock read, which a burst runs and counts itself.
 };
 
 // The rest of a call that does nothing passes in the kernel with interrupts on.
@@ -24,8 +25,10 @@ work(void)
         sum += i;
 }
 
+enum between { NOTHING, A_SYSTEM_CALL, A_CLOCK_READ };
+
 // Other processes can only add time, so the least is the truth.
-static double least_nanoseconds(unsigned calls)
+static double least_nanoseconds(enum between between)
 {
     double least = INFINITY;
     for (unsigned try = 0; try < TRIES; try++) {
@@ -33,8 +36,10 @@ static double least_nanoseconds(unsigned calls)
         clock_gettime(CLOCK_MONOTONIC, &start);
         for (unsigned round = 0; round < ROUNDS; round++) {
             work();
-            if (calls)
+            if (between == A_SYSTEM_CALL)
                 SYSTEM_CALL(getppid, 0);
+            else if (between == A_CLOCK_READ)
+                clock_gettime(CLOCK_MONOTONIC, &end);
         }
         clock_gettime(CLOCK_MONOTONIC, &end);
         least = fmin(least, (double)(end.tv_sec - start.tv_sec) * 1e9 +
@@ -45,6 +50,10 @@ static double least_nanoseconds(unsigned calls)
 
 struct call_time call_time_measure(void)
 {
-    double time = (double)WORK_TIME * fmax(least_nanoseconds(1) / least_nanoseconds(0) - 1, 0);
-    return (struct call_time){(int64_t)(USER_SHARE * time), (int64_t)time + KERNEL_WORK_TIME};
+    double unit = least_nanoseconds(NOTHING) / (double)WORK_TIME;
+    double call = fmax(least_nanoseconds(A_SYSTEM_CALL) / unit - (double)WORK_TIME, 0);
+    double clock =
+        fmax(least_nanoseconds(A_CLOCK_READ) / unit - (double)(WORK_TIME + VDSO_TIME), 0);
+    return (struct call_time){(int64_t)(USER_SHARE * call), (int64_t)call + KERNEL_WORK_TIME,
+                              (int64_t)clock};
 }

@@ -1,5 +1,6 @@
-// How long a system call holds a thread up on this machine, in the units of a burst's length.
-// Defences against speculation make that differ tenfold between machines, so it is measured.
+// How long a system call or a clock read holds a thread up on this machine, in the units of a
+// burst's length. Defences against speculation make that differ tenfold between machines, so it is
+// measured.
 #pragma once
 
 #include <stdint.h>
@@ -7,7 +8,8 @@
 struct call_time {
     int64_t in_user_time; // What a timer of user time sees: the way back, and the slow code after.
     int64_t in_all;       // With a guess at the kernel's work.
+    int64_t of_clock;
 };
 
-// Takes a fifth of a millisecond.
+// Takes a third of a millisecond.
 struct call_time call_time_measure(void);

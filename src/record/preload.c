@@ -47,7 +47,9 @@ static struct error *create_ring(struct preload *p)
     TRY(error);
     p->ring = address;
     p->ring->credit_ns = RING_FULL_CREDIT_NS;
-    p->ring->system_call_time = call_time_measure().in_all;
+    struct call_time time = call_time_measure();
+    p->ring->system_call_time = time.in_all;
+    p->ring->clock_time = time.of_clock;
     if (getrandom(&p->ring->token, sizeof p->ring->token, 0) < 0)
         return error_from_errno("random numbers", "get any");
     // If there is no such path, the agent will say so.

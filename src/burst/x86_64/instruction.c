@@ -242,10 +242,8 @@ unsigned instruction_time(const struct full_instruction *d)
 
 bool instruction_ends_untimed(const uint8_t bytes[3])
 {
-    enum { RDTSC = 0x0f31, PAUSE = 0xf390 };
-    enum { RDTSCP = 0x0f01f9, LFENCE = 0x0faee8, MFENCE = 0x0faef0 };
-    unsigned two = (unsigned)bytes[1] << 8 | bytes[2], three = (unsigned)bytes[0] << 16 | two;
-    return two == RDTSC || two == PAUSE || three == RDTSCP || three == LFENCE || three == MFENCE;
+    return (bytes[1] == 0xf3 && bytes[2] == 0x90) ||
+           (bytes[0] == 0x0f && bytes[1] == 0xae && bytes[2] == 0xf0);
 }
 
 unsigned instruction_alignment(const struct full_instruction *d)

@@ -38,8 +38,7 @@ bool instruction_is_hint(const struct full_instruction *d);
 // About how long it holds a thread up, where a simple integer instruction takes 1.
 unsigned instruction_time(const struct full_instruction *d);
 
-// Whether these three bytes end an instruction whose time instruction_time() leaves out: a clock
-// read, a fence or a pause.
+// Whether these three bytes end a pause or an mfence, whose time instruction_time() leaves out.
 bool instruction_ends_untimed(const uint8_t bytes[3]);
 
 // The alignment below which its memory operand faults; 1 if there is none.

@@ -69,6 +69,7 @@ struct exit {
     uint8_t kind; // An enum exit_kind.
     uint8_t length;
     uint16_t time;             // Estimated, since the block's start; see instruction_time().
+    uint8_t clock_reads;       // Likewise since the block's start.
     bool repeated;             // For strings.
     uint8_t lanes, index_size; // For gathers and scatters,
     bool mask_of_bits;         // whose mask is otherwise a vector of signs.

@@ -227,7 +227,7 @@ static const struct translated_block *run_block(struct runner *r,
     }
     if (!exit || exit->kind == EXIT_STOP)
         return NULL;
-    r->w->time_left -= exit->time;
+    r->w->time_left -= exit->time + exit->clock_reads * r->w->length.clock_time;
     if (exit->kind != EXIT_SYSTEM_CALL)
         return exit->kind == EXIT_BLOCK_END ? block_at(r, exit->address) : take_branch(r, exit);
     stop_at_system_call(r, exit);

@@ -269,6 +269,7 @@ static bool translate_instruction(struct translator *t)
     case ZYDIS_MNEMONIC_RDTSC:
     case ZYDIS_MNEMONIC_RDTSCP: // The thread will read a later time, but might have read this one.
         run_natively(t, t->d.bytes, info->length);
+        t->exit.clock_reads++;
         return true;
     case ZYDIS_MNEMONIC_PUSH:
     case ZYDIS_MNEMONIC_POP:
@@ -303,10 +304,12 @@ struct translation translate(struct emitter *e, const uint8_t *source, size_t si
     struct translator t;
     struct translation result = {0};
     t.e = e;
+    t.exit.clock_reads = 0;
     uint16_t time = 0;
     for (size_t count = 0;; count++) {
         size_t at = result.source_size;
-        t.exit = (struct exit){address + at, constant(address + at), .time = time};
+        t.exit = (struct exit){address + at, constant(address + at), .time = time,
+                               .clock_reads = t.exit.clock_reads};
         if (count == MAX_INSTRUCTIONS ||
             !instruction_decode(source + at, size - at, address + at, &t.d)) {
             exit_for(&t, count ? EXIT_BLOCK_END : EXIT_STOP);

@@ -70,7 +70,8 @@ static void take_burst(struct thread_visit *visit, bool in_user_time)
     double copies = CPU_RUNS_AHEAD ? ceil(visit->weight / LONGEST_BURST) : visit->weight;
     struct burst_length length = {(int64_t)((double)BURST_TIME * visit->weight / copies),
                                   in_user_time ? visit->call_time.in_user_time
-                                               : visit->call_time.in_all};
+                                               : visit->call_time.in_all,
+                                  visit->call_time.of_clock};
     visit->burst = burst_begin(visit->workspace, visit->program, length);
     double last_call = (double)CERTAIN_CALLS / draw(visit);
     enum burst_end end = burst_run(visit->workspace, thread, round_by_chance(visit, copies));
