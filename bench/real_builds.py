@@ -21,7 +21,6 @@ CLANG = ["clang-22", "-O2", "-w", "-fpseudo-probe-for-profiling"]
 RECIPES = {"clang": CLANG, "thinlto": [*CLANG, "-flto=thin"]}
 BUILDS = [*RECIPES, "gcc"]
 # Debug information on variables is much of gdb's build, and no profile uses it.
-CLANG_DEBUG = {"sqlite": "-g", "redis": "-g", "gdb": "-gline-tables-only"}
 GCC_DEBUG = {"sqlite": ["-g"], "redis": ["-g"], "gdb": ["-g", "-fno-var-tracking"]}
 # The coldest files, with this share of the counts in all, are left out. Their counts then miss.
 LEFT_OUT = 0.0005
@@ -54,7 +53,7 @@ def bitcode(program: str, unit: Unit) -> Path:
 
     def make(output: Path) -> None:
         # The front end only marks the functions as able to take a profile, and does not read it.
-        compiler = [*CLANG, CLANG_DEBUG[program], "-fprofile-sample-use=/dev/null"]
+        compiler = [*CLANG, "-g", "-fprofile-sample-use=/dev/null"]
         command = compile_command(program, unit, compiler + ["--driver-mode=g++"] * unit.is_cxx)
         run([*command, "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", output], unit.folder)
 
