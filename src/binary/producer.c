@@ -5,6 +5,8 @@
 // A binary with more compilers than this is judged by the first ones.
 enum { MAX_COMPILERS = 16 };
 
+enum { GCC_READERS = 1 << COMPILER_GCC, LLVM_READERS = 1 << COMPILER_CLANG | 1 << COMPILER_RUSTC };
+
 static const char *producer_of(const struct dwarf_unit *unit)
 {
     const struct dwarf_unit *entries = dwarf_entries_of(unit);
@@ -38,7 +40,8 @@ static struct compiler_share *share_of(struct compiler_share *shares, struct com
     return NULL;
 }
 
-static struct compiler compiler_of_most_code(const struct binary *binary)
+// Of those in `families`, which has a bit for each.
+static struct compiler compiler_of_most_code(const struct binary *binary, unsigned families)
 {
     struct compiler_share shares[MAX_COMPILERS] = {0};
     struct compiler_share *share = NULL;
@@ -49,7 +52,7 @@ static struct compiler compiler_of_most_code(const struct binary *binary)
         if (state->unit != unit) {
             unit = state->unit;
             struct compiler compiler = binary_range_compiler(&state->range);
-            share = compiler.family ? share_of(shares, compiler) : NULL;
+            share = families >> compiler.family & 1 ? share_of(shares, compiler) : NULL;
         }
         if (!share)
             continue;
@@ -81,8 +84,15 @@ static struct compiler compiler_of_comments(const struct elf_file *elf)
 
 struct compiler binary_compiler(const struct binary *binary)
 {
-    struct compiler compiler = compiler_of_most_code(binary);
+    struct compiler compiler = compiler_of_most_code(binary, GCC_READERS | LLVM_READERS);
     return compiler.family ? compiler : compiler_of_comments(&binary->elf);
+}
+
+struct compiler binary_compiler_reading(const struct binary *binary, bool gcc_format)
+{
+    struct compiler compiler =
+        compiler_of_most_code(binary, gcc_format ? GCC_READERS : LLVM_READERS);
+    return compiler.family ? compiler : binary_compiler(binary);
 }
 
 static enum profile_use use_in_flags(const char *flags)
@@ -92,7 +102,7 @@ static enum profile_use use_in_flags(const char *flags)
     return strstr(flags, " -O") ? BUILT_WITHOUT_PROFILE : PROFILE_USE_UNKNOWN;
 }
 
-enum profile_use binary_profile_use(const struct binary *binary)
+enum profile_use binary_profile_use(const struct binary *binary, enum compiler_family family)
 {
     if (elf_find_section(&binary->elf, ".llvm_stats")) // Of -persist-profile-staleness.
         return BUILT_WITH_PROFILE;
@@ -101,7 +111,6 @@ enum profile_use binary_profile_use(const struct binary *binary)
     for (size_t at = 0; at < commands.size; at += strlen(string_at(commands, at)) + 1)
         use = MAX(use, use_in_flags(string_at(commands, at)));
     // The flags of a library that another compiler built say nothing of the program's.
-    enum compiler_family family = binary_compiler(binary).family;
     for (size_t i = 0; i < binary->debug.dwarf.units.count; i++) {
         const char *producer = producer_of(&binary->debug.dwarf.units.items[i]);
         if (compiler_from_producer(producer).family == family)

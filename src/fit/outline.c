@@ -3,7 +3,6 @@
 #include "base/parallel.h"
 #include "binary/catalog.h"
 #include "binary/gcc_functions.h"
-#include "binary/producer.h"
 #include "counts/discriminator.h"
 #include "fit/stems.h"
 
@@ -161,11 +160,11 @@ static struct error *decode_host(void *context, unsigned worker, size_t index)
     return binary_source_spans(outline->binary, outline->hosts.items[index].range, &spans);
 }
 
-struct error *outline_init(struct outline *outline, struct binary *binary, unsigned threads)
+struct error *outline_init(struct outline *outline, struct binary *binary, struct compiler compiler,
+                           unsigned threads)
 {
-    *outline = (struct outline){.binary = binary,
-                                .compiler = binary_compiler(binary),
-                                .has_lto = binary_has_lto_symbols(binary)};
+    *outline = (struct outline){
+        .binary = binary, .compiler = compiler, .has_lto = binary_has_lto_symbols(binary)};
     size_t count;
     const struct function *functions = binary_functions(binary, &count);
     for (size_t i = 0; i < count; i++)

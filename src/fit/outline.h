@@ -43,7 +43,7 @@ struct outline {
 
 // The binary must outlive the outline. Call outline_deinit() whatever the outcome.
 MUST_CHECK struct error *outline_init(struct outline *outline, struct binary *binary,
-                                      unsigned threads);
+                                      struct compiler compiler, unsigned threads);
 void outline_deinit(struct outline *outline);
 
 // The function that a name of a profile stands for, whatever suffix it has; NULL if there is none.

@@ -146,7 +146,7 @@ static struct error *join_all(struct joining *j)
 
 bool names_have_suffixes(const struct binary *binary)
 {
-    enum compiler_family family = binary_compiler(binary).family;
+    enum compiler_family family = binary_compiler_reading(binary, false).family;
     return binary_info(binary)->has_probes || family == COMPILER_CLANG || family == COMPILER_RUSTC;
 }
 

@@ -149,7 +149,7 @@ static struct error *judge(struct check_job *job)
     verdict->wanted_density = gen.density_threshold;
     TRY(profile_density(job->profile, gen.refine.density_cutoff, &verdict->density));
     TRY(check_comparable(job));
-    TRY(outline_init(&job->outline, job->binary, job->options->threads));
+    TRY(outline_init(&job->outline, job->binary, verdict->compiler, job->options->threads));
     TRY(measure_fit(&job->outline, job->profile, &job->fit));
     verdict->samples = job->fit.samples;
     describe_obstacle(job);
@@ -165,12 +165,29 @@ static struct error *judge(struct check_job *job)
     return NULL;
 }
 
+// One that reads the profile's format, unless it made only code that the profile does not name.
+static struct compiler compiler_to_judge_by(const struct profile *profile,
+                                            const struct binary *binary)
+{
+    struct compiler reader = binary_compiler_reading(binary, profile->gcov_version);
+    if (profile->probe_based || profile->hashed_names)
+        return reader;
+    size_t count;
+    const struct function *functions = binary_functions(binary, &count);
+    for (const struct function *function = functions; function < functions + count; function++)
+        if (names_find(&profile->names, function->name->text, function->name->length) &&
+            binary_range_compiler(function->ranges[0]).family == reader.family)
+            return reader;
+    return binary_compiler(binary);
+}
+
 struct error *check_profile(const struct profile *profile, struct binary *binary,
                             const struct check_options *options, struct check_verdict *out)
 {
+    struct compiler compiler = compiler_to_judge_by(profile, binary);
     *out = (struct check_verdict){.by_probes = profile->probe_based,
-                                  .compiler = binary_compiler(binary),
-                                  .profile_use = binary_profile_use(binary)};
+                                  .compiler = compiler,
+                                  .profile_use = binary_profile_use(binary, compiler.family)};
     struct check_job job = {.profile = profile,
                             .binary = binary,
                             .options = options,

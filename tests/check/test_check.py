@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import LINES, PROBES, PROGRAMS, build, csprof, csprof_error, ir, run
-from support.checks import DOES_NOT_FIT, TEXT, build_text, causes, check, generate
+from support.checks import DOES_NOT_FIT, TEXT, build_text, causes, check, generate, library_by
 
 # The compiler, the flags of both builds, and those of gen.
 RECIPES = {
@@ -208,3 +208,24 @@ def test_mistakes_are_errors_and_no_verdicts():
         )
     result = csprof("check", "app.prof", "--binary", build_text("-O2").binary, check=False)
     assert result.returncode == 1 and "-g" in result.stderr and not result.stdout
+
+
+@pytest.mark.parametrize("recipe", ["probes", "lines", "gcc"])
+def test_a_larger_library_of_another_compiler_changes_nothing(recipe):
+    compiler, flags, gen_flags = RECIPES[recipe]
+    other = "clang-22" if recipe == "gcc" else "gcc-12"
+    program = build_text(*flags, compiler=compiler)
+    generate(program, "--precise", *gen_flags)
+    run(compiler, *flags, f"-I{TEXT}", *program.sources, library_by(other), "-o", "mixed")
+    verdict = check("app.prof", "mixed")
+    assert verdict["fit"] == 100
+    assert verdict["compiler"] == check("app.prof", program.binary)["compiler"]
+
+
+def test_a_library_does_not_make_the_programs_compiler_read_a_format():
+    program = build_text(*LINES)
+    generate(program, "--precise")
+    Path("idle.c").write_text("int idle(void) { return 1; }")
+    run("clang-22", "-g", "-c", "idle.c")
+    run("gcc-12", "-O2", "-g", f"-I{TEXT}", *program.sources, "idle.o", "-o", "mixed")
+    assert "does not read" in check("app.prof", "mixed")["obstacle"]

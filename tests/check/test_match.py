@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import LINES, PROBES, Program, build, csprof, csprof_error, run
-from support.checks import TEXT, causes, check, generate
+from support.checks import TEXT, causes, check, generate, library_by
 
 
 def build_in(folder, *flags):
@@ -105,3 +105,9 @@ def test_a_binary_without_names_is_refused():
     stripped = build("tiny.c", "-s").binary
     assert "stripped" in csprof_error("merge", "app.prof", f"--match={stripped}", "-o", "app.prof")
     assert Path("app.prof").read_text() == "main:1:0\n 1: 1\n"
+
+
+def test_a_larger_library_of_gccs_does_not_stop_the_match():
+    here, there = build_in("here", *PROBES), build_in("there", *PROBES, library_by("gcc-12"))
+    match(generate(here, "--precise"), there.binary)
+    assert check("matched", there.binary)["fit"] == 100

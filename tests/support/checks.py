@@ -1,8 +1,9 @@
 """Running csprof check, and the program of several files that its tests share."""
 
 import json
+from pathlib import Path
 
-from .commands import csprof
+from .commands import csprof, run
 from .programs import PROGRAMS, build
 
 TEXT = PROGRAMS / "text"
@@ -29,3 +30,11 @@ def build_text(*flags, compiler=None, edit=lambda source: source):
 def generate(program, *flags, output="app.prof"):
     csprof("gen", "--binary", program.binary, program.trace().data, "-o", output, *flags)
     return output
+
+
+def library_by(compiler):
+    """An object file with more code than the program has, of which none runs."""
+    function = "int idle{0}(volatile int *p) {{ int s = 0; while (*p) s += p[{0}]; return s; }}\n"
+    Path("idle.c").write_text("".join(function.format(n) for n in range(200)))
+    run(compiler, "-g", "-c", "idle.c")
+    return "idle.o"

@@ -59,7 +59,8 @@ static unsigned gcov_version(const struct production *production)
     const struct gen_options *options = production->options;
     if (!options->generate.for_gcc || options->write.gcov_version)
         return options->write.gcov_version;
-    const struct compiler_recipe *recipe = compiler_recipe(binary_compiler(production->binary));
+    const struct compiler_recipe *recipe =
+        compiler_recipe(binary_compiler_reading(production->binary, true));
     return recipe ? recipe->gcov_version : 0;
 }
 

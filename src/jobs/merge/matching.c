@@ -1,5 +1,6 @@
 #include "jobs/merge/matching.h"
 
+#include "binary/producer.h"
 #include "fit/match.h"
 #include "fit/stems.h"
 #include "profile/walk.h"
@@ -17,12 +18,13 @@ struct weighed_name {
 
 typedef VEC(struct weighed_name) weighed_names;
 
-struct error *matching_init(struct matching *matching, const char *binary_path,
+struct error *matching_init(struct matching *matching, const char *binary_path, bool for_gcc,
                             const struct binary_options *options)
 {
     TRY(binary_open(binary_path, options, &matching->binary));
     TRY(binary_check_usable(matching->binary));
-    return outline_init(&matching->outline, matching->binary, options->threads);
+    return outline_init(&matching->outline, matching->binary,
+                        binary_compiler_reading(matching->binary, for_gcc), options->threads);
 }
 
 void matching_deinit(struct matching *matching)

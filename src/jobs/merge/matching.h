@@ -14,7 +14,7 @@ struct matching {
 
 // Call matching_deinit() whatever the outcome.
 MUST_CHECK struct error *matching_init(struct matching *matching, const char *binary_path,
-                                       const struct binary_options *options);
+                                       bool for_gcc, const struct binary_options *options);
 void matching_deinit(struct matching *matching);
 
 // Sets `matching->renaming` for one input. What `given` renames, which may be NULL, stays so.

@@ -138,7 +138,8 @@ static struct error *run_passes(struct merge *m, const struct merge_inputs *inpu
     struct binary_options opening = {.threads = options->threads, .warnings = m->warnings};
     m->matching.account = options->match_account;
     if (options->match_path)
-        TRY(matching_init(&m->matching, options->match_path, &opening));
+        TRY(matching_init(&m->matching, options->match_path, options->write.format == FORMAT_GCC,
+                          &opening));
     TRY(sum_inputs(inputs, options, m->renaming.count ? &m->renaming : NULL,
                    options->match_path ? &m->matching : NULL, m->warnings, &m->profile));
     TRY(trim_cold(m->profile, options));
