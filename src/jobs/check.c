@@ -80,6 +80,28 @@ static void describe_new_recording(struct check_job *job)
                       recipe->use_flag);
 }
 
+// As one word of a shell's command.
+static void append_escaped(struct buffer *text, const char *path)
+{
+    for (; *path; path++) {
+        if (strchr(" \t!\"#$&'()*;<>?[\\]^`{|}~", *path))
+            buffer_char(text, '\\');
+        if (*path == '\n')
+            buffer_text(text, "\"\n\"");
+        else
+            buffer_char(text, *path);
+    }
+}
+
+static void describe_matching(struct check_job *job)
+{
+    buffer_text(&job->text, "rename them with 'csprof merge ");
+    append_escaped(&job->text, job->options->profile);
+    buffer_text(&job->text, " --match=");
+    append_escaped(&job->text, job->options->binary);
+    buffer_text(&job->text, " -o NEW_PROFILE'");
+}
+
 static void describe_remedy(struct check_job *job, enum misfit_cause cause)
 {
     const struct compiler_recipe *recipe = job->recipe;
@@ -90,8 +112,7 @@ static void describe_remedy(struct check_job *job, enum misfit_cause cause)
     if (cause == MISFIT_CHANGED && recipe && *recipe->probe_flags && !job->profile->probe_based)
         buffer_printf(text, "; with %s, a profile outlasts more edits", recipe->probe_flags);
     if (cause == MISFIT_RENAMED)
-        buffer_printf(text, "rename them with 'csprof merge %s --match=%s -o NEW_PROFILE'",
-                      job->options->profile, job->options->binary);
+        describe_matching(job);
     if (cause == MISFIT_RENAMED && recipe && *recipe->path_flag)
         buffer_printf(text, "; with %s=SOURCE_FOLDER=. names are the same in every checkout",
                       recipe->path_flag);

@@ -111,3 +111,12 @@ def test_a_larger_library_of_gccs_does_not_stop_the_match():
     here, there = build_in("here", *PROBES), build_in("there", *PROBES, library_by("gcc-12"))
     match(generate(here, "--precise"), there.binary)
     assert check("matched", there.binary)["fit"] == 100
+
+
+def test_the_remedy_can_be_typed_whatever_the_paths():
+    here, there = build_in("here", *PROBES), build_in("Ann's (new) build", *PROBES)
+    profile = generate(here, "--precise", output="my $HOME.prof")
+    remedy = check(profile, there.binary)["functions"][0]["remedy"]
+    words = re.search(r"'csprof (.* NEW_PROFILE)'", remedy)[1]
+    csprof(*run("sh", "-c", rf"printf '%s\n' {words}").stdout.splitlines())
+    assert check("NEW_PROFILE", there.binary)["fit"] == 100
