@@ -205,12 +205,22 @@ static bool should_inline(const struct preinliner *p, const struct candidate *ca
                               : candidate->size < allowed_size(p, candidate->calls, was_inlined);
 }
 
+// Unrolled recursion would be copied at each of its levels (own_profiles.h), and a compiler would
+// take minutes to inline the union of all those copies.
+static bool is_recursive(const struct context *callee)
+{
+    for (const struct context *caller = callee->parent; caller->parent; caller = caller->parent)
+        if (caller->function == callee->function)
+            return true;
+    return false;
+}
+
 // Whether the compiler could use the counts of `callee`, if they were nested in `base`.
 static bool can_be_nested(const struct preinliner *p, const struct context *base,
                           const struct context *callee)
 {
     const struct name *name = callee->function;
-    if (name == base->function || lookup_length(name->text) < name->length ||
+    if (is_recursive(callee) || lookup_length(name->text) < name->length ||
         is_ambiguous_name(base->function->text))
         return false;
     if (p->profile->probe_based)

@@ -455,3 +455,27 @@ def test_line_tables_are_enough_with_a_profiling_flag(more, stacks):
 def test_line_tables_alone_are_warned_of():
     program = build({"tables.cc": NAMESPACED}, "-O2", "-gline-tables-only")
     assert re.search("only line tables.*-fdebug-info-for-profiling", generate(program, "--precise"))
+
+
+def test_recursion_is_not_unrolled():
+    # A copy of each level would have all the levels below, and Clang would inline them all.
+    source = """
+        volatile unsigned sink;
+        static unsigned walk(unsigned x, int depth);
+        #define KIND(name, factor) __attribute__((noinline)) static unsigned name(unsigned x, \\
+            int depth) { x = walk(x * factor + 1, depth - 1); sink = x; return x; }
+        KIND(one, 69069) KIND(two, 1664525) KIND(three, 22695477)
+        __attribute__((noinline)) static unsigned walk(unsigned x, int depth) {
+            if (!depth) return x;
+            x = x >> 30 == 0 ? one(x, depth) : x >> 30 == 1 ? two(x, depth) : three(x, depth);
+            return sink = x;
+        }
+        int main(void) { for (unsigned n = 0, x = 1; n < 20000; n++) x = walk(x, 6); }"""
+    generate(build({"walk.c": source}, *PROBES), "--precise")
+    path, deepest = [], 0
+    for line in csprof("merge", "--text", "app.prof").stdout.splitlines():
+        if header := re.fullmatch(r"( *)(?:[\d.]+: )?([a-z_][^: ]*):\d+(?::\d+)?", line):
+            path[len(header[1]) :] = [header[2]]
+            assert len(set(path)) == len(path), path
+            deepest = max(deepest, len(path))
+    assert deepest > 1
