@@ -92,7 +92,7 @@ static struct error *failure(const struct perf_source *p)
                      remedy(p), size > 0 ? ":\n" : " nothing", size > 0 ? (int)size : 0, text);
 }
 
-// A limit that cuts perf's file short may not show in its status. It stops one more byte of ours too.
+// A limit that cuts perf's file short may not show in its status, but it stops a byte of ours too.
 static struct error *check_room(struct output *output)
 {
     off_t size = lseek(output->fd, 0, SEEK_END);

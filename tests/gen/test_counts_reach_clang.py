@@ -470,8 +470,9 @@ def test_recursion_is_not_unrolled():
             x = x >> 30 == 0 ? one(x, depth) : x >> 30 == 1 ? two(x, depth) : three(x, depth);
             return sink = x;
         }
-        int main(void) { for (unsigned n = 0, x = 1; n < 20000; n++) x = walk(x, 6); }"""
-    generate(build({"walk.c": source}, *PROBES), "--precise")
+        int main(void) { for (unsigned n = 0, x = 1; n < 20000; n++) x = walk(x, 4); }"""
+    room = ["--sample-profile-inline-limit-min=5000", "--sample-profile-cold-inline-threshold=5000"]
+    generate(build({"walk.c": source}, *PROBES), "--precise", *room)
     path, deepest = [], 0
     for line in csprof("merge", "--text", "app.prof").stdout.splitlines():
         if header := re.fullmatch(r"( *)(?:[\d.]+: )?([a-z_][^: ]*):\d+(?::\d+)?", line):

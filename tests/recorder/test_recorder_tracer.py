@@ -322,4 +322,6 @@ def test_an_impossible_budget(budget):
 def test_bursts_call_nothing_that_uses_the_vector_registers_unasked():
     # The compiler adds such calls by itself, outside any vectors_save().
     wanted = run("nm", "-uj", CSPROF.parent / "burst.o").stdout.split()
-    assert wanted and not [name for name in wanted if re.match(r"(__)?(mem|bcmp|bzero|strlen)", name)]
+    assert wanted and not [
+        name for name in wanted if re.match(r"(__)?(mem|bcmp|bzero|strlen)", name)
+    ]
