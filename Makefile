@@ -94,7 +94,7 @@ fuzz: asan
 	fuzz/run-targets build/asan $(FUZZ_SECONDS) $(ARGS)
 
 lint:
-	@tools/install-packages build lint
+	@tools/install-packages build lint arm64
 	tools/lint $(ARGS)
 
 bench: all

@@ -48,7 +48,7 @@ enum stop_kind hold_wait(struct hold *hold, uint64_t nanoseconds)
     sigaddset(&child, SIGCHLD);
     uint64_t start = clock_ns(CLOCK_MONOTONIC), waited = 0;
     while ((hold->stop = look(hold)) == STOP_NONE && waited < nanoseconds) {
-        uint64_t left = nanoseconds - waited;
+        long left = (long)(nanoseconds - waited);
         if (!hold->spins || waited > LONGEST_SPIN)
             sigtimedwait(&child, NULL, &(struct timespec){left / SECOND, left % SECOND});
         waited = clock_ns(CLOCK_MONOTONIC) - start;

@@ -67,7 +67,7 @@ static void take_burst(struct thread_visit *visit, bool in_user_time)
 {
     const struct thread_state *thread = &visit->hold.state;
     // A whole number of copies, and the rest of the weight in the length.
-    double copies = CPU_RUNS_AHEAD ? ceil(visit->weight / LONGEST_BURST) : visit->weight;
+    double copies = CPU_RUNS_AHEAD ? ceil(visit->weight / (double)LONGEST_BURST) : visit->weight;
     struct burst_length length = {(int64_t)((double)BURST_TIME * visit->weight / copies),
                                   in_user_time ? visit->call_time.in_user_time
                                                : visit->call_time.in_all,

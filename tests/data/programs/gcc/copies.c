@@ -94,6 +94,6 @@ APART void round_of(unsigned n)
 
 int main(int argc, char **argv)
 {
-    for (unsigned n = atol(argv[argc - 1]); n--;)
+    for (unsigned n = (unsigned)atol(argv[argc - 1]); n--;)
         round_of(n);
 }

@@ -25,7 +25,7 @@ APART static void overload(int x)
 APART static void overload(double x)
 {
     if (!never)
-        sink = x; // cold: overload that never ran
+        sink = (unsigned)x; // cold: overload that never ran
 }
 
 extern "C" APART void in_c(unsigned x)
@@ -35,7 +35,7 @@ extern "C" APART void in_c(unsigned x)
 
 APART void in_c(double x)
 {
-    sink = x; // cold: namesake of a function in C
+    sink = (unsigned)x; // cold: namesake of a function in C
 }
 
 static void called_once(unsigned x)
@@ -117,7 +117,7 @@ APART void lambdas(unsigned n)
         else
             LONG(other + n); // hot: lambda with a long list of captures
     });
-    apply(n, [&](auto x) {
+    apply(n, [&](auto) {
         if (never)
             VERY_LONG(never); // cold: large generic lambda
         else
@@ -146,7 +146,7 @@ int main(int argc, char **argv)
         overload(1.5 * argc);
         in_c(1.5 * argc);
     }
-    for (unsigned n = atol(argv[1]); n--;) {
+    for (unsigned n = (unsigned)atol(argv[1]); n--;) {
         never = argc == 3 && n % 101 == 0;
         lambdas(n);
         objects(n);
