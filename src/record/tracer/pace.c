@@ -10,6 +10,7 @@ static const double FIRST_COSTS = 4e-3;   // Of opening files, and of translatin
 static const double MOST_OWN_SHARE = 0.1; // Of a CPU, for looking at thousands of threads.
 static const double LONGEST_ROUND = 0.25; // If one is later than this, we were stopped.
 static const double VISITS_REMEMBERED = 64;
+static const double VISITS_TO_REPAY = 8; // The mean cost takes seconds to learn, and a run may not.
 
 uint64_t pace_random(struct pace *pace)
 {
@@ -24,7 +25,8 @@ double pace_unit(const struct pace *pace)
 // The chance keeps rounds out of step with a program that has a rhythm of its own.
 static void plan_round(struct pace *pace, double now)
 {
-    pace->interval = fmax(pace_unit(pace), fmax(pace->visit_cost / (pace->budget * pace->run_share),
+    double cost = pace->visit_cost + pace->overspent / VISITS_TO_REPAY;
+    pace->interval = fmax(pace_unit(pace), fmax(cost / (pace->budget * pace->run_share),
                                                 pace->round_cost / MOST_OWN_SHARE));
     pace->due = now + pace->interval * (0.5 + (double)(pace_random(pace) >> 11) * 0x1p-53);
 }
@@ -43,12 +45,13 @@ double pace_begin_round(struct pace *pace, double now)
     return time;
 }
 
-void pace_add_visit(struct pace *pace, double cost, double run_share)
+void pace_add_visit(struct pace *pace, double cost, double seconds, double run_share)
 {
     pace->run_share += (run_share - pace->run_share) / VISITS_REMEMBERED;
     cost = fmin(cost, DEAREST_VISIT);
     double allowed = fmin(pace->allowance, fmax(cost - pace->visit_cost, 0));
     pace->allowance -= allowed;
+    pace->overspent = fmax(pace->overspent + cost - allowed - pace->budget * seconds, 0);
     pace->visit_cost += (cost - allowed - pace->visit_cost) / VISITS_REMEMBERED;
 }
 

@@ -15,6 +15,7 @@ struct pace {
     double round_cost; // and to us, of looking.
     double run_share;  // And of the time that a visit stands for, over that of its round.
     double allowance;  // What the first visits may cost beyond the budget.
+    double overspent;  // What visits have cost beyond the budget, and later ones must save.
     double due, interval;
     uint64_t seed;
 };
@@ -27,7 +28,7 @@ double pace_begin_round(struct pace *pace, double now);
 // A visit that stands for this time has a weight of 1.
 double pace_unit(const struct pace *pace);
 
-void pace_add_visit(struct pace *pace, double cost, double run_share);
+void pace_add_visit(struct pace *pace, double cost, double seconds, double run_share);
 void pace_add_round(struct pace *pace, double cost);
 
 uint64_t pace_random(struct pace *pace);

@@ -147,7 +147,7 @@ static struct error *visit_thread(struct tracer *t, const struct running_thread 
     if (!visit.was_running)
         return NULL;
     double cost = (double)visit.hold.cost / 1e9;
-    pace_add_visit(&t->pace, cost, seen->seconds / t->round_seconds);
+    pace_add_visit(&t->pace, cost, seen->seconds, seen->seconds / t->round_seconds);
     t->cost += cost;
     if (visit.float_traps || visit.other_code)
         note_gap(t, visit.float_traps ? GAP_FLOAT_TRAPS : GAP_OTHER_CODE, seen);
