@@ -11,6 +11,7 @@ static struct gen_options gen_options_of(const struct call *call)
     options.stats = given->stats_path;
     options.binary.debug_path = given->debug_binary;
     options.write.format = call->format;
+    options.write.gcov_version = given->gcov_version;
     options.precise = given->flags & CSPROF_PRECISE;
     options.rules.ignore_stacks = given->flags & CSPROF_IGNORE_STACKS;
     if (given->flags & CSPROF_ALL_CONTEXTS) {
