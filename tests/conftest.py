@@ -1,5 +1,7 @@
 """Fixtures for all tests. The functions that they call are in the package `support`."""
 
+import fcntl
+
 import pytest
 
 pytest.register_assert_rewrite("support")
@@ -9,6 +11,18 @@ pytest.register_assert_rewrite("support")
 def _in_own_folder(tmp_path, monkeypatch):
     """Each test starts in an empty folder, so it may use relative paths."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _in_turn(request, tmp_path_factory):
+    """Keeps the other workers out while a test marked `alone` runs."""
+    shared = tmp_path_factory.getbasetemp().parent
+    is_alone = request.node.get_closest_marker("alone")
+    with open(shared / "running.lock", "w") as running:
+        with open(shared / "waiting.lock", "w") as waiting:  # Or the others could always go first.
+            fcntl.flock(waiting, fcntl.LOCK_EX)
+            fcntl.flock(running, fcntl.LOCK_EX if is_alone else fcntl.LOCK_SH)
+        yield
 
 
 @pytest.fixture(params=["tracer", "agent"])

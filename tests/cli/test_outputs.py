@@ -1,5 +1,6 @@
 """An output is whole or as it was, and nothing else is left, whatever stops the command."""
 
+import contextlib
 import errno
 import os
 import resource
@@ -86,9 +87,10 @@ def wait_until_open_in_out(process):
     deadline = time.monotonic() + 60
     while process.poll() is None and time.monotonic() < deadline:
         for link in Path(f"/proc/{process.pid}/fd").iterdir():
-            target = os.path.realpath(link)
-            if target.startswith(f"{Path('out').resolve()}/"):
-                return not target.endswith("(deleted)")
+            with contextlib.suppress(FileNotFoundError):  # It has just been closed.
+                target = os.readlink(link)
+                if target.startswith(f"{Path('out').resolve()}/"):
+                    return not target.endswith("(deleted)")
         time.sleep(0.002)
     process.kill()
     raise AssertionError("the command opened no file in the folder")

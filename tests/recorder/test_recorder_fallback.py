@@ -107,6 +107,7 @@ def test_a_program_with_the_leak_sanitizer_is_recorded_and_still_checked():
     assert samples()
 
 
+@pytest.mark.alone
 def test_the_budget_is_the_agents_too():
     def count(budget):
         record(habits(), "hot", flags=["--mode=preload", f"--budget={budget}"])

@@ -177,6 +177,7 @@ def test_a_program_with_a_zydis_of_its_own(recorder):
     assert "warning" not in assert_unchanged(program, "c11_thread", recorder=recorder)
 
 
+@pytest.mark.alone
 def test_short_threads_get_their_share(recorder):
     source = """
         #include <pthread.h>

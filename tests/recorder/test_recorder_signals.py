@@ -68,6 +68,8 @@ def test_every_signal_reaches_the_program_once(sender):
     with Job(CSPROF, "record", listener()) as job:
         job.hear()
         for number in CATCHABLE:
+            if (sender, number) == ("to csprof", signal.SIGCHLD):
+                continue  # It merges with one that tells csprof of a stopped thread.
             if sender == "from the program":
                 job.tell(-number)
             else:

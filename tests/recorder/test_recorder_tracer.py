@@ -222,6 +222,7 @@ def test_no_signal_is_lost_or_doubled(trigger):
 @pytest.mark.parametrize(
     "between", ["clock_gettime(CLOCK_MONOTONIC, &now)", "getppid()", "write(null, &now, 1)"]
 )
+@pytest.mark.alone
 def test_code_near_calls_of_the_system_gets_its_share(between):
     source = """
         #include <fcntl.h>
@@ -245,6 +246,7 @@ def test_code_near_calls_of_the_system_gets_its_share(between):
     assert 1 / 2.5 < totals["near"] / totals["alone"] < 2.5
 
 
+@pytest.mark.alone
 def test_short_processes_get_their_share():
     source = """
         #include <sys/wait.h>
@@ -306,6 +308,7 @@ def test_until_enough_completes_the_file_and_lets_the_program_run(mode):
     assert recorder.returncode == -signal.SIGTERM
 
 
+@pytest.mark.alone
 def test_a_larger_budget_gives_more_samples():
     found = []
     for budget in (1, 16):

@@ -463,7 +463,7 @@ static void float_traps(void)
 {
     hot();
     feenableexcept(FE_DIVBYZERO);
-    FOR_MILLISECONDS(40) spin(9999);
+    FOR_MILLISECONDS(200) spin(9999);
     puts("done");
 }
 
