@@ -6,6 +6,7 @@ with an entry count above zero. Both must come from the profile: GCC's guesses a
 
 import re
 import struct
+import subprocess
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -59,9 +60,10 @@ def counted(
         afdo, graph = folder / f"{unit.name}.afdo", folder / f"{unit.name}.cgraph"
         dumps = [f"-fdump-ipa-afdo-gimple-details-blocks-lineno={afdo}"]
         dumps += [f"-fdump-ipa-cgraph={graph}"]
-        # With -flto, GCC stops soon after that pass.
-        flags = [f"-fauto-profile={profile}", "-flto", "-S", "-o/dev/null"]
-        run([*gcc(program, unit), *flags, *dumps], unit.folder)
+        command = [*gcc(program, unit), f"-fauto-profile={profile}", "-S", "-o/dev/null", *dumps]
+        # With -flto, GCC stops soon after that pass, but it crashes on some C++.
+        if subprocess.run([*command, "-flto"], cwd=unit.folder, capture_output=True).returncode:
+            run(command, unit.folder)
         own = lines_by_symbol(afdo.read_text(errors="replace"), graph.read_text())
         here = [(place, name) for place in places if (name := body_name(place.symbol)) in own]
         # The dump does not name inlined functions, so their lines count anywhere in the unit.

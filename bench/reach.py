@@ -57,17 +57,32 @@ class Row:
         )
 
     @functools.cached_property
-    def counts(self) -> Counter[Place]:
+    def all_counts(self) -> Counter[Place]:
         return kept(
             self.binary.with_name("counts"),
             lambda: counts_by_place(self.binary, self.script.read_text()),
         )
 
     @functools.cached_property
+    def defined(self) -> dict[str, list[Unit]]:
+        built = optimized_units(self.program)
+        return homes({unit: object_file(self.program, self.build, unit) for unit in built})
+
+    @functools.cached_property
+    def counts(self) -> Counter[Place]:
+        """Less those in gdb's unoptimized files, which have no debug information."""
+        return Counter(
+            {
+                place: count
+                for place, count in self.all_counts.items()
+                if self.program != "gdb" or plain_name(place.symbol) in self.defined
+            }
+        )
+
+    @functools.cached_property
     def units(self) -> list[Unit]:
         """The files that define the sampled functions."""
-        built = optimized_units(self.program)
-        defined = homes({unit: object_file(self.program, self.build, unit) for unit in built})
+        defined = self.defined
         weights: Counter[Unit] = Counter()
         for place, count in self.counts.items():
             inlined = place.functions if self.build == "thinlto" else ()
@@ -140,9 +155,12 @@ def against_peer(session: Session, name: str) -> None:
     ours = row.misses("csprof", row.our_profile)
     peer = "create_gcov" if row.build == "gcc" else "llvm-profgen"
     theirs = kept(row.binary.with_name("peer-misses"), lambda: row.misses(peer, row.peer_profile))
+    theirs &= row.counts
     score = session.at_least(f"{name}, reach", 100 - row.percent(ours), LEAST_PERCENT[row.build])
     print(
         f"\n{name}: percent of the counts in functions that get counts, from {len(row.units)} files"
     )
+    if left_out := (row.all_counts - row.counts).total():
+        print(f"    {100 * left_out / row.all_counts.total():.2f}% more are in unoptimized files")
     print(f"    csprof {score}   {peer} {100 - row.percent(theirs):6.2f}   csprof's misses:")
     show_misses(row, ours)
