@@ -185,13 +185,15 @@ def test_a_full_disk_or_quota(system, code, remedy):
 
 
 def test_the_limit_on_open_files():
-    # The loader takes the free number 0 for a moment, and then csprof has none to spare.
-    def leave_none():
-        os.close(0)
-        limit(resource.RLIMIT_NOFILE, 3)()
-
-    message = run(CSPROF, "merge", "in.prof", "-o", "out/file", check=False, preexec_fn=leave_none)
-    assert "in.prof: cannot open" in message.stderr and "ulimit -n" in message.stderr
+    # The loader and the sanitizers need files too, so the limit comes once csprof is reading.
+    os.mkfifo("fifo")
+    command = [CSPROF, "merge", "-j1", "fifo", "in.prof", "-o", "out/file"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        with open("fifo", "w") as fifo:
+            resource.prlimit(process.pid, resource.RLIMIT_NOFILE, (3, 3))
+            fifo.write("f:1:1\n 1: 1\n")
+        message = process.stderr.read()
+    assert process.returncode and "in.prof: cannot open" in message and "ulimit -n" in message
     assert_as_it_was()
 
 
