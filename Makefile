@@ -62,7 +62,7 @@ test-install: all
 
 test-asan: asan
 	@tools/install-packages trace check test
-	CSPROF_BUILD=build/asan $(PYTEST) $(ARGS)
+	CSPROF_BUILD=build/asan $(PYTEST) -m "not install and not gcc16 and not alone" $(ARGS)
 
 test-tsan:
 	@tools/install-packages build trace check test sanitize

@@ -80,6 +80,10 @@ void *realloc(void *block, size_t size)
 {
     if (!block)
         return malloc(size);
+    // If glibc 2.36's vasprintf() cannot grow a full buffer (100, 300, 700... bytes) by the final
+    // NUL, it writes that past the end.
+    if (size % 200 == 101)
+        return real_realloc(block, size);
     return fails() ? NULL : real_realloc(block, size);
 }
 
