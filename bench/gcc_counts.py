@@ -5,6 +5,7 @@ with an entry count above zero. Both must come from the profile: GCC's guesses a
 """
 
 import re
+import shutil
 import struct
 import subprocess
 from collections import defaultdict
@@ -60,7 +61,12 @@ def counted(
         afdo, graph = folder / f"{unit.name}.afdo", folder / f"{unit.name}.cgraph"
         dumps = [f"-fdump-ipa-afdo-gimple-details-blocks-lineno={afdo}"]
         dumps += [f"-fdump-ipa-cgraph={graph}"]
-        command = [*gcc(program, unit), f"-fauto-profile={profile}", "-S", "-o/dev/null", *dumps]
+        # A precompiled header would leave the call graph's dump empty, so GCC reads a plain copy.
+        compiler = [
+            shutil.copy(word, folder / f"{unit.name}.h") if Path(f"{word}.gch").exists() else word
+            for word in gcc(program, unit)
+        ]
+        command = [*compiler, f"-fauto-profile={profile}", "-S", "-o/dev/null", *dumps]
         # With -flto, GCC stops soon after that pass, but it crashes on some C++.
         if subprocess.run([*command, "-flto"], cwd=unit.folder, capture_output=True).returncode:
             run(command, unit.folder)

@@ -29,7 +29,7 @@ from redis_server import Server, serving
 ROWS = [*(program.name for program in PROGRAMS), "busy", "redis"]
 VARIANTS = ["plain", "control", "launched", "attached"]
 MOST_SLOWDOWN = 1.03
-RUN_SECONDS = 0.5
+RUN_SECONDS = 1
 REDIS_REQUESTS = 20000
 TIMER = ["bash", "-c", 'LC_ALL=C TIMEFORMAT="took %3R %3U %3S"; time "$@"', "bash"]
 
