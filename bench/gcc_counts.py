@@ -4,6 +4,7 @@ A line gets counts if one of its statements is in a block with a count above zer
 with an entry count above zero. Both must come from the profile: GCC's guesses are left out.
 """
 
+import itertools
 import re
 import shutil
 import struct
@@ -47,8 +48,11 @@ def lines_by_symbol(afdo_dump: str, call_graph_dump: str) -> dict[str, Lines]:
     symbols = {n: name for name, n in re.findall(r"^(\S+)/(\d+) \(", call_graph_dump, re.M)}
     found: dict[str, Lines] = defaultdict(set)
     for name, number in set(re.findall(r"Analyzing function body size: (.*)/(\d+)", afdo_dump)):
-        for end in re.finditer(r"\(|$", name):
-            found[body_name(symbols.get(number, name))] |= bodies[name[: end.start()]]
+        # Without -flto, a name in C++ comes after its type.
+        for start, end in itertools.product(re.finditer(r"^| ", name), re.finditer(r"\(|$", name)):
+            if start.end() < end.start() and name.find("(", 0, start.end()) < 0:
+                lines = bodies.get(name[start.end() : end.start()], set())
+                found[body_name(symbols.get(number, name))] |= lines
     return found
 
 
