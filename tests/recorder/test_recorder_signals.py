@@ -32,6 +32,11 @@ def wait_until(condition):
     return result
 
 
+def wait_until_stopped(pid):
+    # A stopped thread that a tracer lets go of runs for an instant, in the kernel.
+    wait_until(lambda: state(pid) == "T")
+
+
 class Job(subprocess.Popen):
     """A command in a process group of its own, as a shell starts it."""
 
@@ -96,7 +101,8 @@ def test_ctrl_z_stops_both_and_fg_goes_on(send):
         program = job.hear()
         for _ in range(3):
             send(job.pid, signal.SIGTSTP)
-            assert job.stop_signal() == signal.SIGTSTP and state(program) == "T"
+            assert job.stop_signal() == signal.SIGTSTP
+            wait_until_stopped(program)
             send(job.pid, signal.SIGCONT)
             job.assert_running()
         job.assert_ends_well()
