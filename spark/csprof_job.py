@@ -45,27 +45,32 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def pack(arguments: argparse.Namespace, bundle: Path) -> None:
-    """csprof goes with its libraries and its loader, so that executors may run any Linux."""
-    csprof = shutil.which(arguments.csprof)
-    if not csprof:
-        raise CsprofError(f"{arguments.csprof}: no such program; give its path with --csprof")
+def libraries_of(csprof: str) -> dict[str, str]:
+    """With these and their loader, it runs on any Linux. The tarball's csprof has none."""
     listing = subprocess.run(["ldd", csprof], capture_output=True, text=True).stdout
-    loader = re.search(r"^\s*(/.*) \(0x", listing, re.MULTILINE)
-    if not loader or "not found" in listing:
+    if "not found" in listing:
         raise CsprofError(
             f"{csprof}: ldd cannot find its libraries; install csprof on this machine"
         )
-    files = {"csprof": csprof, "loader": loader[1]}
-    files |= {f"lib/{name}": path for name, path in re.findall(r"(\S+) => (.*) \(0x", listing)}
+    files = {f"lib/{name}": path for name, path in re.findall(r"(\S+) => (.*) \(0x", listing)}
+    loader = re.search(r"^\s*(/.*) \(0x", listing, re.MULTILINE)
+    return {**files, "loader": loader[1]} if files and loader else {}
+
+
+def pack(arguments: argparse.Namespace, bundle: Path) -> None:
+    csprof = shutil.which(arguments.csprof)
+    if not csprof:
+        raise CsprofError(f"{arguments.csprof}: no such program; give its path with --csprof")
+    files = {"csprof": csprof, **libraries_of(csprof)}
     files |= {f"binary/{path.name}": path for path in [arguments.binary, *arguments.ship]}
     for name, path in files.items():
         (bundle / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, bundle / name)
 
 
-def rehearse(counter: Counter, gen_flags: list[str], scratch: Path) -> None:
+def rehearse(counter: Counter, gen_flags: list[str]) -> None:
     """A wrong flag or binary should end the job now, and not after all the counting."""
+    scratch = counter.driver_scratch
     text, counts, stats = (scratch / f"trial.{suffix}" for suffix in ("txt", "counts", "json"))
     text.write_text(TRIAL_SAMPLE)
     counter.run("count", text, "-o", counts)
@@ -153,10 +158,8 @@ def list_unreadable(left_out: list[tuple[str, str]], file: Path) -> None:
         print(f"csprof: warning: left out {line}", end="", file=sys.stderr)
 
 
-def run(
-    spark: SparkContext, arguments: argparse.Namespace, counter: Counter, scratch: Path
-) -> None:
-    files = Files(spark)
+def run(spark: SparkContext, arguments: argparse.Namespace, counter: Counter) -> None:
+    files, scratch = Files(spark), counter.driver_scratch
     if files.exists(arguments.output):
         raise CsprofError(f"{arguments.output}: exists already; name a new directory")
     if not files.exists(arguments.recordings):
@@ -171,7 +174,7 @@ def run(
             tar.add(path, path.name)
     spark.addArchive(f"{archive.as_uri()}#{BUNDLE}")
     spark.addPyFile(csprof_tasks.__file__)
-    on_executors = replace(counter, hadoop_settings=files.settings(), own_bundle=None)
+    on_executors = replace(counter, hadoop_settings=files.settings())
     tasks = max(arguments.tasks or TASKS_PER_CORE * spark.defaultParallelism, 1)
     used, left_out = choose(counter, count(spark, on_executors, uris, tasks))
 
@@ -190,16 +193,26 @@ def run(
     print(f"  {len(used.uris)} of {len(uris)} recordings used", file=sys.stderr)
 
 
+def local_directory() -> str:
+    """The driver's folder in spark.local.dir, or in what the cluster puts in its place.
+
+    Spark's JVM knows it before the job asks for any executor.
+    """
+    SparkContext._ensure_initialized()
+    spark = SparkContext._jvm.org.apache.spark
+    return str(spark.util.Utils.getLocalDir(spark.SparkConf()))
+
+
 def main() -> None:
     arguments = parse_arguments()
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(prefix="csprof-", dir=local_directory()) as folder:
         scratch = Path(folder)
-        counter = Counter(arguments.binary.name, arguments.count_flags, own_bundle=scratch / BUNDLE)
+        counter = Counter(arguments.binary.name, arguments.count_flags, scratch)
         try:
             pack(arguments, counter.bundle())
-            rehearse(counter, arguments.gen_flags, scratch)
+            rehearse(counter, arguments.gen_flags)
             with SparkContext(appName="csprof") as spark:
-                run(spark, arguments, counter, scratch)
+                run(spark, arguments, counter)
         except (CsprofError, OSError) as error:
             sys.exit(f"csprof: error: {str(error).replace(f'{scratch}/counts', 'the counts')}")
 

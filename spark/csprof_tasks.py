@@ -11,7 +11,9 @@ import functools
 import json
 import os
 import subprocess
+import sys
 import tempfile
+import time
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,16 +21,22 @@ from typing import Any
 
 from py4j.java_gateway import GatewayParameters, JavaGateway, launch_gateway
 from py4j.protocol import Py4JJavaError
-from pyspark import SparkFiles
+from pyspark import SparkFiles, TaskContext
 
 BUNDLE = "csprof-bundle"
 COPY_SIZE = 1 << 20
 MAX_WAITING = 16  # Files of counts that a task keeps before it joins them.
+RETRY_SECONDS = 1
+JAVA_OPTIONS = ["-Xmx256m", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
 ERROR_MARK = "csprof: error: "
 
 
 class CsprofError(Exception):
     """A fault in the input, which another attempt would meet again."""
+
+
+class ReadError(CsprofError):
+    """The file system failed, which it may not do a second time."""
 
 
 @dataclass(frozen=True, order=True)
@@ -65,6 +73,12 @@ def file_system(path: Any, configuration: Any) -> Any:
     return system.getRawFileSystem() if system.getUri().getScheme() == "file" else system
 
 
+def executor_directory() -> Path:
+    """A folder in spark.local.dir, which Spark clears even if the task is killed."""
+    folders = os.environ["SPARK_LOCAL_DIRS"].split(",")  # Spark sets it for each Python worker.
+    return Path(folders[os.getpid() % len(folders)])
+
+
 def executor_java() -> tuple[str, str]:
     """The program and the class path of the JVM that this Python worker descends from."""
     process = Path("/proc/self")
@@ -84,7 +98,7 @@ class Reader:
             jarpath=os.curdir,  # It must exist. Py4J's own jar is in the class path.
             classpath=class_path,
             java_path=java,
-            javaopts=["-Xmx256m", "-XX:+UseSerialGC"],
+            javaopts=[*JAVA_OPTIONS, f"-Djava.io.tmpdir={executor_directory()}"],
             die_on_exit=True,
             enable_auth=True,
         )
@@ -117,16 +131,22 @@ shared_reader = functools.cache(Reader)
 class Counter:
     binary_name: str
     flags: list[str]
+    driver_scratch: Path  # It holds the driver's bundle. An executor has one that Spark unpacked.
     hadoop_settings: str = ""
-    own_bundle: Path | None = None  # The driver's. An executor has the one that Spark unpacked.
 
     def bundle(self) -> Path:
-        return self.own_bundle or Path(SparkFiles.get(BUNDLE))
+        return Path(SparkFiles.get(BUNDLE)) if TaskContext.get() else self.driver_scratch / BUNDLE
+
+    def scratch_directory(self) -> "tempfile.TemporaryDirectory[str]":
+        parent = executor_directory() if TaskContext.get() else self.driver_scratch
+        return tempfile.TemporaryDirectory(prefix="csprof-", dir=parent)
 
     def csprof(self) -> list[str | Path]:
-        bundle = self.bundle()
-        (bundle / "loader").chmod(0o755)  # Spark unpacks an archive without its permissions.
-        return [bundle / "loader", "--library-path", bundle / "lib", bundle / "csprof"]
+        loader, libraries, csprof = (self.bundle() / name for name in ("loader", "lib", "csprof"))
+        is_static = not loader.exists()
+        # Spark unpacks an archive without its permissions.
+        (csprof if is_static else loader).chmod(0o755)
+        return [csprof] if is_static else [loader, "--library-path", libraries, csprof]
 
     def command(self, name: str, *arguments: str | Path) -> list[str | Path]:
         binary = self.bundle() / "binary" / self.binary_name
@@ -167,9 +187,19 @@ class Counter:
             status = csprof.wait()
             # csprof would take a recording that could not be read to its end as a short one.
             if fault and not (status and "Broken pipe" in fault):
-                raise CsprofError(fault)
+                raise ReadError(fault)
             messages.seek(0)
             self.check(status, messages.read())
+
+    def count_with_retry(self, uri: str, output: Path) -> None:
+        try:
+            self.count_one(uri, output)
+        except ReadError as error:
+            print(
+                f"csprof: warning: reading {uri} again, after {error}", file=sys.stderr, flush=True
+            )
+            time.sleep(RETRY_SECONDS)
+            self.count_one(uri, output)
 
     def join_files(self, files: list[Path]) -> list[Path]:
         """Adds the others to the first and deletes them. Returns what is left."""
@@ -183,11 +213,11 @@ class Counter:
         waiting: dict[Kind | None, list[Path]] = defaultdict(list)
         counted: dict[Kind | None, list[str]] = defaultdict(list)
         unreadable = []
-        with scratch_directory() as scratch:
+        with self.scratch_directory() as scratch:
             for index, uri in enumerate(uris):
                 output = Path(scratch, f"{index}.counts")
                 try:
-                    self.count_one(uri, output)
+                    self.count_with_retry(uri, output)
                 except CsprofError as error:
                     reason = str(error).removeprefix("standard input: ").removeprefix("-: ")
                     unreadable.append((uri, " ".join(reason.split())))
@@ -204,7 +234,7 @@ class Counter:
             return Partial(piles, unreadable)
 
     def join_piles(self, piles: list[Pile]) -> Pile:
-        with scratch_directory() as scratch:
+        with self.scratch_directory() as scratch:
             files = [Path(scratch, f"{index}.counts") for index in range(len(piles))]
             for file, pile in zip(files, piles, strict=True):
                 file.write_bytes(pile.counts)
@@ -217,8 +247,3 @@ class Counter:
             for kind in {kind for part in parts for kind in part.piles}
         }
         return Partial(piles, [row for part in parts for row in part.unreadable])
-
-
-def scratch_directory() -> "tempfile.TemporaryDirectory[str]":
-    """In Spark's own room on the disk, which Spark clears even if the task is killed."""
-    return tempfile.TemporaryDirectory(prefix="csprof-", dir=SparkFiles.getRootDirectory())

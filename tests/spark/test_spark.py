@@ -1,11 +1,13 @@
-"""The Spark job, on a cluster of two executor processes on loopback. `make test-spark` runs this.
+"""The Spark job, on a cluster whose two workers are other hosts. `make test-spark` runs this.
 
 Spark is slow to start, so one run meets every kind of trouble at once and the tests look at it.
 """
 
 import contextlib
+import fcntl
 import json
 import os
+import re
 import shutil
 import signal
 import struct
@@ -18,7 +20,7 @@ from pathlib import Path
 
 import pytest
 
-from support import CSPROF, PROBES, ROOT, assert_same_text, build, csprof, run
+from support import CSPROF, PROBES, ROOT, assert_same_text, build, csprof
 from support.perf_files import Event, load, perf_pipe, record, words
 
 SPARK_HOME = Path(os.environ["SPARK_HOME"])
@@ -26,11 +28,13 @@ GAP = 2200 << 20
 AUXTRACE = 71
 FLAGS = ["--csprof-max-context-depth=4"]
 JOB = [ROOT / "spark" / "csprof_job.py", f"--csprof={CSPROF}"]
+ON_CLUSTER = [Path(__file__).with_name("cluster")]
+ON_ONE_HOST = [SPARK_HOME / "bin" / "spark-submit", "--master=local[1]"]
 # Most of the time goes to starting JVMs, which these options shorten.
 QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xverify:none"
 
 
-def start_job(folder, master, *arguments):
+def start_job(folder, submit, *arguments):
     settings = {
         "spark.ui.enabled": "false",
         "spark.executor.memory": "512m",
@@ -42,7 +46,7 @@ def start_job(folder, master, *arguments):
         # A file system that only Hadoop knows, and only through the job's settings.
         "spark.hadoop.fs.viewfs.mounttable.fleet.link./data": folder.as_uri(),
     }
-    command = [SPARK_HOME / "bin" / "spark-submit", f"--master={master}", "--driver-memory=512m"]
+    command = [*submit, "--driver-memory=512m"]
     for name, value in settings.items():
         command += ["--conf", f"{name}={value}"]
     command += [*JOB, *arguments]
@@ -67,6 +71,10 @@ def write_huge(path, program):
         file.writelines(event.sample(sample) for sample in samples[1:])
 
 
+def checksums_of(path):
+    return path.with_name(f".{path.name}.crc")
+
+
 def write_failing(path, content):
     """A sound recording whose last block fails Hadoop's checksum, so that it is read in part."""
     assert len(content) > 2 << 20
@@ -74,7 +82,22 @@ def write_failing(path, content):
     sums[-1] ^= 1
     path.write_bytes(content)
     table = struct.pack(f">4sI{len(sums)}I", b"crc", 512, *sums)
-    path.with_name(f".{path.name}.crc").write_bytes(table)
+    checksums_of(path).write_bytes(table)
+
+
+class PassingFault:
+    """Takes a recording's wrong checksums away while their first reader is opening them."""
+
+    def __init__(self, recording):
+        self.checksums = checksums_of(recording)
+        self.lease = os.open(self.checksums, os.O_RDONLY)
+        fcntl.fcntl(self.lease, fcntl.F_SETSIG, signal.SIGURG)  # Which is ignored.
+        fcntl.fcntl(self.lease, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+
+    def watch(self):
+        if self.checksums.exists() and fcntl.fcntl(self.lease, fcntl.F_GETLEASE) != fcntl.F_WRLCK:
+            self.checksums.unlink()
+            os.close(self.lease)
 
 
 def write_recordings(folder, program):
@@ -98,18 +121,19 @@ def write_recordings(folder, program):
     shutil.copy(program.trace(stacks=False, limit=50).data, folder / "no-stacks.data")
     other = build("calls.c", *PROBES, "-O1", "-Wl,--build-id")
     shutil.copy(other.trace(limit=50).data, folder / "other-build.data")
-    write_failing(folder / "bad-disk.txt", program.trace(limit=300).text.read_bytes() * 8)
+    for name in ("bad-disk.txt", "flaky.txt"):
+        write_failing(folder / name, program.trace(limit=300).text.read_bytes() * 8)
     (folder / "empty.data").touch()
     (folder / "junk.data").write_bytes(b"\x7fELF" + bytes(8 << 20))
     (folder / "_SUCCESS").touch()
-    return [folder / name for name in [*names, "huge.data"]]
+    return [folder / name for name in [*names, "flaky.txt", "huge.data"]]
 
 
 def descendants(pid):
     found = [pid]
     for parent in found:
-        for children in Path(f"/proc/{parent}/task").glob("*/children"):
-            with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):
+            for children in Path(f"/proc/{parent}/task").glob("*/children"):
                 found += map(int, children.read_text().split())
     return found
 
@@ -127,11 +151,17 @@ class Run:
     peak_memory: int = 0
     killed: bool = False
     libraries: set[str] = field(default_factory=set)
+    networks: set[str] = field(default_factory=set)  # Those in which recordings were counted.
+    outputs: set[Path] = field(default_factory=set)  # Of csprof.
 
     def watch(self, pid):
         """Kills the job's first csprof that is well into the huge recording."""
         self.peak_memory = max(self.peak_memory, proc_number(pid, "status", "VmHWM") << 10)
-        counts = b"\0count\0" in Path(f"/proc/{pid}/cmdline").read_bytes()
+        words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
+        counts = "count" in words and "-" in words
+        if counts:
+            self.networks.add(os.readlink(f"/proc/{pid}/ns/net"))
+            self.outputs.add(Path(words[words.index("-o") + 1]))
         if counts and not self.killed and proc_number(pid, "io", "rchar") > 64 << 20:
             maps = Path(f"/proc/{pid}/maps").read_text().splitlines()
             self.libraries = {line.split(maxsplit=5)[5] for line in maps if " r-xp " in line}
@@ -146,11 +176,22 @@ class Run:
 
 @pytest.fixture(scope="module", autouse=True)
 def hopeless(tmp_path_factory):
-    """A job with no usable recording. It runs while the fleet's does."""
+    """A job with no usable recording, and a static csprof. It runs while the fleet's does."""
     folder = tmp_path_factory.mktemp("hopeless")
     (folder / "in").mkdir()
     (folder / "in" / "12:00.data").write_text("")
-    job = start_job(folder, "local[1]", f"--binary={build('calls.c', *PROBES).binary}", "in", "out")
+    source = f"""
+        #include <stdio.h>
+        #include <unistd.h>
+        int main(int count, char **words) {{
+            FILE *calls = fopen("{folder}/calls", "a");
+            fprintf(calls, "%s\\n", words[count - 1]);
+            fclose(calls);
+            return execv("{CSPROF}", words);
+        }}"""
+    static = build({"static.c": source}, "-static-pie").binary
+    binary = build("calls.c", *PROBES).binary
+    job = start_job(folder, ON_ONE_HOST, f"--csprof={static}", f"--binary={binary}", "in", "out")
     yield job, folder
     job.terminate()
     job.wait()
@@ -163,17 +204,18 @@ def fleet(tmp_path_factory):
     seen = Run(folder, program.binary, write_recordings(folder / "recordings", program))
     arguments = [f"--binary={program.binary}", "--tasks=7", "--gen-flags=--format=text"]
     arguments += [f"--count-flags={FLAGS[0]}", "viewfs://fleet/data/recordings", "output"]
-    job = start_job(folder, "local-cluster[2,1,512]", *arguments)
+    fault = PassingFault(folder / "recordings" / "flaky.txt")
+    job = start_job(folder, ON_CLUSTER, *arguments)
     deadline = time.monotonic() + 900
     try:
         while job.poll() is None and time.monotonic() < deadline:
-            with contextlib.suppress(OSError):  # Processes come and go.
-                for pid in descendants(job.pid):
+            fault.watch()
+            for pid in descendants(job.pid):
+                with contextlib.suppress(OSError):  # Processes come and go.
                     seen.watch(pid)
             time.sleep(0.1)
     finally:
-        job.terminate()
-        shutil.rmtree(SPARK_HOME / "work", ignore_errors=True)  # The executors' folders.
+        job.kill()
     assert job.wait() == 0, (folder / "log").read_text()[-8000:]
     return seen
 
@@ -193,6 +235,23 @@ def test_two_executors_count_and_join(fleet):
     assert {end["Task Type"] for end in ends} == {"ShuffleMapTask", "ResultTask"}
 
 
+def test_each_executor_is_on_a_host_of_its_own(fleet):
+    assert {end["Task Info"]["Host"] for end in fleet.task_ends()} == {"192.0.2.1", "192.0.2.2"}
+    assert len(fleet.networks - {os.readlink("/proc/self/ns/net")}) == 2
+
+
+def test_executors_keep_scratch_files_in_their_local_directories(fleet):
+    places = {path.relative_to(fleet.folder).parts[:2] for path in fleet.outputs}
+    assert places == {("worker1", "local"), ("worker2", "local")}
+
+
+def test_a_read_that_fails_is_tried_once_more(fleet):
+    """The profile holds flaky.txt once, although most of it was read twice."""
+    logs = "".join(log.read_text() for log in fleet.folder.glob("worker*/work/*/*/stderr"))
+    again = re.findall(r"csprof: warning: reading \S*/(\S+) again, after .*ChecksumException", logs)
+    assert sorted(again) == ["bad-disk.txt", "flaky.txt"]
+
+
 def test_killed_task_was_tried_again(fleet):
     """It had counted smaller recordings by then, which the profile must hold only once."""
     assert fleet.killed
@@ -208,8 +267,7 @@ def test_no_process_holds_the_huge_recording(fleet):
 
 def test_csprof_runs_on_the_shipped_libraries_alone(fleet):
     libraries = fleet.libraries - {"[vdso]"}
-    assert any("libc.so" in path for path in libraries)
-    assert all("/csprof-bundle/" in path for path in libraries), libraries
+    assert libraries and all("/csprof-bundle/" in path for path in libraries), libraries
 
 
 def test_unreadable_recordings_are_listed(fleet):
@@ -221,7 +279,7 @@ def test_unreadable_recordings_are_listed(fleet):
     assert "empty" in reasons["empty.data"]
     assert "Broken pipe" not in reasons["junk.data"]
     assert "build id" in reasons["other-build.data"]
-    assert "131 of 136 recordings used" in (fleet.folder / "log").read_text()
+    assert "132 of 137 recordings used" in (fleet.folder / "log").read_text()
 
 
 def test_job_fails_if_no_recording_can_be_used(hopeless):
@@ -230,6 +288,15 @@ def test_job_fails_if_no_recording_can_be_used(hopeless):
     assert "csprof: error: no recording could be used" in (folder / "log").read_text()
     assert [file.name for file in (folder / "out").iterdir()] == ["unreadable.txt"]
     assert "empty" in (folder / "out" / "unreadable.txt").read_text().split("\t")[1]
+
+
+def test_the_driver_keeps_scratch_files_in_its_local_directory_and_leaves_none(hopeless):
+    job, folder = hopeless
+    job.wait(900)
+    outputs = [Path(line) for line in (folder / "calls").read_text().splitlines()]
+    assert {"trial.prof", "0.counts"} <= {path.name for path in outputs}
+    assert all(path.is_relative_to(folder / "local") for path in outputs), outputs
+    assert list((folder / "local").iterdir()) == []
 
 
 @pytest.mark.parametrize(
@@ -241,10 +308,8 @@ def test_job_fails_if_no_recording_can_be_used(hopeless):
         ("--binary=/usr/bin/true", "true: it is stripped"),
     ],
 )
-def test_a_mistake_ends_the_job_before_spark_starts(flag, message):
-    libraries = [SPARK_HOME.parent, *SPARK_HOME.glob("python/lib/py4j*.zip")]
-    environment = {"PATH": "/usr/bin:/bin", "PYTHONPATH": os.pathsep.join(map(str, libraries))}
-    arguments = [f"--binary={build('calls.c', *PROBES).binary}", flag, "in", "out"]
-    result = run(sys.executable, *JOB, *arguments, env=environment, check=False)
-    assert result.returncode == 1
-    assert result.stderr.startswith("csprof: error: ") and message in result.stderr
+def test_a_mistake_ends_the_job_before_it_asks_for_executors(tmp_path, flag, message):
+    binary = build("calls.c", *PROBES).binary
+    assert start_job(tmp_path, ON_ONE_HOST, f"--binary={binary}", flag, "in", "out").wait(900) == 1
+    log = Path("log").read_text()
+    assert re.search(f"(?m)^csprof: error: .*{message}", log) and "SparkContext" not in log
