@@ -16,6 +16,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 set(CSPROF_SANITIZE "" CACHE STRING "The list of sanitizers to build with")
 option(CSPROF_FUZZ "Build each fuzz/NAME.c as the libFuzzer target fuzz-NAME; needs Clang" OFF)
+option(CSPROF_PORTABLE "Link everything in, for the tarball" OFF)
 option(CSPROF_WERROR "Treat warnings as errors" OFF)
 
 add_compile_definitions(_GNU_SOURCE CSPROF_VERSION="${PROJECT_VERSION}"
@@ -41,7 +42,11 @@ list(PREPEND join_objects ${CMAKE_C_COMPILER} -r -nostdlib
      $<$<BOOL:${CMAKE_C_COMPILER_TARGET}>:--target=${CMAKE_C_COMPILER_TARGET}>
      $<$<BOOL:${CMAKE_SYSROOT}>:--sysroot=${CMAKE_SYSROOT}>)
 
+set(linked_in -liberty)
 set(system_libraries Zydis md z zstd m pthread)
+if(CSPROF_PORTABLE)
+  include(packaging/portable.cmake)
+endif()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS src/cli/*.c)
@@ -49,7 +54,7 @@ list(FILTER library_sources EXCLUDE REGEX "/src/(cli|burst|agent|public)/([^/]*/
 
 add_library(csprof_core STATIC ${library_sources})
 target_include_directories(csprof_core PUBLIC src)
-target_link_libraries(csprof_core PUBLIC iberty ${system_libraries})
+target_link_libraries(csprof_core PUBLIC ${linked_in} ${system_libraries})
 set_target_properties(csprof_core PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 include(src/report/embed.cmake)
 embed_report_page(csprof_core)

@@ -14,6 +14,9 @@ ARM64_TESTS := $(addprefix tests/gen/test_,gen_peer.py gen_peer_flags.py unwindi
     tests/recordings/test_perf_script.py tests/recordings/test_stack_dumps.py \
     tests/formats/test_formats.py \
     -k "not (other_optimization or same_code or unusual or any_options or any_threads and calls)"
+# What `make test-download` runs on the static program.
+STATIC := build/tarball-amd64/csprof
+STATIC_TESTS := formats recorder recordings
 
 # $(call build,FOLDER,CMAKE_OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null && ninja -C $(1)
@@ -21,6 +24,7 @@ CHECKED := -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_COMPILER=clang-22 -DCSPROF_WERRO
 
 .PHONY: all asan install package demo check test test-install test-asan test-tsan test-spark fuzz
 .PHONY: arm64 test-arm64 test-gcc16 test-system lint bench bench-recorder clean
+.PHONY: tarball tarball-arm64 test-download test-bare
 
 all:
 	@tools/install-packages build
@@ -40,9 +44,16 @@ arm64:
 install: all
 	cmake --install build --prefix $(if $(filter ~/%,$(PREFIX)),~/"$(PREFIX:~/%=%)","$(PREFIX)")
 
-package: all
-	@tools/install-packages package
+package: all tarball
 	cd build && cpack
+
+tarball:
+	@tools/install-packages build package
+	packaging/make-tarball $$(dpkg --print-architecture) $(CMAKE_FLAGS)
+
+tarball-arm64:
+	@tools/install-packages build package arm64
+	packaging/make-tarball arm64 $(CMAKE_FLAGS)
 
 demo: all
 	@tools/install-packages trace
@@ -59,6 +70,16 @@ test: all
 test-install: all
 	@tools/install-packages trace check test package test-install
 	$(PYTHON) -m pytest -m install $(ARGS)
+
+# These two are too slow for every change. The tarball's program also takes the usual tests.
+test-download: package tarball-arm64
+	@tools/install-packages trace check test system bare-root
+	$(PYTHON) -m pytest tests/download $(ARGS)
+	CSPROF_PROGRAM=$(STATIC) CSPROF_SEEDS=8 $(PYTEST) $(addprefix tests/,$(STATIC_TESTS)) $(ARGS)
+
+test-bare:
+	@tools/install-packages bare-root
+	tools/bare-root $(if $(KEEP),--keep) bookworm . tests/download/demo-and-test $(ARGS)
 
 test-asan: asan
 	@tools/install-packages trace check test

@@ -61,20 +61,13 @@ foreach(command ${commands})
   install_help(csprof-${command}.1 ${CMAKE_INSTALL_MANDIR}/man1 --as=man ${command})
 endforeach()
 
-find_file(CSPROF_LIBIBERTY_LICENCE copyright REQUIRED NO_DEFAULT_PATH
-          PATHS /usr/share/doc/libiberty-dev DOC "The licence of libiberty, which is linked in")
-find_file(CSPROF_XXHASH_LICENCE copyright REQUIRED NO_DEFAULT_PATH
-          PATHS /usr/share/doc/libxxhash-dev DOC "The licence of xxHash, which is compiled in")
-file(READ ${CSPROF_LIBIBERTY_LICENCE} libiberty_notice)
-file(READ ${CSPROF_XXHASH_LICENCE} xxhash_notice)
-file(READ ${CSPROF_D3_HIERARCHY_LICENCE} d3_hierarchy_notice)
-configure_file(notices.txt.in copyright @ONLY)
+include(notices.cmake)
 install(FILES ${here}/copyright TYPE DOC)
 install(DIRECTORY ../docs/ TYPE DOC)
 install(FILES ../spark/csprof_job.py ../spark/csprof_tasks.py
         DESTINATION ${CMAKE_INSTALL_DATADIR}/csprof/spark)
 
-set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_GENERATOR DEB) # The tarball has a build of its own: see make-tarball.
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_FILE_NAME csprof-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_CONTACT "csprof developers" CACHE STRING "The maintainer that the .deb names")

@@ -6,6 +6,10 @@ set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}" LINK_OPTIONS ""
 
 file(GLOB sources CONFIGURE_DEPENDS *.c *.S ../cfi/*.c ../elf/headers.c)
 list(FILTER sources EXCLUDE REGEX "cfi/index.c$")
+if(CSPROF_PORTABLE)
+  list(FILTER sources EXCLUDE REGEX "/decoder.c$")
+  link_libraries(zydis)
+endif()
 add_library(csprof_agent MODULE ${sources} $<TARGET_OBJECTS:csprof_burst>)
 set_target_properties(csprof_agent PROPERTIES C_VISIBILITY_PRESET hidden
                                               INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF

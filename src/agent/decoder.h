@@ -4,5 +4,9 @@
 
 #include <stdbool.h>
 
+#ifdef ZYDIS_STATIC_BUILD
+#define decoder_load(path) true // The copy is linked in.
+#else
 // Call it once, before any of Zydis's functions. False if the file cannot be used.
 bool decoder_load(const char *path);
+#endif

@@ -1,6 +1,6 @@
 # Both libraries are made of one object file: this layer, linked with what it needs of csprof_core
-# and libiberty. It is machine code even after link-time optimization, so any compiler can link it,
-# and all names but the public ones are local, so none can clash with a program's own.
+# and of the libraries that are linked in. It is machine code even after link-time optimization, so
+# any compiler can link it, and only the public names are global, so none clashes with a program's.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(csprof_public OBJECT ${sources})
 set_target_properties(csprof_public PROPERTIES POSITION_INDEPENDENT_CODE ON
@@ -15,7 +15,7 @@ add_custom_command(
   OUTPUT csprof.o
   COMMAND ${join_objects} "$<$<CONFIG:Release>:${whole_program}>" -o linked.o
           -Wl,-d # Gives common symbols, such as AddressSanitizer's, a place, so they can be local.
-          $<TARGET_OBJECTS:csprof_public> $<TARGET_FILE:csprof_core> -liberty
+          $<TARGET_OBJECTS:csprof_public> $<TARGET_FILE:csprof_core> ${linked_in}
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=csprof_* linked.o csprof.o
   DEPENDS csprof_public $<TARGET_OBJECTS:csprof_public> csprof_core
   COMMAND_EXPAND_LISTS VERBATIM)

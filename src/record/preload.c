@@ -52,11 +52,13 @@ static struct error *create_ring(struct preload *p)
     p->ring->clock_time = time.of_clock;
     if (getrandom(&p->ring->token, sizeof p->ring->token, 0) < 0)
         return error_from_errno("random numbers", "get any");
+#ifndef ZYDIS_STATIC_BUILD
     // If there is no such path, the agent will say so.
     Dl_info decoder;
     if (!dladdr(ZydisMnemonicGetString(ZYDIS_MNEMONIC_NOP), &decoder) ||
         !realpath(decoder.dli_fname, p->ring->decoder_path))
         p->ring->decoder_path[0] = '\0';
+#endif
     return NULL;
 }
 

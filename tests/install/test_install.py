@@ -8,7 +8,13 @@ from pathlib import Path
 import pytest
 
 from support import PROBES, ROOT, build, csprof, run
-from support.installed import ENVIRONMENT, public_folder, run_unprivileged
+from support.installed import (
+    ENVIRONMENT,
+    needed_libraries,
+    public_folder,
+    run_unprivileged,
+    unpack_tarball,
+)
 
 pytestmark = pytest.mark.install
 EXAMPLE = ROOT / "examples" / "library"
@@ -20,17 +26,18 @@ def unpack(installed, source, folder):
         run("dpkg-deb", "--extract", installed.deb, folder / "root")
         return folder / "root" / "usr"
     if source == "tarball":
-        run("tar", "-xf", installed.tarball, "-C", folder)
-        return folder / installed.tarball.name.removesuffix(".tar.gz")
+        return unpack_tarball(installed.tarball, folder)
     return installed.prefix
+
+
+@pytest.fixture(params=["clone", "tarball"])
+def prefix(request, installed, tmp_path):
+    """The libraries of each of the two builds."""
+    return unpack(installed, request.param, tmp_path)
 
 
 def files_under(prefix):
     return {str(path.relative_to(prefix)) for path in prefix.rglob("*") if not path.is_dir()}
-
-
-def needed_libraries(file):
-    return re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "-d", file).stdout)
 
 
 @pytest.mark.parametrize("source", ["clone", "deb", "tarball"])
@@ -99,7 +106,7 @@ def test_no_packaged_file_names_the_build_folder(installed, source):
     clone = bytes(installed.deb.parent / "clone")
     assert [name for name in files_under(prefix) if clone in (prefix / name).read_bytes()] == []
     link = [f"-I{prefix}/include", f"-L{prefix}/lib", "-l:libcsprof.a"]
-    system = [flag for flag in package_flags(installed, "--static") if flag != "-lcsprof"]
+    system = [flag for flag in package_flags(prefix, "--static") if flag != "-lcsprof"]
     run("gcc", EXAMPLE / "hottest.c", *link, *system, "-o", "hottest")
     check_example("./hottest")
 
@@ -114,36 +121,38 @@ def check_example(program, **environment):
     assert printed == "{} has {} samples\n".format(*flat.split(":")[:2])
 
 
-def package_flags(installed, *options):
-    environment = {**ENVIRONMENT, "PKG_CONFIG_PATH": str(installed.prefix / "lib" / "pkgconfig")}
+def package_flags(prefix, *options):
+    environment = {**ENVIRONMENT, "PKG_CONFIG_PATH": str(prefix / "lib" / "pkgconfig")}
     return run(
         "pkg-config", "--cflags", "--libs", *options, "csprof", env=environment
     ).stdout.split()
 
 
-def test_the_example_links_the_shared_library_by_pkg_config(installed):
+def test_the_example_links_the_shared_library_by_pkg_config(prefix):
     strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
-    run("gcc", *strict, EXAMPLE / "hottest.c", *package_flags(installed), "-o", "hottest")
+    run("gcc", *strict, EXAMPLE / "hottest.c", *package_flags(prefix), "-o", "hottest")
     assert "libcsprof.so.0" in needed_libraries("hottest")
-    check_example("./hottest", LD_LIBRARY_PATH=str(installed.prefix / "lib"))
+    check_example("./hottest", LD_LIBRARY_PATH=str(prefix / "lib"))
 
 
 @pytest.mark.parametrize("compiler", [["gcc"], ["clang-22", "-fuse-ld=lld"]])
-def test_the_static_library_suits_any_compiler_and_takes_no_name(installed, compiler):
+def test_the_static_library_suits_any_compiler_and_takes_no_name(prefix, compiler):
     names = ["error_new", "profile_create", "profile_write", "cplus_demangle", "xmalloc"]
+    if "-lz" not in package_flags(prefix, "--static"):
+        names += ["inflate", "MD5Init", "ZSTD_decompress", "ZydisDecoderInit"]
     Path("own.c").write_text(
         "".join(f"void {name}(void) {{ __builtin_trap(); }}\n" for name in names)
     )
     flags = [
-        flag.replace("-lcsprof", "-l:libcsprof.a") for flag in package_flags(installed, "--static")
+        flag.replace("-lcsprof", "-l:libcsprof.a") for flag in package_flags(prefix, "--static")
     ]
     run(*compiler, EXAMPLE / "hottest.c", "own.c", *flags, "-o", "hottest")
     assert "libcsprof.so.0" not in needed_libraries("hottest")
     check_example("./hottest")
 
 
-def test_the_example_links_both_libraries_by_cmake(installed):
-    run("cmake", "-S", EXAMPLE, "-B", "out", "-GNinja", f"-DCMAKE_PREFIX_PATH={installed.prefix}")
+def test_the_example_links_both_libraries_by_cmake(prefix):
+    run("cmake", "-S", EXAMPLE, "-B", "out", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", "out")
     assert "libcsprof.so.0" in needed_libraries("out/hottest")
     assert "libcsprof.so.0" not in needed_libraries("out/hottest-static")
@@ -167,7 +176,7 @@ def test_the_library_can_be_used_from_cxx(installed):
                 }, nullptr);
         }""")
     strict = ["-std=c++11", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror"]
-    run("g++", *strict, "use.cc", *package_flags(installed), "-o", "use")
+    run("g++", *strict, "use.cc", *package_flags(installed.prefix), "-o", "use")
     environment = {"LD_LIBRARY_PATH": str(installed.prefix / "lib")}
     printed = run("./use", input="main:1:1\n 1: 1\n", env=environment).stdout
     assert printed == "main " + csprof("--version").stdout

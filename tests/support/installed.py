@@ -1,6 +1,7 @@
 """A copy of csprof that is cloned, built, installed and packaged as a user would do it."""
 
 import os
+import re
 import shutil
 import tempfile
 from contextlib import contextmanager
@@ -34,6 +35,16 @@ def run_unprivileged(*command, **options):
     return run(*command, **user, **options)
 
 
+def unpack_tarball(tarball, folder):
+    """Returns the prefix."""
+    run("tar", "-xf", tarball, "-C", folder)
+    return folder / tarball.name.removesuffix(".tar.gz")
+
+
+def needed_libraries(file):
+    return re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "-d", file).stdout)
+
+
 def _commit_working_tree(repository):
     """So that changes are tested before they are committed."""
     git = ["git", f"--git-dir={repository}", f"--work-tree={ROOT}"]
@@ -47,6 +58,9 @@ def install_from_clone(folder):
     origin, clone = folder / "origin.git", folder / "clone"
     _commit_working_tree(origin)
     run("git", "clone", origin.as_uri(), clone)
+    (clone / "build").mkdir()
+    (ROOT / "build" / "debian").mkdir(parents=True, exist_ok=True)
+    (clone / "build" / "debian").symlink_to(ROOT / "build" / "debian")  # Fetched only once.
     make = {
         "cwd": clone,
         "env": {**ENVIRONMENT, "HOME": str(folder)},

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from support import CSPROF, ROOT, run
+from support.roots import System
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,11 @@ class Machine:
     qemu: str
     console: str
     csprof: Path
+    system: System | None = None  # Whose C library it has, if not Debian 12's.
 
     def libraries(self):
+        if self.system:
+            return self.system.root()
         return Path("/") if self.architecture == "amd64" else unpacked(self.architecture, "sysroot")
 
 
@@ -87,7 +91,8 @@ def _copy(source, destination):
 def _add_libraries(machine, file, root):
     headers = run("readelf", "--program-headers", "--dynamic", file).stdout
     system = machine.libraries()
-    folders = [system / prefix / machine.triple for prefix in ("lib", "usr/lib")]
+    triple = machine.system.triple() if machine.system else machine.triple
+    folders = [system / prefix / name for name in (triple, "") for prefix in ("lib", "usr/lib")]
     for name in re.findall(r"(?:interpreter: |Shared library: \[)(.*)\]", headers):
         place = root / "lib" / name if "/" not in name else root / name[1:]
         if not place.exists():
