@@ -50,7 +50,7 @@ endif()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS src/cli/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/(cli|burst|agent|public)/([^/]*/)?[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|burst|agent|hook|public)/([^/]*/)?[^/]*$")
 
 add_library(csprof_core STATIC ${library_sources})
 target_include_directories(csprof_core PUBLIC src)
@@ -79,6 +79,13 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND HAS_DL_FIND_OBJECT)
   set_source_files_properties(src/record/agent_image.S PROPERTIES OBJECT_DEPENDS ${agent}
                               COMPILE_DEFINITIONS AGENT_FILE="${agent}")
 endif()
+
+add_subdirectory(src/hook)
+add_dependencies(csprof_core csprof_hook)
+set(hook ${PROJECT_BINARY_DIR}/libcsprof_hook.so)
+target_sources(csprof_core PRIVATE src/wrap/hook_image.S)
+set_source_files_properties(src/wrap/hook_image.S PROPERTIES OBJECT_DEPENDS ${hook}
+                            COMPILE_DEFINITIONS HOOK_FILE="${hook}")
 
 add_executable(csprof ${command_sources})
 target_link_libraries(csprof PRIVATE csprof_core)

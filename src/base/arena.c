@@ -4,6 +4,8 @@
 #include "base/pages.h"
 
 #include <sanitizer/asan_interface.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,6 +72,20 @@ char *arena_string(struct arena *arena, const char *text, size_t length)
     char *copy = arena_alloc(arena, length + 1, 1);
     if (copy && length)
         memcpy(copy, text, length);
+    return copy;
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        return NULL;
+    char *copy = arena_string(arena, text, (size_t)length);
+    free(text);
     return copy;
 }
 

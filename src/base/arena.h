@@ -1,6 +1,8 @@
 // Memory for things that die together. A zeroed arena is empty. One thread uses it at a time.
 #pragma once
 
+#include "base/error.h"
+
 #include <stddef.h>
 
 struct arena {
@@ -19,6 +21,8 @@ void *arena_copy(struct arena *arena, const void *items, size_t count, size_t it
 
 // A NUL-terminated copy of `length` bytes.
 char *arena_string(struct arena *arena, const char *text, size_t length);
+
+PRINTF_LIKE(2) char *arena_printf(struct arena *arena, const char *format, ...);
 
 // Makes `arena` the owner of all that `other` holds, and leaves `other` empty.
 void arena_absorb(struct arena *arena, struct arena *other);

@@ -56,3 +56,17 @@ void buffer_deinit(struct buffer *buffer)
     free(buffer->items);
     *buffer = (struct buffer){0};
 }
+
+void buffer_shell_word(struct buffer *buffer, const char *word)
+{
+    if (!*word)
+        buffer_text(buffer, "''");
+    for (; *word; word++) {
+        if (strchr(" \t!\"#$&'()*;<>?[\\]^`{|}~", *word))
+            buffer_char(buffer, '\\');
+        if (*word == '\n')
+            buffer_text(buffer, "\"\n\"");
+        else
+            buffer_char(buffer, *word);
+    }
+}

@@ -44,6 +44,9 @@ void buffer_decimal(struct buffer *buffer, uint64_t value);
 void buffer_hex(struct buffer *buffer, const uint8_t *bytes, size_t size);
 PRINTF_LIKE(2) void buffer_printf(struct buffer *buffer, const char *format, ...);
 
+// As one word of a shell's command.
+void buffer_shell_word(struct buffer *buffer, const char *word);
+
 // The contents as a C string that lasts until the next change; empty if the buffer has failed.
 const char *buffer_string(struct buffer *buffer);
 

@@ -91,6 +91,12 @@ void json_decimal(struct json *json, const char *key, uint64_t hundredths)
     buffer_printf(json->out, ".%02u", (unsigned)(hundredths % 100));
 }
 
+void json_real(struct json *json, const char *key, double number)
+{
+    start_value(json, key);
+    buffer_printf(json->out, "%.4f", number);
+}
+
 void json_bool(struct json *json, const char *key, bool value)
 {
     start_value(json, key);

@@ -19,6 +19,7 @@ void json_open(struct json *json, const char *key, char bracket);
 void json_close(struct json *json, char bracket);
 void json_number(struct json *json, const char *key, uint64_t number);
 void json_decimal(struct json *json, const char *key, uint64_t hundredths);
+void json_real(struct json *json, const char *key, double number); // To four places.
 void json_bool(struct json *json, const char *key, bool value);
 
 // Bytes that are not UTF-8 become U+FFFD.

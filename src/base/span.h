@@ -3,7 +3,14 @@
 
 #include "base/cursor.h"
 
+#include <strings.h>
+
 #define NOT_FOUND SIZE_MAX
+
+static inline struct bytes span_of(const char *text)
+{
+    return (struct bytes){(const uint8_t *)text, strlen(text)};
+}
 
 static inline struct bytes span_first(struct bytes text, size_t size)
 {
@@ -18,6 +25,12 @@ static inline struct bytes span_from(struct bytes text, size_t start)
 static inline bool span_starts_with(struct bytes text, const char *start)
 {
     return text.size >= strlen(start) && !memcmp(text.data, start, strlen(start));
+}
+
+// Equal but for letter case.
+static inline bool span_is_like(struct bytes text, const char *other)
+{
+    return text.size == strlen(other) && !strncasecmp((const char *)text.data, other, text.size);
 }
 
 // Removes `start` from the front, if it is there.

@@ -2,8 +2,6 @@
 #include "cli/command.h"
 #include "view/verdict.h"
 
-enum { EXIT_DOES_NOT_FIT = 3 };
-
 struct check_settings {
     struct check_options options;
     bool as_json;

@@ -29,12 +29,16 @@
 
 #include <stdio.h>
 
+enum { EXIT_DOES_NOT_FIT = 3 };
+
 // One run of a command.
 struct invocation {
     void *settings;               // A copy of the defaults, which the flags have changed.
     struct string_list arguments; // The words that are not flags, with a NULL after the last.
     struct warnings warnings;     // Printed when the command returns.
-    int exit_status;              // Used if the command returns no error; an error exits with 1.
+    int exit_status;              // Used if the command returns no error.
+    int error_status;             // Used after an error; 0 stands for 1.
+    int ending_signal;            // If not 0, csprof ends by it, after its messages.
 };
 
 struct command {
@@ -70,6 +74,9 @@ static inline const char *command_prefix(const struct command *command)
 
 // Prints the warnings so far and forgets them, for a command that ends with a summary.
 void print_warnings(struct warnings *warnings);
+
+// One line on standard error, of what a long job is doing.
+void print_progress(const char *line);
 
 // Prints what a view has laid out, and leaves the buffer zeroed.
 void print_buffer(FILE *stream, struct buffer *text);

@@ -7,9 +7,12 @@
 #include "cli/flags/manual.h"
 #include "cli/flags/suggest.h"
 #include "cli/process.h"
+#include "hook/protocol.h"
+#include "wrap/wrapper.h"
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 
 const struct command *const commands[] = {
 #define COMMAND(name) &name##_command,
@@ -18,10 +21,14 @@ const struct command *const commands[] = {
     NULL,
 };
 
+struct ending {
+    int status, signal;
+};
+
 // Messages quote names from the inputs, whose control characters must not reach the terminal.
 static void print_message(const char *severity, const char *message)
 {
-    fprintf(stderr, "csprof: %s: ", severity);
+    fprintf(stderr, "csprof: %s%s", severity, *severity ? ": " : "");
     for (const unsigned char *c = (const unsigned char *)message; *c; c++) {
         if ((*c < ' ' && *c != '\n' && *c != '\t') || *c == 0x7f)
             fprintf(stderr, "\\x%02x", *c);
@@ -29,6 +36,11 @@ static void print_message(const char *severity, const char *message)
             fputc(*c, stderr);
     }
     fputc('\n', stderr);
+}
+
+void print_progress(const char *line)
+{
+    print_message("", line);
 }
 
 void print_warnings(struct warnings *warnings)
@@ -78,7 +90,7 @@ static void answer(enum request request, const struct command *command)
         print_overview();
 }
 
-static struct error *run_command(const struct command *command, char **words, int *exit_status)
+static struct error *run_command(const struct command *command, char **words, struct ending *ending)
 {
     struct arena arena = {0};
     struct invocation invocation = {.warnings = WARNINGS_INIT};
@@ -89,7 +101,8 @@ static struct error *run_command(const struct command *command, char **words, in
     else if (!error)
         answer(request, command);
     print_warnings(&invocation.warnings);
-    *exit_status = invocation.exit_status;
+    *ending = (struct ending){error ? invocation.error_status : invocation.exit_status,
+                              invocation.ending_signal};
     flags_release(command, &invocation);
     arena_deinit(&arena);
     return error;
@@ -126,7 +139,7 @@ static struct error *run_help(char **words)
     return NULL;
 }
 
-static struct error *dispatch(char **words, int *exit_status)
+static struct error *dispatch(char **words, struct ending *ending)
 {
     if (!words[0])
         return error_new(ERROR_USAGE, "no command was given; 'csprof --help' lists the commands");
@@ -138,36 +151,57 @@ static struct error *dispatch(char **words, int *exit_status)
     }
     const struct command *command = NULL;
     TRY(find_command(words[0], &command));
-    return run_command(command, words + 1, exit_status);
+    return run_command(command, words + 1, ending);
 }
 
-static struct error *run_program(char **argv, int *exit_status)
+static struct error *run_program(char **argv, struct ending *ending)
 {
     if (is_named_as(argv[0], "llvm-profgen"))
-        return run_command(&gen_command, argv + 1, exit_status);
+        return run_command(&gen_command, argv + 1, ending);
     if (is_named_as(argv[0], create_gcov_command.name))
-        return run_command(&create_gcov_command, argv + 1, exit_status);
+        return run_command(&create_gcov_command, argv + 1, ending);
     if (is_named_as(argv[0], create_llvm_prof_command.name))
-        return run_command(&create_llvm_prof_command, argv + 1, exit_status);
+        return run_command(&create_llvm_prof_command, argv + 1, ending);
     if (is_named_as(argv[0], "llvm-profdata"))
         TRY(hand_over_unless_sample(argv));
-    return dispatch(argv + 1, exit_status);
+    return dispatch(argv + 1, ending);
+}
+
+static struct error *stand_in_for_compiler(char **words, struct ending *ending)
+{
+    int status = 0;
+    TRY(wrapper_run(words, &status));
+    *ending = WIFSIGNALED(status) ? (struct ending){.signal = WTERMSIG(status)}
+                                  : (struct ending){.status = WEXITSTATUS(status)};
+    return NULL;
+}
+
+static struct error *start(int argc, char **argv, struct ending *ending)
+{
+    if (argc && !strcmp(argv[0], WRAPPER_NAME))
+        return stand_in_for_compiler(argv + 1, ending);
+    TRY(prepare_process());
+    TRY(argc ? run_program(argv, ending) : dispatch(argv, ending));
+    if (!fflush(stdout) && !ferror(stdout))
+        return NULL;
+    ending->status = 0;
+    return error_from_errno("standard output", "write");
 }
 
 int main(int argc, char **argv)
 {
     setvbuf(stderr, NULL, _IOLBF, 0);
-    int exit_status = 0;
-    struct error *error = prepare_process();
-    if (!error)
-        error = argc ? run_program(argv, &exit_status) : dispatch(argv, &exit_status);
-    if (!error && (fflush(stdout) || ferror(stdout)))
-        error = error_from_errno("standard output", "write");
-    if (!error)
-        return exit_status;
-    if (error->kind == ERROR_CLOSED_PIPE)
-        end_if_output_is_unread();
-    print_message("error", error->message);
-    error_free(error);
-    return 1;
+    struct ending ending = {0};
+    struct error *error = start(argc, argv, &ending);
+    if (error) {
+        if (error->kind == ERROR_CLOSED_PIPE)
+            end_if_output_is_unread();
+        print_message("error", error->message);
+        error_free(error);
+        ending.status = ending.status ? ending.status : 1;
+    }
+    if (!ending.signal)
+        return ending.status;
+    die_by(ending.signal);
+    return 128 + ending.signal;
 }

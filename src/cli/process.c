@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static pid_t own_pid;
@@ -70,4 +71,15 @@ void end_if_output_is_unread(void)
     if (poll(&output, 1, 0) == 1 && signal(SIGPIPE, SIG_DFL) == go_on)
         raise(SIGPIPE);
     signal(SIGPIPE, SIG_IGN); // Standard error may be the same pipe.
+}
+
+void die_by(int number)
+{
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(number, SIG_DFL);
+    raise(number);
+    sigset_t others;
+    sigfillset(&others);
+    sigdelset(&others, number);
+    sigprocmask(SIG_SETMASK, &others, NULL);
 }

@@ -3,9 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #define FLAG_SETTINGS struct record_request
@@ -73,18 +71,6 @@ static void print_summary(const struct record_options *options,
         fputs("\ncsprof: that is enough for a steady profile\n", stderr);
 }
 
-// A shell or a supervisor should see the program's own end, but not a core dump of ours.
-static void die_by(int number)
-{
-    prctl(PR_SET_DUMPABLE, 0);
-    signal(number, SIG_DFL);
-    raise(number);
-    sigset_t others;
-    sigfillset(&others);
-    sigdelset(&others, number);
-    sigprocmask(SIG_SETMASK, &others, NULL);
-}
-
 static struct error *run(struct invocation *invocation)
 {
     struct record_request *request = invocation->settings;
@@ -96,9 +82,8 @@ static struct error *run(struct invocation *invocation)
     struct record_outcome outcome;
     TRY(record_run(request, &outcome));
     int status = outcome.wait_status;
-    if (WIFSIGNALED(status))
-        die_by(WTERMSIG(status));
-    invocation->exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    invocation->ending_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    invocation->exit_status = WIFSIGNALED(status) ? 0 : WEXITSTATUS(status);
     if (request->options.pid && !outcome.summary.samples)
         invocation->exit_status = 1;
     return NULL;

@@ -59,3 +59,16 @@ struct compiler compiler_from_producer(const char *producer)
     return rustc ? with_version(COMPILER_RUSTC, rustc)
                  : with_version(COMPILER_CLANG, strstr(producer, "clang version "));
 }
+
+//     rustc 1.95.0 (59807616e 2026-04-14)
+//     Debian clang version 22.1.8 (1~deb12u1)
+//     cc (Debian 12.2.0-14) 12.2.0
+//     Copyright (C) 2022 Free Software Foundation, Inc.
+struct compiler compiler_from_banner(const char *banner)
+{
+    if (span_starts_with(span_of(banner), "rustc "))
+        return with_version(COMPILER_RUSTC, banner);
+    if (strstr(banner, "Free Software Foundation"))
+        return with_version(COMPILER_GCC, strstr(banner, ") "));
+    return compiler_from_producer(banner);
+}

@@ -13,6 +13,9 @@ struct compiler {
 // Who wrote a unit's DW_AT_producer, or a string of .comment. Assemblers and linkers are unknown.
 struct compiler compiler_from_producer(const char *producer);
 
+// Who printed this for --version.
+struct compiler compiler_from_banner(const char *banner);
+
 // "Clang", "GCC" or "rustc"; NULL if it is unknown.
 const char *compiler_name(enum compiler_family family);
 

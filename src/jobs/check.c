@@ -80,25 +80,12 @@ static void describe_new_recording(struct check_job *job)
                       recipe->use_flag);
 }
 
-// As one word of a shell's command.
-static void append_escaped(struct buffer *text, const char *path)
-{
-    for (; *path; path++) {
-        if (strchr(" \t!\"#$&'()*;<>?[\\]^`{|}~", *path))
-            buffer_char(text, '\\');
-        if (*path == '\n')
-            buffer_text(text, "\"\n\"");
-        else
-            buffer_char(text, *path);
-    }
-}
-
 static void describe_matching(struct check_job *job)
 {
     buffer_text(&job->text, "rename them with 'csprof merge ");
-    append_escaped(&job->text, job->options->profile);
+    buffer_shell_word(&job->text, job->options->profile);
     buffer_text(&job->text, " --match=");
-    append_escaped(&job->text, job->options->binary);
+    buffer_shell_word(&job->text, job->options->binary);
     buffer_text(&job->text, " -o NEW_PROFILE'");
 }
 

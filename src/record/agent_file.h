@@ -9,6 +9,5 @@
 // False where it cannot be built.
 bool agent_file_exists(void);
 
-// Puts the agent in a cache folder, or if there is none among the temporary files. It stays,
-// because a recorded server may start programs long after csprof has gone.
+// As embedded_library_install().
 MUST_CHECK struct error *agent_file_install(char path[PATH_MAX]);

@@ -1,0 +1,103 @@
+#include "wrap/added_flags.h"
+
+#include "base/span.h"
+
+struct flag_writer {
+    const struct flag_request *request;
+    struct arena *arena;
+    word_list *flags;
+    bool failed;
+};
+
+static void add(struct flag_writer *writer, const char *flag)
+{
+    writer->failed |= !flag || !VEC_PUSH(writer->flags, flag);
+}
+
+// rustc would lower the user's level of debug information to ours.
+static void add_each(struct flag_writer *writer, const char *flags)
+{
+    for (size_t length; (length = strcspn(flags += strspn(flags, " "), " ")); flags += length)
+        if (!writer->request->command->has_debug_info ||
+            !span_starts_with(span_of(flags), "-Cdebuginfo="))
+            add(writer, arena_string(writer->arena, flags, length));
+}
+
+// Clang tells static functions apart by a hash of their file's path. An absolute path must give way
+// to the key, or the profile would fit no other checkout. But that changes __FILE__ as well, so a
+// program that uses it does without the hashes.
+static void add_for_paths(struct flag_writer *writer, const char *path_flag)
+{
+    const struct flag_request *request = writer->request;
+    const struct compiler_command *command = request->command;
+    for (size_t i = 0; *path_flag && !command->maps_paths && i < command->sources.count; i++) {
+        const char *path = command->sources.items[i];
+        if (path[0] == '/' && (request->recipe->shows_paths || strchr(path, '=')))
+            add(writer, "-fno-unique-internal-linkage-names");
+        else if (path[0] == '/')
+            add(writer, arena_printf(writer->arena, "%s=%s=%s", path_flag, path, request->keys[i]));
+    }
+}
+
+static void add_for_profile(struct flag_writer *writer)
+{
+    const struct flag_request *request = writer->request;
+    const struct compiler_recipe *table = compiler_recipe(request->compiler);
+    add_each(writer, request->recipe->parts & PART_PROBES ? table->probe_flags : table->line_flags);
+    add_for_paths(writer, table->path_flag);
+    // Following variables can be half of GCC's time, and no profile needs it.
+    if (request->compiler.family == COMPILER_GCC && !request->command->has_debug_info)
+        add(writer, "-fno-var-tracking");
+    if (request->profile)
+        add(writer, arena_printf(writer->arena, "%s=%s", table->use_flag, request->profile));
+}
+
+// Fat objects also serve a tool that knows no LTO: ar, nm, another compiler that links the
+// project's library, and the user's own build after ours.
+static void add_for_lto(struct flag_writer *writer)
+{
+    const struct recipe *recipe = writer->request->recipe;
+    const struct compiler_command *command = writer->request->command;
+    if (recipe_has_fat_objects(recipe) &&
+        (command->objects.count || !command->sources.count || command->writes_object))
+        add(writer, "-ffat-lto-objects");
+    if (!command->program || recipe->compiler.family != COMPILER_CLANG)
+        return;
+    if (recipe->links_with_lld && !command->chooses_linker)
+        add(writer, "-fuse-ld=lld");
+    if (recipe->level && !command->level)
+        add(writer, recipe->level);
+}
+
+static unsigned parts_for(const struct flag_request *request)
+{
+    const struct compiler_command *command = request->command;
+    unsigned parts = request->recipe->parts;
+    bool writes_assembly = !command->crate && !command->program && !command->writes_object;
+    if (command->has_lto || writes_assembly)
+        parts &= ~(unsigned)PART_LTO;
+    return request->links_program ? parts : parts & ~(unsigned)PART_BOLT;
+}
+
+struct error *add_recipe_flags(const struct flag_request *request, struct arena *arena,
+                               word_list *flags)
+{
+    struct flag_writer writer = {request, arena, flags, false};
+    enum compiler_family family = request->compiler.family;
+    unsigned parts = parts_for(request);
+    if (family == COMPILER_CLANG) // So that -Werror does not fail over our flags.
+        add_each(&writer, "-Qunused-arguments -Wno-backend-plugin");
+    if (parts & PARTS_WITH_PROFILE)
+        add_for_profile(&writer);
+    for (const struct recipe_part *part = NULL; (part = next_part(part, parts, family));) {
+        add_each(&writer, part->compile_flags);
+        if (request->links_program)
+            add_each(&writer, part->link_flags);
+    }
+    if (parts & PART_LTO)
+        add_for_lto(&writer);
+    if (request->links_program)
+        add_each(&writer, family == COMPILER_RUSTC ? "-Cstrip=none -Clink-arg=-Wl,--build-id"
+                                                   : "-Wl,--build-id");
+    return writer.failed ? error_no_memory() : NULL;
+}
