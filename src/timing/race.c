@@ -18,7 +18,7 @@ static const double NARROW_ENOUGH = 1.01; // An interval's high end over its low
 static const double LEAST_GAIN = 1.01;    // Moving code by some bytes can do as much.
 
 // Lane 0 is the baseline's.
-struct lane {
+struct race_lane {
     struct entrant *entrant;
     bool has_left;
     size_t rounds;
@@ -27,7 +27,7 @@ struct lane {
 
 struct heat {
     const struct track *track;
-    struct lane lanes[MAX_ENTRANTS + 1];
+    struct race_lane lanes[MAX_ENTRANTS + 1];
     size_t lane_count, rounds;
     double started;
     uint64_t seed;
@@ -49,7 +49,7 @@ static struct heat *heat_create(const struct track *track, struct entrant *const
     return heat;
 }
 
-static bool is_running(const struct lane *lane)
+static bool is_running(const struct race_lane *lane)
 {
     return !lane->has_left && !lane->entrant->failed;
 }
@@ -71,7 +71,7 @@ static struct error *run_round(struct heat *heat)
         order[place] = i;
     }
     for (size_t i = 0; i < heat->lane_count; i++) {
-        struct lane *lane = &heat->lanes[order[i]];
+        struct race_lane *lane = &heat->lanes[order[i]];
         if (!is_running(lane))
             continue;
         double cost = 1;
@@ -84,7 +84,7 @@ static struct error *run_round(struct heat *heat)
 }
 
 // How many times as fast `lane` is as `other`. Both must have run.
-static struct error *compare_lanes(const struct lane *lane, const struct lane *other,
+static struct error *compare_lanes(const struct race_lane *lane, const struct race_lane *other,
                                    struct ratio *out)
 {
     double logs[MOST_TO_PROVE];
@@ -95,15 +95,15 @@ static struct error *compare_lanes(const struct lane *lane, const struct lane *o
 }
 
 // Each is held against the mean of all that still run, which is steadier than any one of them.
-static struct error *find_ends(struct heat *heat, struct lane **first, struct lane **last)
+static struct error *find_ends(struct heat *heat, struct race_lane **first, struct race_lane **last)
 {
-    struct lane mean = {.rounds = heat->rounds};
+    struct race_lane mean = {.rounds = heat->rounds};
     double running = (double)running_entrants(heat) + 1, best = 0, worst = INFINITY;
     for (size_t i = 0; i < heat->lane_count; i++)
         for (size_t round = 0; is_running(&heat->lanes[i]) && round < heat->rounds; round++)
             mean.logs[round] += heat->lanes[i].logs[round] / running;
     *first = *last = NULL;
-    for (struct lane *lane = heat->lanes + 1; lane < heat->lanes + heat->lane_count; lane++) {
+    for (struct race_lane *lane = heat->lanes + 1; lane < heat->lanes + heat->lane_count; lane++) {
         struct ratio speed;
         if (!is_running(lane))
             continue;
@@ -120,11 +120,11 @@ static struct error *find_ends(struct heat *heat, struct lane **first, struct la
 // the race the last leaves too, so that the time goes to those that may win.
 static struct error *thin_out(struct heat *heat, bool is_late)
 {
-    struct lane *first, *last;
+    struct race_lane *first, *last;
     TRY(find_ends(heat, &first, &last));
     if (!first || !last)
         return NULL;
-    for (struct lane *lane = heat->lanes + 1; lane < heat->lanes + heat->lane_count; lane++) {
+    for (struct race_lane *lane = heat->lanes + 1; lane < heat->lanes + heat->lane_count; lane++) {
         struct ratio speed;
         if (lane == first || !is_running(lane))
             continue;
@@ -149,10 +149,10 @@ static struct error *run_race(struct heat *heat, double seconds, struct entrant 
         if (heat->rounds % ROUNDS_BETWEEN_LOOKS == 0)
             TRY(thin_out(heat, seconds_after_next_round(heat) > seconds / 2));
     }
-    for (struct lane *lane = heat->lanes + 1; lane < heat->lanes + heat->lane_count; lane++)
+    for (struct race_lane *lane = heat->lanes + 1; lane < heat->lanes + heat->lane_count; lane++)
         if (!lane->entrant->failed && lane->rounds > lane->entrant->speed_up.pairs)
             TRY(compare_lanes(lane, heat->lanes, &lane->entrant->speed_up));
-    struct lane *first, *last;
+    struct race_lane *first, *last;
     TRY(find_ends(heat, &first, &last));
     *leader = first ? first->entrant : NULL;
     return NULL;
@@ -171,8 +171,8 @@ struct error *race(const struct track *track, struct entrant *const *entrants, s
 // It never stops because the result looks good: that would claim gains that are not there.
 static struct error *run_proof(struct heat *heat, double seconds, struct proof *out)
 {
-    const struct lane *baseline = &heat->lanes[0], *entrant = &heat->lanes[1];
-    const struct lane *control = &heat->lanes[2];
+    const struct race_lane *baseline = &heat->lanes[0], *entrant = &heat->lanes[1];
+    const struct race_lane *control = &heat->lanes[2];
     for (bool is_done = false; !is_done;) {
         TRY(run_round(heat));
         if (entrant->entrant->failed)

@@ -10,6 +10,8 @@ static const struct recipe_part parts[] = {
     {PART_LTO, COMPILER_CLANG, "thinlto", "-flto=thin", ""},
     {PART_LTO, COMPILER_GCC, "lto", "-flto=auto", ""},
     {PART_LTO, COMPILER_RUSTC, "lto", "-Cembed-bitcode=yes -Ccodegen-units=1", "-Clto=fat"},
+    {PART_INLINE, COMPILER_GCC, "inline",
+     "--param=max-inline-insns-auto=80 --param=max-inline-insns-single=200", ""},
     {PART_SECOND_ROUND, COMPILER_UNKNOWN, "round2", "", ""},
     {PART_BOLT, COMPILER_CLANG, "bolt", "", "-Wl,--emit-relocs"},
     {PART_BOLT, COMPILER_GCC, "bolt", "", "-Wl,--emit-relocs"},

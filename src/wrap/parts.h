@@ -11,6 +11,7 @@ enum {
     PART_PROBES = 1 << 0,
     PART_LINES = 1 << 1,
     PART_LTO = 1 << 2,
+    PART_INLINE = 1 << 5,       // Higher limits for inlining hot calls.
     PART_SECOND_ROUND = 1 << 3, // The profile is of a build that had one already.
     PART_BOLT = 1 << 4,
 

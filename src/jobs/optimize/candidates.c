@@ -3,20 +3,21 @@
 #include "jobs/optimize/job.h"
 #include "wrap/bolt.h"
 
-struct candidate {
+struct attempt {
     enum compiler_family family; // Unknown stands for any.
     unsigned parts;
     bool refines; // The parts are added to the fastest so far.
 };
 
 // --effort takes these from the top. docs/performance.md has what each has gained.
-static const struct candidate candidates[] = {
+static const struct attempt candidates[] = {
     {COMPILER_CLANG, PART_PROBES | PART_LTO, false},
     {COMPILER_CLANG, PART_LINES | PART_LTO, false},
     {COMPILER_CLANG, PART_PROBES, false},
     {COMPILER_CLANG, PART_LINES, false},
+    {COMPILER_GCC, PART_LINES | PART_INLINE, false},
+    {COMPILER_GCC, PART_LINES | PART_INLINE | PART_LTO, false},
     {COMPILER_GCC, PART_LINES, false},
-    {COMPILER_GCC, PART_LINES | PART_LTO, false},
     {COMPILER_GCC, PART_LTO, false},
     {COMPILER_RUSTC, PART_LINES | PART_LTO, false},
     {COMPILER_RUSTC, PART_LINES, false},
@@ -28,7 +29,7 @@ static const struct candidate candidates[] = {
 
 struct search {
     struct optimize_job *job;
-    VEC(struct candidate) plan;
+    VEC(struct attempt) plan;
     unsigned kinds;                      // Of profile, that can be had.
     struct trial *by_probes, *by_lines;  // The builds for recording.
     struct entrant *field[MAX_ENTRANTS]; // The leader, and those that have not raced yet.
@@ -38,7 +39,7 @@ struct search {
 
 _Static_assert(COUNT_OF(candidates) <= MAX_ENTRANTS, "all may be in one race");
 
-static bool is_possible(const struct search *search, struct candidate candidate)
+static bool is_possible(const struct search *search, struct attempt candidate)
 {
     char path[PATH_MAX];
     const struct optimize_job *job = search->job;
@@ -61,7 +62,7 @@ static struct error *make_plan(struct search *search)
         TRY(deployed_kind(job, &search->kinds));
     size_t races = 1;
     for (size_t i = 0; i < COUNT_OF(candidates) && search->plan.count < job->options.effort; i++) {
-        struct candidate candidate = candidates[i];
+        struct attempt candidate = candidates[i];
         if (job->has_lto)
             candidate.parts &= ~(unsigned)PART_LTO;
         if (!is_possible(search, candidate))
@@ -152,8 +153,8 @@ static struct error *teach(struct optimize_job *job, struct trial *source, struc
     return trial_set_lists(trial, &source->learned, source->learned_profiles);
 }
 
-static struct error *prepare(struct search *search, struct candidate candidate,
-                             struct trial *leader, struct trial *trial)
+static struct error *prepare(struct search *search, struct attempt candidate, struct trial *leader,
+                             struct trial *trial)
 {
     struct optimize_job *job = search->job;
     if (!candidate.refines) {
@@ -170,7 +171,7 @@ static struct error *prepare(struct search *search, struct candidate candidate,
     return learn_layouts(job, leader, trial);
 }
 
-static struct error *build_candidate(struct search *search, struct candidate candidate,
+static struct error *build_candidate(struct search *search, struct attempt candidate,
                                      struct trial *leader, struct trial *trial)
 {
     TRY(prepare(search, candidate, leader, trial));
@@ -184,7 +185,7 @@ static struct error *build_candidate(struct search *search, struct candidate can
 static struct error *try_candidate(struct search *search, size_t index)
 {
     struct optimize_job *job = search->job;
-    struct candidate candidate = search->plan.items[index];
+    struct attempt candidate = search->plan.items[index];
     struct trial *leader = NULL, *trial;
     if (candidate.refines) {
         TRY(hold_race(search));

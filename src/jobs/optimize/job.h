@@ -115,7 +115,7 @@ MUST_CHECK struct error *record_runs(struct optimize_job *job, const struct tria
                                      const char *what, const char *command, double runs,
                                      struct recorded_runs *out);
 
-// Fills in the trial's recordings, unless it has some.
+// Puts the trial's products in the tree, and fills in its recordings unless it has some.
 MUST_CHECK struct error *train(struct optimize_job *job, struct trial *trial);
 
 // deployed.c

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 // Nobody waits on a training run's answers, so the recorder may hold it up.
-static const double BUDGET_PERCENT = 25;
+static const double BUDGET_PERCENT = 30;
 static const double LEAST_SECONDS = 3, MOST_EXTRA_SECONDS = 30;
 
 // The recorder takes over its process's signals and children, so it gets a process of its own. This
@@ -75,10 +75,9 @@ struct error *record_runs(struct optimize_job *job, const struct trial *trial, c
     return error;
 }
 
-static struct error *add_recording(struct optimize_job *job, struct trial *trial, double seconds,
+static struct error *add_recording(struct optimize_job *job, struct trial *trial, double runs,
                                    struct recorded_runs *out)
 {
-    double runs = ceil(seconds / job->train_seconds);
     optimize_say(job, "  training %.0f time%s", runs, runs > 1 ? "s" : "");
     TRY(record_runs(job, trial, "the training", job->options.train, runs, out));
     TRY_ALLOC(!out->path || VEC_PUSH(&trial->recordings, (struct gen_input){.path = out->path}));
@@ -87,18 +86,21 @@ static struct error *add_recording(struct optimize_job *job, struct trial *trial
 
 struct error *train(struct optimize_job *job, struct trial *trial)
 {
+    TRY(products_put_in_tree(job, trial)); // perf looks there too, when BOLT runs it.
     if (trial->recordings.count)
         return NULL;
-    TRY(products_put_in_tree(job, trial));
     // Whoever allows little time for timing has no more for this.
     double most = fmin(MOST_EXTRA_SECONDS, job->options.timing_seconds / 4);
-    struct recorded_runs runs = {0};
-    TRY(add_recording(job, trial, fmin(LEAST_SECONDS, most), &runs));
-    if (runs.seconds_short > most)
+    double least = fmin(LEAST_SECONDS, most), runs = ceil(least / job->train_seconds);
+    struct recorded_runs first = {0}, second;
+    TRY(add_recording(job, trial, runs, &first));
+    if (first.seconds_short > MOST_EXTRA_SECONDS)
         warnings_add(job->options.warnings, "the training gave too few samples for a steady "
                                             "profile; let it keep the program busy for longer");
-    if (runs.seconds_short > 0)
-        TRY(add_recording(job, trial, fmin(runs.seconds_short, most), &runs));
+    double lacking =
+        fmax(first.seconds_short, first.seconds < least / 2 ? least - first.seconds : 0);
+    if (lacking > 0)
+        TRY(add_recording(job, trial, ceil(fmin(lacking, most) * runs / first.seconds), &second));
     return trial->recordings.count ? NULL
                                    : error_new(ERROR_BAD_DATA, "the training gave no samples");
 }
