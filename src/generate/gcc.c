@@ -8,6 +8,7 @@
 //     inlined, and GCC might not      nested, and copied to its function's profile too
 //
 // GCC 16 makes such copies by itself.
+#include "binary/producer.h"
 #include "generate/gcc_bodies.h"
 #include "profile/totals.h"
 
@@ -15,6 +16,8 @@
 enum { DEEPEST_COPY = 24 };
 
 enum { LEVELS_AT_A_TIME = 2 };
+
+enum { FIRST_GCC_TO_READ_DISCRIMINATORS = 13 };
 
 struct function_runs {
     uint64_t part_entries;
@@ -181,6 +184,31 @@ static struct error *place_body(struct gcc_layout *layout, const struct body_cou
     }
 }
 
+// A block gets the largest count among its lines, and GCC then raises it to agree with the blocks
+// around it, but never lowers it. So of the counts of `if (rare) fail();` the smaller does no harm,
+// while the larger makes the rare block look hot.
+static struct error *keep_least_of_each_line(struct gcc_layout *layout)
+{
+    struct line_count_map blocks = layout->lines;
+    layout->lines = (struct line_count_map){0};
+    struct line_count_map_entry *line = NULL;
+    size_t done = 0;
+    for (; done < blocks.count; done++) {
+        struct line_key key = blocks.items[done].key;
+        uint64_t count = blocks.items[done].value;
+        key.raw.discriminator = 0;
+        size_t known = layout->lines.count;
+        if (!(line = line_count_map_put(&layout->lines, key)))
+            break;
+        bool adds_up = key.callee || layout->lines.count > known;
+        line->value = adds_up ? saturating_add(line->value, count) : MIN(line->value, count);
+    }
+    bool complete = done == blocks.count;
+    line_count_map_deinit(&blocks);
+    TRY_ALLOC(complete);
+    return NULL;
+}
+
 static struct error *add_line(struct generator *generator, const struct line_count_map_entry *line)
 {
     struct line_key key = line->key;
@@ -238,6 +266,8 @@ static struct error *lay_out(struct gcc_layout *layout, struct group_list groups
     TRY(for_each_body(layout, note_runs));
     TRY(for_each_body(layout, restore_call));
     TRY(for_each_body(layout, place_body));
+    if (counts_whole_lines(layout->generator))
+        TRY(keep_least_of_each_line(layout));
     for (size_t i = 0; i < layout->lines.count; i++)
         TRY(add_line(layout->generator, &layout->lines.items[i]));
     TRY(raise_heads_to_parts(layout));
@@ -245,6 +275,15 @@ static struct error *lay_out(struct gcc_layout *layout, struct group_list groups
         TRY(shield_namesakes(layout));
     layout->generator->profile->saturated |= layout->bodies.generator.profile->saturated;
     return profile_recompute_totals(layout->generator->profile);
+}
+
+bool counts_whole_lines(const struct generator *generator)
+{
+    const struct generate_options *options = generator->options;
+    if (!options->for_gcc || !options->precise || is_for_gcc_16(options))
+        return false;
+    struct compiler compiler = binary_compiler_reading(generator->binary, true);
+    return compiler.family == COMPILER_GCC && compiler.major < FIRST_GCC_TO_READ_DISCRIMINATORS;
 }
 
 struct error *generate_for_gcc(struct generator *generator, struct group_list groups)

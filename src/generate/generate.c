@@ -76,7 +76,8 @@ static struct error *settle_totals(struct generator *generator)
     struct profile *profile = generator->profile;
     const struct generate_options *options = generator->options;
     if (!profile->flat_contexts) {
-        TRY(profile_raise_to_target_sums(profile, options->precise));
+        if (!counts_whole_lines(generator))
+            TRY(profile_raise_to_target_sums(profile, options->precise));
         return options->update_totals ? profile_recompute_totals(profile) : NULL;
     }
     if (profile->probe_based)

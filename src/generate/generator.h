@@ -85,6 +85,10 @@ MUST_CHECK struct error *generator_count_all(struct generator *generator, struct
                                              stretch_counter *count_stretch,
                                              branch_counter *count_branch);
 
+// Whether a line gets one count, the least of its blocks', which its calls do not raise. A precise
+// profile does so for a GCC that cannot tell the blocks of a line apart.
+bool counts_whole_lines(const struct generator *generator);
+
 // Each of these adds the counts of some contexts; those without contexts take all counts at once.
 MUST_CHECK struct error *generate_by_lines(struct generator *generator, struct group_list groups);
 MUST_CHECK struct error *generate_for_gcc(struct generator *generator, struct group_list groups);

@@ -78,6 +78,35 @@ def test_clones_and_parts(version):
     assert entered == pytest.approx(entries, rel=0.1)
 
 
+ONE_LINE_TESTS = """\
+volatile unsigned sink, never;
+__attribute__((noipa)) void fail(void) { never++; }
+__attribute__((noipa)) int is_wrong(void) { return never; }
+__attribute__((noipa)) void work(void)
+{
+    sink++;
+    if (never) fail();
+    sink++;
+    if (is_wrong()) fail();
+    sink++;
+}
+int main(void) { for (int i = 0; i < 50000; i++) work(); }
+"""
+
+
+@pytest.mark.parametrize("version", [11, 12])
+def test_a_rare_call_on_the_line_of_its_test_stays_cold(version):
+    _, counts = profile_and_rebuild(
+        version, {"work.c": ONE_LINE_TESTS}, "-O2", "-g", options=["--precise"]
+    )
+    rounds = counts.entries["work"]
+    assert rounds > 100
+    assert [counts.at("work.c", line) for line in (6, 8, 10)] == pytest.approx([rounds] * 3, 0.1)
+    blocks = Path("afdo.dump").read_text().split(";;   basic block ")
+    rare = [re.match(r".*? count (\d+)", block)[1] for block in blocks if "] fail ();" in block]
+    assert set(rare) == {"0"}
+
+
 NAMESAKE = """\
 extern volatile unsigned sink, never;
 __attribute__((noinline)) static void namesake(void)
