@@ -23,7 +23,7 @@ build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) >/de
 CHECKED := -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_COMPILER=clang-22 -DCSPROF_WERROR=ON
 
 .PHONY: all asan install package demo check test test-install test-asan test-tsan test-spark fuzz
-.PHONY: arm64 test-arm64 test-gcc16 test-system lint bench bench-recorder clean
+.PHONY: arm64 test-arm64 test-gcc16 test-system lint bench bench-recorder bench-optimize clean
 .PHONY: tarball tarball-arm64 test-download test-bare
 
 all:
@@ -125,6 +125,10 @@ bench: all
 bench-recorder: all
 	@tools/install-packages trace bench sanitize
 	$(PYTHON) bench/recorder.py $(ARGS)
+
+bench-optimize: all
+	@tools/install-packages trace bench sanitize bench-real bench-optimize
+	$(PYTHON) bench/optimizing.py $(ARGS)
 
 clean:
 	rm -rf build

@@ -108,22 +108,38 @@ def all_but_the_coldest(weights: Counter[Unit], total: int) -> list[Unit]:
     return units
 
 
+def unoptimized_objects(program: str) -> list[Path]:
+    return in_parallel(functools.partial(unoptimized_object, program), plan(program).units)
+
+
+def unoptimized_binary(program: str) -> Path:
+    def make(output: Path) -> None:
+        announce(f"building {program} without optimization")
+        run(["clang-22", *link_inputs(program, unoptimized_objects(program)), "-o", output])
+
+    return once(FOLDER / program / "unoptimized" / "binary", make)
+
+
+def unit_weights(program: str, recording: Path) -> Counter[Unit]:
+    """The counts of each unit's own functions, in a recording of the unoptimized binary."""
+    binary = unoptimized_binary(program)
+    defined = homes(dict(zip(plan(program).units, unoptimized_objects(program), strict=True)))
+    weights: Counter[Unit] = Counter()
+    for place, count in counts_by_place(binary, perf_script(binary, recording)).items():
+        if len(owners := defined.get(place.symbol, [])) == 1:
+            weights[owners[0]] += count
+    return weights
+
+
 @functools.cache
 def optimized_units(program: str) -> list[Unit]:
     """For gdb, those whose own functions ran in a recording of the unoptimized build."""
     units, folder = plan(program).units, FOLDER / program / "unoptimized"
 
     def make(output: Path) -> None:
-        announce(f"building {program} without optimization")
-        objects = in_parallel(functools.partial(unoptimized_object, program), units)
-        binary, recording = folder / "binary", folder / "perf.data"
-        run(["clang-22", *link_inputs(program, objects), "-o", binary])
-        real_training.record(program, binary, recording, gdb_rounds=1)
-        defined = homes(dict(zip(units, objects, strict=True)))
-        weights: Counter[Unit] = Counter()
-        for place, count in counts_by_place(binary, perf_script(binary, recording)).items():
-            if len(owners := defined.get(place.symbol, [])) == 1:
-                weights[owners[0]] += count
+        recording = folder / "perf.data"
+        real_training.record(program, unoptimized_binary(program), recording, gdb_rounds=1)
+        weights = unit_weights(program, recording)
         output.write_text(" ".join(u.name for u in all_but_the_coldest(weights, weights.total())))
 
     if program != "gdb":

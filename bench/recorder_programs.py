@@ -21,7 +21,6 @@ BUILDS = {
         *(PROBES, "-nostdlibinc", f"-isystem/usr/include/{MUSL}", f"-B/usr/lib/{MUSL}"),
         *(f"-L/usr/lib/{MUSL}", "-Wl,--dynamic-linker=/lib/ld-musl-x86_64.so.1"),
     ],
-    "counting": ["-fprofile-generate"],
 }
 
 
@@ -30,7 +29,6 @@ class Program:
     name: str
     compile: tuple[str | Path, ...]
     training: tuple[str, ...]  # Arguments; {} stands for the number of rounds.
-    unseen: tuple[str, ...]
 
 
 PROGRAMS = [
@@ -41,13 +39,10 @@ PROGRAMS = [
             *("-I/usr/share/duktape", "-lm"),
         ),
         (str(SOURCES / "mix.js"), "{}"),
-        (str(SOURCES / "routes.js"), "{}"),
     ),
-    Program(
-        "cxx", ("clang++-22", SOURCES / "cxx.cc", "-idirafter/usr/include"), ("{}",), ("{}", "7")
-    ),
-    Program("bodies", ("clang-22", SOURCES / "bodies.c", "-lm"), ("{}", "1"), ("{}", "7")),
-    Program("threads", ("clang++-22", SOURCES / "threads.cc"), ("{}", "1"), ("{}", "7")),
+    Program("cxx", ("clang++-22", SOURCES / "cxx.cc", "-idirafter/usr/include"), ("{}",)),
+    Program("bodies", ("clang-22", SOURCES / "bodies.c", "-lm"), ("{}", "1")),
+    Program("threads", ("clang++-22", SOURCES / "threads.cc"), ("{}", "1")),
 ]
 
 
@@ -86,18 +81,17 @@ def binary(program: Program, build: str) -> Path:
 
 
 @functools.cache
-def rounds_per_second(program: Program, arguments: tuple[str, ...]) -> float:
+def rounds_per_second(program: Program) -> float:
     rounds, taken = 8, 0.0
     while taken < 0.2:
         rounds *= 2
         taken = busy_seconds(
-            [binary(program, "ordinary"), *(word.format(rounds) for word in arguments)]
+            [binary(program, "ordinary"), *(word.format(rounds) for word in program.training)]
         )
     return rounds / taken
 
 
-def job(program: Program, seconds: float, unseen: bool = False) -> list[str]:
+def job(program: Program, seconds: float) -> list[str]:
     """Arguments that keep the ordinary build busy for about that long."""
-    arguments = program.unseen if unseen else program.training
-    rounds = round(seconds * rounds_per_second(program, arguments))
-    return [word.format(rounds) for word in arguments]
+    rounds = round(seconds * rounds_per_second(program))
+    return [word.format(rounds) for word in program.training]
