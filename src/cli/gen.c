@@ -106,7 +106,7 @@ static const struct flag flags[] = {
      .default_text = "what the binary's GCC reads"},
 
     {"show-density", FLAG_INTO(request.show_density),
-     .help = "Print how many samples hot code has for each line or probe"},
+     .help = "Print how many counts hot code has for each line or probe"},
     {"profile-density-threshold", FLAG_INTO(request.options.density_threshold),
      .help = "Warn of a density below this"},
     {"profile-density-cutoff-hot", FLAG_INTO(request.options.refine.density_cutoff),

@@ -46,6 +46,10 @@ static void add_to_function(struct model_builder *b, struct node *node,
     accumulate(&function->calls[edition], flat_entry_estimate(context));
     if (edition == CURRENT && node_is_chosen(node, edition))
         accumulate(&function->chosen, self);
+    for (uint32_t i = 0; i < context->children.count; i++)
+        if (context->children.items[i]->attributes & CONTEXT_SHOULD_INLINE)
+            accumulate(&function->inlined_calls[edition],
+                       flat_entry_estimate(context->children.items[i]));
     if (!function->checksum[edition])
         function->checksum[edition] = context->checksum;
     function->contexts[edition]++;

@@ -32,6 +32,7 @@ struct function_sums {
     uint64_t calls[EDITIONS], checksum[EDITIONS];
     uint32_t contexts[EDITIONS]; // Both are 0 for a function that is only a call target.
     uint64_t chosen;             // The part of self[CURRENT] that the pre-inliner chose to inline.
+    uint64_t inlined_calls[EDITIONS]; // The calls from it that the pre-inliner took out of `self`.
     uint32_t first_node;
     uint32_t open; // Its contexts on the path that is being walked.
 };

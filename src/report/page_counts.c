@@ -81,36 +81,39 @@ static struct error *put_sum(struct page_data *data, const struct function_sums 
     return NULL;
 }
 
-static void put_callers(struct page_data *data, const struct node_map_entry *callee)
+// The page knows the callers of a context that is in the graph, so the list ends at the first such.
+static void put_callers(struct page_data *data, uint32_t index)
 {
+    const struct node_map_entry *nodes = data->model->nodes.items;
+    const struct position_map_entry *drawn = position_map_find(&data->graph, index);
     struct json *json = &data->json;
     json_open(json, "callers", '[');
-    for (int i = 0; i < MAX_CALLERS && callee->key.parent != NO_NODE; i++) {
-        const struct node_map_entry *caller = &data->model->nodes.items[callee->key.parent];
+    for (int i = 0; !drawn && i < MAX_CALLERS && nodes[index].key.parent != NO_NODE; i++) {
+        struct node_key callee = nodes[index].key;
+        index = callee.parent;
         json_open(json, NULL, '[');
-        put_name(data, NULL, caller->key.function);
-        json_number(json, NULL, callee->key.call_site.offset);
-        json_number(json, NULL, callee->key.call_site.discriminator);
+        put_name(data, NULL, nodes[index].key.function);
+        json_number(json, NULL, callee.call_site.offset);
+        json_number(json, NULL, callee.call_site.discriminator);
         json_close(json, ']');
-        callee = caller;
+        data->counts_written++;
+        drawn = position_map_find(&data->graph, index);
     }
     json_close(json, ']');
+    if (drawn)
+        json_number(json, "node", (uint64_t)(drawn - data->graph.items) + 1);
 }
 
 static struct error *put_column(struct page_data *data, uint32_t index)
 {
-    const struct node_map_entry *entry = &data->model->nodes.items[index];
-    const struct node *node = &entry->value;
+    const struct node *node = &data->model->nodes.items[index].value;
     struct json *json = &data->json;
     json_open(json, NULL, '{');
-    const struct position_map_entry *drawn = position_map_find(&data->graph, index);
-    if (drawn)
-        json_number(json, "node", (uint64_t)(drawn - data->graph.items) + 1);
     put_role(data, "role", node);
     json_number(json, "self", node->self[CURRENT]);
     json_number(json, "calls", flat_entry_estimate(node->context[CURRENT]));
     json_number(json, "depth", node->depth);
-    put_callers(data, entry);
+    put_callers(data, index);
     TRY(add_node(data, node, CURRENT));
     flush_counts(data, "counts");
     json_close(json, '}');

@@ -1,5 +1,7 @@
 #include "report/page_data.h"
 
+#include "profile/totals.h"
+
 #include <math.h>
 
 static int compare_ranked(const void *left, const void *right)
@@ -24,10 +26,13 @@ void put_name(struct page_data *data, const char *key, uint32_t function)
 // The values are the indices of ROLES in page/profile.js.
 void put_role(struct page_data *data, const char *key, const struct node *node)
 {
-    enum { TOP_LEVEL, CALLED, WAS_INLINED, NEWLY_CHOSEN, CHOSEN_AGAIN, INLINEE } role = TOP_LEVEL;
+    enum { TOP_LEVEL, CALLED, WAS_INLINED, NEWLY_CHOSEN, CHOSEN_AGAIN, INLINEE, ONLY_CALLER };
+    unsigned role = TOP_LEVEL;
     bool was_inlined = node->context[CURRENT]->attributes & CONTEXT_WAS_INLINED;
     if (node_is_chosen(node, CURRENT))
         role = was_inlined ? CHOSEN_AGAIN : NEWLY_CHOSEN;
+    else if (node->depth && !node_has_samples(node, CURRENT)) // It has no attributes either.
+        role = ONLY_CALLER;
     else if (node->depth && was_inlined)
         role = WAS_INLINED;
     else if (node->depth)
@@ -39,6 +44,44 @@ void put_role(struct page_data *data, const char *key, const struct node *node)
 static bool is_in(const struct function_sums *function, enum edition edition)
 {
     return function->contexts[edition] || function->total[edition];
+}
+
+static void put_account_line(struct json *json, struct account_line line)
+{
+    json_open(json, NULL, '{');
+    json_number(json, "number", line.count);
+    if (line.unit) {
+        json_string(json, "unit", line.unit);
+        json_number(json, "total", line.total);
+    } else {
+        json_string(json, "cause", line.cause);
+        json_string(json, "remedy", line.remedy);
+        json_bool(json, "doubt", line.is_doubt);
+    }
+    json_close(json, '}');
+}
+
+static void put_recording(struct json *json, const struct page_recording *recording)
+{
+    json_open(json, "recording", '{');
+    json_number(json, "inputs", recording->inputs);
+    json_bool(json, "precise", recording->precise);
+    json_bool(json, "estimated", recording->estimated);
+    json_bool(json, "bursts", recording->may_have_bursts);
+    json_number(json, "wantedSamples", recording->wanted_samples);
+    json_open(json, "account", '[');
+    for (size_t i = 0; i < recording->account.count; i++)
+        put_account_line(json, recording->account.items[i]);
+    json_close(json, ']');
+    json_open(json, "files", '[');
+    for (size_t i = 0; i < MIN(recording->files.count, MAX_FILES); i++) {
+        json_open(json, NULL, '[');
+        json_string(json, NULL, recording->files.items[i].path);
+        json_number(json, NULL, recording->files.items[i].samples);
+        json_close(json, ']');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
 }
 
 static void put_edition(struct page_data *data, const char *key, enum edition edition)
@@ -55,20 +98,24 @@ static void put_edition(struct page_data *data, const char *key, enum edition ed
         chosen += node_is_chosen(node, edition);
         chosen_alone += node_is_chosen(node, edition) && !node_is_chosen(node, !edition);
     }
+    const struct page_edition *input = &data->input->editions[edition];
     struct json *json = &data->json;
     json_open(json, key, '{');
-    json_string(json, "path", data->input->paths[edition]);
+    json_string(json, "path", input->path);
     json_bool(json, "probes", profile->probe_based);
     json_bool(json, "flat", profile->flat_contexts);
     json_bool(json, "flowSensitive", profile->flow_sensitive);
     json_bool(json, "partial", profile->partial);
     json_bool(json, "hashed", profile->hashed_names);
-    json_number(json, "samples", model->samples[edition]);
+    json_number(json, "counts", model->samples[edition]);
     json_number(json, "functions", functions);
     json_number(json, "contexts", contexts);
     json_number(json, "chosen", chosen);
     json_number(json, "chosenAlone", chosen_alone);
-    json_number(json, "densityTenths", (uint64_t)MIN(data->input->density[edition] * 10, 1e18));
+    json_number(json, "densityTenths", (uint64_t)MIN(input->density * 10 + 0.5, 1e18));
+    json_bool(json, "dense", input->density >= data->input->wanted_density);
+    if (input->recording)
+        put_recording(json, input->recording);
     json_close(json, '}');
 }
 
@@ -147,6 +194,7 @@ static struct error *put_graph(struct page_data *data, const struct ranking *nod
         json_number(json, NULL, entry->value.self[CURRENT]);
         json_number(json, NULL, entry->value.total[CURRENT]);
         json_number(json, NULL, entry->value.total[EARLIER]);
+        json_number(json, NULL, flat_entry_estimate(entry->value.context[CURRENT]));
         json_close(json, ']');
     }
     json_close(json, ']');
@@ -167,6 +215,9 @@ static struct error *put_function(struct page_data *data, uint32_t index)
     if (data->model->profiles[EARLIER]) {
         const uint64_t *checksum = function->checksum;
         json_number(json, "baseSelf", function->self[EARLIER]);
+        json_number(json, "baseTotal", function->total[EARLIER]);
+        json_number(json, "inlinedCalls", function->inlined_calls[CURRENT]);
+        json_number(json, "baseInlinedCalls", function->inlined_calls[EARLIER]);
         json_number(json, "baseContexts", function->contexts[EARLIER]);
         json_bool(json, "rewritten",
                   checksum[CURRENT] && checksum[EARLIER] && checksum[CURRENT] != checksum[EARLIER]);

@@ -13,8 +13,9 @@ enum {
     MAX_GRAPH_DEPTH = 200,
     MAX_FUNCTIONS = 20000,
     MAX_COLUMNS = 24,     // Contexts of one function whose counts are shown.
-    MAX_CALLERS = 12,     // Frames by which each of those is named.
-    MAX_COUNTS = 500000,  // Body entries and calls, over all functions.
+    MAX_CALLERS = 200,    // Of each of those, up to one that is in the graph.
+    MAX_COUNTS = 500000,  // Body entries, calls and callers, over all functions.
+    MAX_FILES = 8,        // That the samples fell in.
     MAX_LINES = 10000,    // Of one function's source.
     MAX_LINE_SIZE = 400,  // In bytes.
     MAX_SOURCE = 6 << 20, // In bytes, over all functions.

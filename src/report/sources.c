@@ -8,35 +8,39 @@
 enum { MAX_SOURCE_SIZE = 64 << 20 };
 
 // The path comes from the binary, so it may name anything, such as a pipe that never ends.
-static void try_path(const struct sources *sources, const char *path, struct source_file *file)
+static struct error *try_path(const struct sources *sources, const char *path,
+                              struct source_file *file)
 {
     struct stat source, binary;
     if (!strcmp(path, "-") || stat(path, &source) || !S_ISREG(source.st_mode) || !source.st_size ||
         source.st_size > MAX_SOURCE_SIZE)
-        return;
+        return NULL;
     struct error *error = input_open(&file->input, path);
     file->found = !error;
+    if (error && error->kind == ERROR_NO_MEMORY)
+        return error;
     error_free(error);
     file->newer = !stat(sources->binary_path, &binary) && source.st_mtime > binary.st_mtime;
+    return NULL;
 }
 
 static struct error *find_file(const struct sources *sources, const char *path,
                                struct source_file *file)
 {
     struct buffer moved = {0};
-    for (const char *tail = path; sources->directory && tail && !file->found;) {
+    struct error *error = NULL;
+    for (const char *tail = path; sources->directory && tail && !file->found && !error;) {
         moved.count = 0;
         buffer_printf(&moved, "%s/%s", sources->directory, tail);
-        try_path(sources, buffer_string(&moved), file);
+        error = try_path(sources, buffer_string(&moved), file);
         tail = strchr(tail, '/');
         tail = tail ? tail + 1 : NULL;
     }
     bool failed = moved.failed;
     buffer_deinit(&moved);
+    TRY(error);
     TRY_ALLOC(!failed);
-    if (!file->found)
-        try_path(sources, path, file);
-    return NULL;
+    return file->found ? NULL : try_path(sources, path, file);
 }
 
 static struct error *index_lines(struct source_file *file)

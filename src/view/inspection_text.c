@@ -110,7 +110,7 @@ static void print_share(struct buffer *out, const char *name, struct profile_sha
                         struct profile_share all)
 {
     label(out, name);
-    buffer_printf(out, "%.1f%% of the samples, in %" PRIu64 " of the functions\n",
+    buffer_printf(out, "%.1f%% of the counts, in %" PRIu64 " of the functions\n",
                   percent(share.samples, all.samples), share.functions);
 }
 
@@ -118,7 +118,7 @@ static void print_profile(struct buffer *out, const struct profile_facts *facts)
 {
     buffer_printf(out, "Profile (by %s)\n", facts->probe_based ? "pseudo probes" : "source lines");
     number(out, "functions", facts->all.functions);
-    number(out, "samples", facts->all.samples);
+    number(out, "counts", facts->all.samples);
     yes_or_no(out, "calling contexts", facts->has_contexts);
     yes_or_no(out, "pre-inlined", facts->preinlined);
     yes_or_no(out, "flow-sensitive", facts->flow_sensitive);

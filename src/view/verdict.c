@@ -38,7 +38,7 @@ static void print_density(const struct check_verdict *verdict, struct buffer *ou
 {
     if (verdict->density <= 0)
         return;
-    buffer_printf(out, "There are %s samples: hot code has %.1f for each %s",
+    buffer_printf(out, "There are %s samples: hot code has %.1f counts for each %s",
                   has_enough_samples(verdict) ? "enough" : "too few", verdict->density,
                   verdict->by_probes ? "probe" : "line");
     if (!has_enough_samples(verdict))

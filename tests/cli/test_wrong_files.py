@@ -104,7 +104,7 @@ PLACES = [
     ("csprof check text.prof --binary={}", BINARIES | {"app.o"}),
     ("csprof show {}", PROFILES),
     ("csprof overlap text.prof {}", PROFILES),
-    ("csprof report {} --binary=app -o out", PROFILES),
+    ("csprof report {} --binary=app -o out", PROFILES | RECORDINGS | {"app.counts"}),
     ("csprof report text.prof --binary={} -o out", BINARIES | {"app.o"}),
     ("csprof inspect {}", RECORDINGS | PROFILES | BINARIES | {"app.counts", "app.o", "core"}),
     ("csprof inspect text.prof --binary={}", BINARIES | {"app.o"}),

@@ -131,6 +131,12 @@ def test_merging(inputs, flags):
     assert_survives_each_failure("merge", *paths, *flags, "-j1", "-o", "out")
 
 
+def test_a_report_of_recordings():
+    program, recording = traced(*PROBES)
+    arguments = (recording.data, "--binary", program.binary, "-j1")
+    assert_survives_each_failure("report", *arguments, "-o", "out")
+
+
 def test_the_library():
     program, recording = traced(*PROBES)
     flags = ("--csspgo-preinliner=0", "--gen-cs-nested-profile=0")

@@ -1,4 +1,4 @@
-"""The HTML report, used in a real browser. One file, so that few browsers are started."""
+"""What the HTML report shows of a profile, read in a real browser."""
 
 import os
 import re
@@ -6,54 +6,9 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from selenium.webdriver.common.keys import Keys
+from report_samples import BASE, PROFILE, column, number, saved
 
 from support import LINES, PROBES, build, csprof, csprof_error, profdata
-from support.browser import Browser
-
-# 10,000 samples. `scan` loops at line 2 for `parse` and at line 3 for `print`.
-PROFILE = """\
-main:7000:10
- 1: 600
- 4: 400 _ZN2ns3BoxIiE3putEi:300 puts:100
- 2: parse:4000
-  1: 1000
-  5: scan:3000
-   1: 100
-   2: 2900
-   3: 0
-   !Attributes: 2
-  !Attributes: 3
- 3: print:2000
-  1: 500
-  7.1: scan:1500
-   1: 100
-   2: 0
-   3: 1400 puts:70
-   !Attributes: 1
-  !Attributes: 2
-_ZN2ns3BoxIiE3putEi:2500:300
- 1: 2500
-scan:500:20
- 1: 20
- 2: 480
-"""
-
-# 20,000 samples.
-BASE = """\
-main:14000:10
- 1: 2000
- 2: parse:12000
-  1: 12000
-  !Attributes: 3
- 9: _ZN2ns3BoxIiE3putEi:0
-  1: 0
-  !Attributes: 2
-_ZN2ns3BoxIiE3putEi:5000:300
- 1: 5000
-legacy:1000:1
- 1: 1000
-"""
 
 PROGRAM = """\
 volatile long sink;
@@ -82,33 +37,6 @@ int main(void) { ones(); twos(); return 0; }
 """
 
 
-@pytest.fixture(scope="module")
-def browser():
-    started = Browser()
-    yield started
-    started.driver.quit()
-
-
-@pytest.fixture
-def page(browser):
-    browser.emulate()
-    yield browser
-    assert browser.console() == []
-
-
-def saved(text, name="app.prof"):
-    Path(name).write_bytes(text.encode(errors="surrogateescape"))
-    return name
-
-
-def number(text):
-    return int(text.replace(",", "") or 0)
-
-
-def column(rows, heading):
-    return [row[heading] for row in rows]
-
-
 def generated(program, *flags):
     binary, recording = program.binary, program.trace().data
     csprof("gen", "--binary", binary, recording, "--format=text", "-o", "app.prof", *flags)
@@ -117,9 +45,9 @@ def generated(program, *flags):
 
 def test_overview_and_table_have_the_profiles_numbers(page):
     page.report(saved(PROFILE))
-    assert page.texts("#kind") == ["Line-based profile with nested inlinees · pre-inlined"]
-    assert page.texts("#cards strong") == ["✓ Enough samples", "10,000", "5", "7"]
-    assert "3 chosen for inlining" in page.texts("#all-contexts small")
+    assert page.texts("#kind") == ["Profile by lines, with nested inlinees · pre-inlined"]
+    assert page.texts("#cards strong") == ["✓ Dense enough", "Unknown", "10,000", "5"]
+    assert page.texts("#chosen") == ["3 of 7 contexts"]
     assert page.texts("#left-out li") == []
     assert page.texts("#functions a") == ["scan", "Box<…>::put", "main", "parse", "print"]
     assert [list(row.values())[1:] for row in page.table("#functions")] == [
@@ -129,19 +57,19 @@ def test_overview_and_table_have_the_profiles_numbers(page):
         ["10.00%", "1,000", "4,000", "1,000", "1", "100.00%"],
         ["5.00%", "500", "2,000", "500", "1", "100.00%"],
     ]
-    assert "Mike Bostock" in page.texts("details")[0]
+    assert "Mike Bostock" in page.texts("details pre")[0]
     assert page.script("return performance.getEntriesByType('resource').length") == 0
 
 
 def test_says_how_many_more_samples_are_needed(page):
     page.report(saved("f:40:1\n 1: 30\n 2: 10\n"))
     assert page.texts("#verdict strong") == ["! Too few samples"]
-    assert "20 samples a line. To reach 50, record 2.5 times" in page.texts("#verdict")[0]
+    assert "20.0 counts for each line. To reach 50, record 2.5 times" in page.texts("#verdict")[0]
 
 
 def test_profile_without_samples(page):
     page.report(saved("f:0:0\n 1: 0\n"))
-    assert page.texts("#cards strong") == ["! No samples", "0", "1", "1"]
+    assert page.texts("#cards strong") == ["! No counts", "Unknown", "0", "1"]
     page.open_function("f")
     assert "NaN" not in page.script("return document.body.innerText")
 
@@ -149,7 +77,7 @@ def test_profile_without_samples(page):
 def test_graph_marks_the_preinliners_choices_and_zooms(page):
     page.report(saved(PROFILE))
     whole = [
-        (0, "All samples", 0, 1),
+        (0, "All counts", 0, 1),
         (1, "main", 0, 0.7),
         (2, "parse", 0, 0.4),
         (3, "scan", 0, 0.3),
@@ -163,12 +91,12 @@ def test_graph_marks_the_preinliners_choices_and_zooms(page):
     assert page.legend_of("parse") == "Chosen, was inlined already"
     assert page.legend_of("print") == "Chosen for inlining, was a call"
 
-    page.frame("print").click()
-    above = [(0, "All samples", 0, 1), (1, "main", 0, 1)]
-    assert page.frames() == [*above, (2, "print", 0, 1), (3, "scan", 0, 0.75)]
-    assert page.texts("#pointed p")[1].startswith("2,000 samples (20.00%) · 500 its own")
+    page.click(".frame", "print")
+    assert page.frames() == [(0, "print", 0, 1), (1, "scan", 0, 0.75)]
+    page.move(page.point_of(".frame", "print"))
+    assert page.texts("#pointed p")[1].startswith("2,000 counts (20.00%) · 500 its own")
     assert page.legend_of("scan") == "Was inlined, not chosen"
-    page.frame("All samples").click()
+    page.click("#show-all")
     assert page.frames() == whole
 
 
@@ -176,27 +104,27 @@ def test_narrow_contexts_can_be_reached(page):
     tail = "".join(f"cold{i:03}:1:1\n 1: 1\n" for i in range(500))
     page.report(saved("hot:9500:1\n 1: 9500\n" + tail))
     assert page.frames()[1:] == [(1, "hot", 0, 0.95), (1, "500 smaller contexts", 0.95, 0.05)]
-    page.frame("500 smaller contexts").click()
-    page.script("document.querySelector('.frame.rest').click()")
+    page.click(".frame", "500 smaller contexts")
+    page.click(".frame.rest:not(:first-child)")
     assert page.frames()[-1][1] == "cold499"
     assert len(page.table("#functions")) == 25
-    page.find("#more").click()
+    page.click("#more")
     assert len(page.table("#functions")) == 225
 
 
 def test_search_and_sort(page):
     page.report(saved(PROFILE))
-    page.find("th button", "Total").click()
+    page.click("th button", "Total")
     assert column(page.table("#functions"), "Total")[:2] == ["7,000", "5,000"]
-    page.find("th button", "Total").click()
+    page.click("th button", "Total")
     assert column(page.table("#functions"), "Total")[:2] == ["2,000", "2,500"]
-    page.find("th button", "Function").click()
+    page.click("th button", "Function")
     assert page.texts("#functions a") == ["Box<…>::put", "main", "parse", "print", "scan"]
 
     for words in ("PUT box<int>", "_ZN2ns"):
-        page.find("#search").send_keys(Keys.CONTROL, "a", Keys.NULL, words)
+        page.search(words)
         assert page.texts("#functions a") == ["Box<…>::put"]
-    assert page.texts("#matches") == ["1 function with 25.00% of the samples"]
+    assert page.texts("#matches") == ["1 function with 25.00% of the counts"]
     assert page.legend_of("Box<…>::put") == "Matches the search"
     assert page.legend_of("main") is None
 
@@ -206,8 +134,16 @@ def test_function_has_its_contexts_side_by_side(page):
     page.open_function("scan")
     assert page.texts("dialog .card strong") == ["5,000", "5,000", "220"]
     contexts = page.table("#contexts")
-    assert column(contexts, "Called from")[:2] == ["parse:5 ← main:2", "print:7.1 ← main:3"]
-    assert column(contexts, "Own samples") == ["3,000", "1,500", "500"]
+    assert [text.removesuffix(" Show in graph") for text in column(contexts, "Called from")] == [
+        "parse:5 ← main:2",
+        "print:7.1 ← main:3",
+        "Any other caller, mostly parse ← main",
+    ]
+    assert page.table("#callers") == [
+        {"Calls": "100", "Caller": "parse"},
+        {"Calls": "100", "Caller": "print"},
+    ]
+    assert column(contexts, "Own counts") == ["3,000", "1,500", "500"]
     assert [list(row.values())[:5] for row in page.table("#counts")] == [
         ["1", "220", "100", "100", "20"],
         ["2", "3,380", "2,900", "0", "480"],
@@ -217,10 +153,10 @@ def test_function_has_its_contexts_side_by_side(page):
     assert page.table("#targets") == [
         {"Offset": "3", "All": "70", "A": "", "B": "70", "C": "", "Callee": "puts"}
     ]
-    page.find("#contexts input").click()
+    page.click("#contexts input")
     assert page.texts("#counts th") == ["Offset", "All", "B", "C", ""]
 
-    page.find("#contexts a", "main").click()
+    page.click("#contexts a", "main")
     page.wait_for_function("main")
     assert [(row["Callee"], row["All"]) for row in page.table("#targets")] == [
         ("parseinlined", "1,000"),
@@ -232,69 +168,34 @@ def test_function_has_its_contexts_side_by_side(page):
     page.wait_for_function("scan")
 
 
-def test_all_works_by_keyboard(page):
-    page.report(saved(PROFILE))
-    page.press(Keys.TAB, Keys.TAB, Keys.TAB)
-    assert page.focused() == "All samples"
-    page.press(Keys.DOWN, Keys.DOWN, Keys.RIGHT, Keys.ENTER)
-    assert page.frames()[2] == (2, "print", 0, 1)
-    page.press("o")
-    page.wait_for_function("print")
-    page.press(Keys.ESCAPE)
-    page.wait_for_function(None)
-    assert page.focused() == "print"
-    page.press(Keys.ESCAPE)
-    assert page.frames()[1:3] == [(1, "main", 0, 1), (2, "parse", 0, 0.57)]
-    page.press("/", "pars", Keys.ENTER, Keys.ENTER)
-    page.wait_for_function("parse")
-
-
-def test_themes_and_a_narrow_window(page):
-    def is_dark():
-        colour = page.script("return getComputedStyle(document.documentElement).backgroundColor")
-        return int(re.findall(r"\d+", colour)[0]) < 128
-
-    page.report(saved(PROFILE))
-    assert not is_dark()
-    page.emulate(width=360, theme="dark")
-    page.driver.refresh()
-    assert is_dark()
-    assert page.script("return document.documentElement.scrollWidth") <= 360
-    page.find("#theme").click()
-    assert not is_dark()
-
-
 def test_long_numbers_are_grouped_and_stay_on_one_line(page):
-    page.emulate(width=420)
+    page.resize(420)
     page.report(saved("f:123456789012:2\n 1: 123456789012\n"))
-    heights = [page.find(f"#all-{key} strong").size["height"] for key in ("samples", "functions")]
+    height = "return document.querySelector(arguments[0]).offsetHeight"
+    heights = [page.script(height, f"#all-{key} strong") for key in ("counts", "functions")]
     assert heights[0] == heights[1]
     page.open_function("f")
-    assert column(page.table("#contexts"), "Samples a call") == ["61,728,394,506.0"]
+    assert column(page.table("#contexts"), "Counts a call") == ["61,728,394,506.0"]
 
 
 @pytest.mark.parametrize("base_flags", [["--text"], ["--extbinary", "--use-md5"]])
 def test_comparison(page, base_flags):
     profdata("merge", *base_flags, saved(BASE, "base.txt"), "-o", "old.prof")
     page.report(saved(PROFILE), "--base=old.prof")
-    assert page.texts("#moved strong") == ["55.00%"]
-    assert "made 2 new choices and dropped 1" in page.texts("#moved")[0]
+    assert page.texts("#moved strong") == ["2 functions changed"]
+    assert "55.00% of the counts moved" in page.texts("#moved")[0]
+    assert "2 are not chosen in the base, and 1 are chosen only there" in page.texts("#chosen")[0]
     rows = page.table("#functions")
-    assert [(row["Change"], row["Base share"], row["Share"]) for row in rows] == [
-        ("−50.00", "60.00%", "10.00%"),  # noqa: RUF001
-        ("+50.00", "0.00%", "50.00%"),
-        ("+5.00", "0.00%", "5.00%"),
-        ("−5.00", "5.00%", "0.00%"),  # noqa: RUF001
-        ("0.00", "25.00%", "25.00%"),
-        ("0.00", "10.00%", "10.00%"),
+    assert [(row["Trend"], row["Change"], row["Base share"], row["Share"]) for row in rows] == [
+        ("shrank", "−50.00", "60.00%", "10.00%"),  # noqa: RUF001
+        ("grew", "+50.00", "0.00%", "50.00%"),
+        ("noise", "+5.00", "0.00%", "5.00%"),
+        ("noise", "−5.00", "5.00%", "0.00%"),  # noqa: RUF001
+        ("noise", "0.00", "25.00%", "25.00%"),
+        ("noise", "0.00", "10.00%", "10.00%"),
     ]
     assert page.texts("#functions .tag") == ["new", "new", "gone"]
-    assert page.legend_of("main") == "The same"
-    assert page.legend_of("print") == "Not in the base"
-    assert page.legend_of("parse") == "Half the share or less"
-    page.find("#colouring button", "Context change").click()
-    assert page.legend_of("parse") is None  # From 60% to 40% is between two colours.
-    page.find("#colouring button", "Inlining").click()
+    page.click("#colouring button", "Inlining")
     assert page.legend_of("main") == "Top level"
     page.open_function("parse")
     assert page.table("#counts") == [{"Offset": "1", "All": "1,000", "Base": "12,000", "": ""}]
@@ -329,7 +230,7 @@ def test_every_function_of_a_real_profile(page):
     shown = [number(text) for text in column(page.table("#functions"), "Own")]
     assert len(own) > 10
     assert [n for n in shown if n] == sorted((n for n in own.values() if n), reverse=True)
-    assert number(page.texts("#all-samples strong")[0]) == own.total()
+    assert number(page.texts("#all-counts strong")[0]) == own.total()
 
 
 def test_short_names(page):
@@ -342,6 +243,7 @@ def test_short_names(page):
         "_ZN12_GLOBAL__N_11fEv": "(anonymous\u00a0namespace)::f",
         "_ZZ4mainENKUliE_clEi": "{lambda#1}::operator()",
         "_ZL1gv.__uniq.123": "g",
+        "_ZSteqIiEbT_S0_": "std::operator==<…>",
         "_ZN4core3fmt5write17h0123456789abcdefE": "fmt::write",
     }
     page.report(saved("".join(f"{name}:{99 - i}:1\n 1: 1\n" for i, name in enumerate(names))))
@@ -400,7 +302,7 @@ def test_source_lines_have_their_counts(page, flags):
     assert number(rows["never"]["All"]) == 0
     twos = number(rows["twos"]["All"])
 
-    page.find("#targets a", "add").click()
+    page.click("#targets a", "add")
     page.wait_for_function("add")
     inlined = source_rows(page)["inlined"]
     assert inlined["Source"] == PROGRAM.splitlines()[4]
@@ -469,6 +371,8 @@ def test_page_depends_on_neither_threads_nor_format():
         (["app.prof", "--binary=app.prof"], "ELF"),
         (["app.prof", "--source-dir=."], "--binary"),
         (["app.prof", "--binary=app", "--source-dir=typo"], "typo: no such directory"),
+        (["app.prof", "probes.prof"], "csprof merge"),
+        (["app.prof", "--base-binary=app"], "add --base"),
         (["-", "--base=-"], "only one profile"),
     ],
 )

@@ -64,6 +64,20 @@ static struct error *consume(void *context, unsigned worker, const struct sample
     return counter_consume(reading->job->targets.counter, worker, samples, count);
 }
 
+// No hardware gives branches with the samples of a clock. Text does not name its event.
+static bool may_have_bursts(const struct trace_summary *summary)
+{
+    bool by_clock = !summary->event_count;
+    for (size_t i = 0; i < summary->event_count; i++)
+        by_clock |= summary->events[i].chosen && strstr(summary->events[i].name, "-clock");
+    return by_clock && summary->shape.has_branches;
+}
+
+bool gen_may_have_bursts(const struct gen_job *job)
+{
+    return job->may_have_bursts;
+}
+
 static struct error *add_summary(struct gen_job *job, const struct trace_summary *summary)
 {
     struct account unread = {
@@ -73,6 +87,7 @@ static struct error *add_summary(struct gen_job *job, const struct trace_summary
         .doubts[DOUBT_LOST_RECORDS] = summary->lost};
     account_add(&job->unread, unread);
     job->samples = saturating_add(job->samples, summary->samples);
+    job->may_have_bursts |= may_have_bursts(summary);
     for (size_t i = 0; i < summary->file_count; i++) {
         const struct mapped_file *file = &summary->files[i];
         const struct name *path = names_intern(&job->file_names, file->path, strlen(file->path));

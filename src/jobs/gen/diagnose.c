@@ -41,14 +41,21 @@ static int compare_files(const void *left, const void *right)
     return a->samples != b->samples ? COMPARE(b->samples, a->samples) : strcmp(a->path, b->path);
 }
 
+bool gen_list_files(const struct gen_job *job, struct sampled_files *files)
+{
+    if (job->files.count && !VEC_RESIZE(files, job->files.count))
+        return false;
+    for (size_t i = 0; i < files->count; i++)
+        files->items[i] = (struct mapped_file){job->files.items[i].path->text,
+                                               .samples = job->files.items[i].samples};
+    VEC_SORT(files, compare_files);
+    return true;
+}
+
 static void list_files(const struct gen_job *job, struct buffer *text)
 {
-    VEC(struct mapped_file) files = {0};
-    text->failed |= job->files.count && !VEC_RESIZE(&files, job->files.count);
-    for (size_t i = 0; i < files.count; i++)
-        files.items[i] = (struct mapped_file){job->files.items[i].path->text,
-                                              .samples = job->files.items[i].samples};
-    VEC_SORT(&files, compare_files);
+    struct sampled_files files = {0};
+    text->failed |= !gen_list_files(job, &files);
     list_mapped_files(text, job->samples, files.items, files.count);
     VEC_FREE(&files);
 }

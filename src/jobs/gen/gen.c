@@ -129,6 +129,11 @@ size_t gen_binary_count(const struct gen_job *job)
     return job->binary_count;
 }
 
+struct binary *gen_binary(const struct gen_job *job, size_t index)
+{
+    return job->targets.all.items[index]->sum.binary;
+}
+
 void gen_job_destroy(struct gen_job *job)
 {
     counter_destroy(job->targets.counter);

@@ -24,6 +24,8 @@ enum gen_source {
 
 enum gen_product { PRODUCT_PROFILE, PRODUCT_UNSYMBOLIZED, PRODUCT_COUNTS };
 
+enum { ENOUGH_PLAIN_SAMPLES = 10000 };
+
 struct gen_input {
     const char *path;
     enum trace_format format;
@@ -45,6 +47,7 @@ struct gen_options {
     // Unsymbolized profiles hold offsets from the first executable segment, unless these say else.
     bool absolute_addresses, offsets_from_first_segment;
     bool list_symbols;
+    bool keep_call_tree; // For gen_generate().
     bool precise;
     double density_threshold; // A sparser profile gets a warning.
     unsigned threads;
@@ -85,6 +88,22 @@ MUST_CHECK struct error *gen_count(const struct gen_options *options, struct war
 // The named binaries come first, as given. Those discovered that have samples follow, by path.
 size_t gen_binary_count(const struct gen_job *job);
 
+// It lasts as long as the job.
+struct binary *gen_binary(const struct gen_job *job, size_t index);
+
+struct sampled_files {
+    struct mapped_file *items;
+    size_t count, capacity;
+};
+
+// Fills an empty list with the files that the recordings map, by descending samples. Counts files
+// name none. The paths last as long as the job. False if memory ran out.
+bool gen_list_files(const struct gen_job *job, struct sampled_files *files);
+
+// False if the inputs are known not to come from the software recorder, which takes many samples in
+// a row.
+bool gen_may_have_bursts(const struct gen_job *job);
+
 void gen_job_destroy(struct gen_job *job);
 
 enum counts_use {
@@ -95,6 +114,7 @@ enum counts_use {
 struct gen_profile {
     struct profile *profile; // NULL after a failure.
     struct binary_outcome outcome;
+    struct profile *call_tree; // Its contexts before refining, if it had any and they were wanted.
 };
 
 // Makes the profile of the binary at `index`, or says why its counts give none. `output` names it,

@@ -17,6 +17,7 @@ struct gen_job {
     size_t binary_count; // The first so many targets are named, or have samples.
     // Of all recordings.
     uint64_t samples;
+    bool may_have_bursts;
     struct account unread; // What the reader dropped or never got.
     struct names file_names;
     VEC(struct file_samples) files; // By the id of the name.

@@ -6,13 +6,13 @@
 #include "generate/parts.h"
 #include "jobs/gen/job.h"
 #include "jobs/gen/losses.h"
+#include "profile/combine.h"
 #include "profile/lookup_names.h"
 #include "profile/own_profiles.h"
 #include "unwind/attribution.h"
 
 #include <inttypes.h>
-
-enum { ENOUGH_PLAIN_SAMPLES = 10000 };
+#include <math.h>
 
 struct production {
     struct gen_job *job;
@@ -23,7 +23,7 @@ struct production {
     struct counts *counts; // The target's, or `estimated`.
     struct counts estimated;
     struct binary_outcome *outcome;
-    struct profile *profile;
+    struct profile *profile, *call_tree;
     struct code_facts code;
     struct losses losses;
 };
@@ -160,9 +160,9 @@ static void warn_of_quality(const struct production *production)
                      output, samples);
     if (!production->outcome->estimated && density > 0 && density < wanted)
         warnings_add(production->job->warnings,
-                     "%s: hot code has only %.1f samples for each line or probe; for a better "
-                     "profile, record %.1f times as many",
-                     output, density, wanted / density);
+                     "%s: hot code has only %.1f counts for each line or probe; for a better "
+                     "profile, record %.1f times as many samples",
+                     output, density, ceil(10 * wanted / density) / 10);
     warn_of_dotted_rust_names(production->profile, output, production->job->warnings);
     if (production->profile->saturated)
         warnings_add(production->job->warnings,
@@ -198,6 +198,10 @@ static struct error *make_profile(struct production *production)
     profile->gcov_version = gcov_version(production);
     outcome->has_contexts = profile->flat_contexts;
     outcome->by_probes = profile->probe_based;
+    if (options->keep_call_tree && profile->flat_contexts) {
+        TRY_ALLOC(production->call_tree = profile_create());
+        TRY(profile_combine(production->call_tree, profile, &(struct combination){.weight = 1}));
+    }
     TRY(refine(production));
     gen_outcome_phase(times, "pre-inline and trim");
     outcome->profiles = profile->root.children.count;
@@ -225,6 +229,7 @@ static void production_finish(struct production *production)
 {
     binary_warn_of_doubts(production->binary);
     profile_destroy(production->profile);
+    profile_destroy(production->call_tree);
     counts_deinit(&production->estimated);
     code_sizes_deinit(&production->code.sizes);
     reach_map_deinit(&production->code.reaches);
@@ -251,7 +256,7 @@ static struct error *write_product(struct production *production)
                                   gen_unsymbolized_base(options, production->binary), path);
     }
     TRY(make_profile(production));
-    return gen_write(&(struct gen_profile){production->profile, *production->outcome},
+    return gen_write(&(struct gen_profile){production->profile, .outcome = *production->outcome},
                      &options->write, production->job->warnings);
 }
 
@@ -293,7 +298,7 @@ struct error *gen_generate(struct gen_job *job, size_t index, const struct gen_o
                            enum counts_use use, struct gen_profile *out)
 {
     struct target *target = job->targets.all.items[index];
-    out->profile = NULL;
+    out->profile = out->call_tree = NULL;
     TRY(gen_start_outcome(target, &out->outcome));
     TRY(check_counts(job, target, options->write.format));
     TRY_ALLOC(out->outcome.output = strdup(options->output));
@@ -306,7 +311,8 @@ struct error *gen_generate(struct gen_job *job, size_t index, const struct gen_o
         out->outcome.output = NULL;
     } else {
         out->profile = production.profile;
-        production.profile = NULL;
+        out->call_tree = production.call_tree;
+        production.profile = production.call_tree = NULL;
     }
     production_finish(&production);
     return error;
@@ -321,5 +327,6 @@ struct error *gen_write(const struct gen_profile *made, const struct write_optio
 void gen_profile_deinit(struct gen_profile *made)
 {
     profile_destroy(made->profile);
+    profile_destroy(made->call_tree);
     binary_outcome_deinit(&made->outcome);
 }

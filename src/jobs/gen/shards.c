@@ -117,6 +117,7 @@ static struct error *join(struct gen_job *job, const struct counts_file *file)
             continue;
         TRY(check_options(origin, &own, job->options.generate.for_gcc));
         target->was_mapped = true;
+        job->may_have_bursts |= !file->counts.shape.has_hits;
         return add_to_sum(&target->sum, &file->counts, file->account);
     }
     return of_another_binary(origin, &own);

@@ -57,7 +57,7 @@ static struct error *examine(const struct profile *profile, const char *path, st
     };
     TRY(count_all(profile, out));
     if (!out->profile.all.samples)
-        return inspection_refuse(out, "it has no samples; generate it from a longer recording");
+        return inspection_refuse(out, "it has no counts; generate it from a longer recording");
     if (!binary)
         return NULL;
     struct check_options checking = {.profile = path,

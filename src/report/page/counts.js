@@ -84,7 +84,7 @@ function callRows(entry, columns) {
           functionLink(NAMES[callee]),
           inlined && element("span", { className: "tag" }, "inlined"),
           line < entry.lines?.length &&
-            element("span", { className: "whole-name" }, `line ${entry.line + line}`))],
+            element("span", { className: "aside" }, `line ${entry.line + line}`))],
       };
     });
 }

@@ -1,6 +1,6 @@
 // Building elements and spelling numbers. The scripts of this folder are joined into one module.
-/* exported byId, element, count, tenths, plural, percent, change */
-/* exported meter, card, swatch, switchButtons */
+/* exported byId, element, count, tenths, plural, percent, fileName */
+/* exported meter, card, swatch, switchButtons, tableOf, setUpTheme */
 
 const byId = (id) => document.getElementById(id);
 
@@ -28,13 +28,7 @@ function percent(share) {
   return share > 0 && share < 0.00005 ? "<0.01%" : `${(share * 100).toFixed(2)}%`;
 }
 
-// A difference of two shares, in percentage points.
-function change(difference) {
-  const points = Math.abs(difference * 100).toFixed(2);
-  if (points === "0.00") return element("span", { className: "muted" }, points);
-  const [className, sign] = difference > 0 ? ["more", "+"] : ["less", "−"];
-  return element("span", { className }, sign + points);
-}
+const fileName = (path) => (path === "-" ? "standard input" : path.split("/").pop() || path);
 
 // A table cell with a bar behind its text.
 function meter(text, share) {
@@ -50,15 +44,32 @@ function card(id, label, value, note, className = "") {
 
 const swatch = (colour) => element("span", { className: "swatch", style: `background: ${colour}` });
 
-// Buttons of which one is pressed, at first the first.
-function switchButtons(labels, choose) {
-  const buttons = labels.map((label, index) => element("button", {
-    "aria-pressed": index === 0,
-    onclick() {
-      buttons.forEach((button, other) => button.setAttribute("aria-pressed", other === index));
-      choose(label);
-    },
-  }, label));
-  return buttons;
+// Buttons of which one is pressed. They are made only once, so that they keep the focus.
+function switchButtons(group, labels, chosen, choose) {
+  if (!group.children.length) {
+    group.append(...labels.map((label) =>
+      element("button", { onclick: () => choose(label) }, label)));
+  }
+  for (const button of group.children) button.ariaPressed = button.textContent === chosen;
+}
+
+// A table of some columns of numbers, and then one of words. A row is an array of cells.
+function tableOf(numberHeadings, wordsHeading, rows) {
+  const heading = (label, className = "") => element("th", { scope: "col", className }, label);
+  return element("table", {},
+    element("thead", {}, element("tr", {},
+      numberHeadings.map((label) => heading(label)), heading(wordsHeading, "left"))),
+    element("tbody", {}, rows.map((cells) => element("tr", {}, cells))));
+}
+
+function setUpTheme() {
+  let dark = window.matchMedia("(prefers-color-scheme: dark)").matches;
+  const label = () => (byId("theme").textContent = dark ? "Light" : "Dark");
+  label();
+  byId("theme").onclick = () => {
+    dark = !dark;
+    document.documentElement.dataset.theme = dark ? "dark" : "light";
+    label();
+  };
 }
 

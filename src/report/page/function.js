@@ -1,8 +1,7 @@
 // The view of one function: its contexts, and its counts and calls in those that are ticked.
-/* global DATA, NAMES, ROLES, share, baseShare, place, functionLink */
-/* global byId, element, count, tenths, plural, percent, change */
-/* global meter, card, swatch, switchButtons */
-/* global countsTable, locationRows, sourceRows, callRows */
+/* global DATA, ROLES, share, nameParts, goTo, changeText, changePhrase */
+/* global byId, element, count, tenths, plural, percent, meter, card, swatch, switchButtons */
+/* global countsTable, locationRows, sourceRows, callRows, callerChain, callersTable */
 /* exported showFunction */
 
 const TICKED_AT_FIRST = window.innerWidth < 700 ? 0 : 3; // Leave room for the source.
@@ -21,7 +20,7 @@ function functionHeader({ name, file, line }) {
   const fact = (text) => element("p", { className: "code muted" }, text);
   return element("header", {},
     element("div", {},
-      element("h2", { id: "function-name", className: "code", tabIndex: -1 }, name.short),
+      element("h2", { id: "function-name", className: "code", tabIndex: -1 }, nameParts(name)),
       file && fact(`${file}:${line}`),
       name.symbol !== name.short && element("details", {},
         element("summary", { className: "muted" }, "Full name"),
@@ -30,13 +29,15 @@ function functionHeader({ name, file, line }) {
 }
 
 function functionCards(entry) {
-  const ofAll = (samples) => `${percent(share(samples))} of all`;
+  const ofAll = (counts) => `${percent(share(counts))} of all`;
+  const changeCard = (id, label, change) =>
+    change && card(id, label, changeText(change), changePhrase(change), "wide");
   return element("div", { className: "cards" },
-    card("own", "Own samples", count(entry.self), ofAll(entry.self)),
-    card("total", "Total samples", count(entry.total), ofAll(entry.total)),
-    card("calls", "Calls seen", count(entry.calls), `in ${plural(entry.contexts, "context")}`),
-    DATA.base && card("change", "Change, in points", change(entry.change),
-      `${percent(baseShare(entry.baseSelf))} of the base`));
+    card("own", "Own counts", count(entry.self), ofAll(entry.self)),
+    card("total", "Total counts", count(entry.total), ofAll(entry.total)),
+    card("called", "Calls", count(entry.calls), `in ${plural(entry.contexts, "context")}`),
+    changeCard("change", "Change", entry.change),
+    changeCard("total-change", "Total change", entry.totalChange));
 }
 
 function functionNotices(entry) {
@@ -50,16 +51,8 @@ function functionNotices(entry) {
     notices.filter(Boolean).map((text) => element("li", {}, text)));
 }
 
-// The nearest caller comes first, as it matters most and a long chain is cut at the right.
-function callerChain({ callers, depth }) {
-  if (!depth) return [element("span", { className: "muted" }, "Top level: any other caller")];
-  const chain = callers.flatMap(([name, offset, discriminator], index) => [
-    index > 0 && element("span", { className: "muted" }, " ← "),
-    functionLink(NAMES[name]),
-    element("span", { className: "code muted" }, `:${place(offset, discriminator)}`),
-  ]);
-  return [...chain, depth > callers.length && ` ← ${count(depth - callers.length)} more`];
-}
+// Its number in the graph, if it is there.
+const nodeOf = ({ callers, node }) => (callers.length ? undefined : node);
 
 function contextRow(entry, context, index, ticked, redraw) {
   const box = element("input", {
@@ -70,14 +63,17 @@ function contextRow(entry, context, index, ticked, redraw) {
       redraw();
     },
   });
-  const role = ROLES[context.role];
+  const [role, zoom] = [ROLES[context.role], nodeOf(context)];
+  const showInGraph = () => goTo({ function: "", context: "", zoom, from: "" });
   return element("tr", {},
     element("td", { className: "left" }, element("label", {}, box, ` ${letterOf(index)}`)),
-    element("td", { className: "rest-of-row" }, callerChain(context)),
+    element("td", { className: "rest-of-row" }, callerChain(entry.name, context), " ",
+      zoom && element("button", { className: "fold", onclick: showInGraph }, "Show in graph")),
     meter(count(context.self), context.self && context.self / entry.self),
-    element("td", {}, count(context.calls)),
-    element("td", {}, context.calls > 0 && tenths(context.self / context.calls)),
-    element("td", { className: "left" }, swatch(role.colour), role.label));
+    element("td", { className: "minor" }, count(context.calls)),
+    element("td", { className: "minor" },
+      context.calls > 0 && tenths(context.self / context.calls)),
+    element("td", { className: "left minor" }, swatch(role.colour), role.label));
 }
 
 function panel(id, title, note, ...content) {
@@ -89,8 +85,9 @@ function panel(id, title, note, ...content) {
 
 function contextsPanel(entry, ticked, redraw) {
   const { columns, contexts } = entry;
-  const headings = ["Show", "Called from", "Own samples", "Calls", "Samples a call", "Inlining"]
-    .map((label, at) => element("th", { className: at < 2 || at > 4 ? "left" : "" }, label));
+  const headings = [["Show", "left"], ["Called from", "left"], ["Own counts", ""],
+    ["Calls", "minor"], ["Counts a call", "minor"], ["Inlining", "left minor"]]
+    .map(([label, className]) => element("th", { className }, label));
   const some = contexts > columns.length &&
     `The ${columns.length} hottest of ${count(contexts)}. `;
   return panel("contexts", "Contexts", [some, "Tick those to set side by side."],
@@ -112,7 +109,7 @@ function shownColumns(entry, ticked) {
 
 function countPanels(entry, node) {
   const ticked = new Set([...entry.columns.keys()].slice(0, TICKED_AT_FIRST));
-  const opened = entry.columns.findIndex((context) => context.node === node);
+  const opened = entry.columns.findIndex((context) => nodeOf(context) === node);
   if (opened >= 0) ticked.add(opened);
   if (entry.contexts === 1) ticked.clear(); // Its column would repeat that of all.
   let bySource = Boolean(entry.lines);
@@ -131,15 +128,18 @@ function countPanels(entry, node) {
   const countsPanel = panel("counts", "Counts", note, counts);
   if (entry.lines) {
     const labels = ["Source", DATA.current.probes ? "Probes" : "Offsets"];
-    const buttons = switchButtons(labels, (label) => {
+    const group = element("div", { className: "switch" });
+    const choose = (label) => {
       bySource = label === "Source";
+      switchButtons(group, labels, label);
       redraw();
-    });
-    countsPanel.querySelector("h3").after(element("div", { className: "switch" }, buttons));
+    };
+    switchButtons(group, labels, labels[0], choose);
+    countsPanel.querySelector("h3").after(group);
   }
   return [
     entry.contexts > 0 && contextsPanel(entry, ticked, redraw),
-    countsPanel,
+    countsPanel.querySelector("td") && countsPanel,
     calls.querySelector("td") && panel("targets", "Call targets", "Most called first.", calls),
   ].filter(Boolean);
 }
@@ -147,8 +147,10 @@ function countPanels(entry, node) {
 // `node` is the number of a context in the graph, which is then among those shown.
 function showFunction(entry, node) {
   const dialog = byId("function");
+  const callers = callersTable(entry.name);
   dialog.replaceChildren(functionHeader(entry), functionCards(entry), functionNotices(entry),
-    ...(entry.counts ? countPanels(entry, node) : []));
+    ...(entry.counts ? countPanels(entry, node) : []),
+    callers ? panel("callers", "Callers", "Most calls first.", callers) : "");
   if (!dialog.open) dialog.showModal();
   byId("function-name").focus();
   dialog.scrollTop = 0;

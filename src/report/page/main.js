@@ -1,63 +1,57 @@
-// What joins the parts: the search, the theme, and the address, which names the open function.
-/* global DATA, NAMES, byId, showOverview, showFlame, drawFlame, showTable, drawTable */
-/* global showFunction */
-
-// A name matches if each word is in it or in its symbol, in any letter case.
-function search() {
-  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  for (const name of NAMES) {
-    const text = words.length ? `${name.whole} ${name.symbol}`.toLowerCase() : "";
-    name.matches = words.every((word) => text.includes(word));
-  }
-  drawFlame(words.length > 0);
-  drawTable();
-}
+// What joins the parts: the search, the keys that work anywhere, and the open function.
+/* global DATA, NAMES, byId, matcher, view, watch, amend, leaveFunction, followAddress */
+/* global setUpTheme */
+/* global showOverview, showAccount, showFlame, zoomOut, showTable, showChoices, showFunction */
 
 function setUpSearch() {
   const box = byId("search");
-  box.oninput = search;
+  watch(["search"], () => {
+    const matches = matcher(view.search);
+    for (const name of NAMES) name.matches = matches(name);
+    if (box.value !== view.search) box.value = view.search;
+  });
+  box.oninput = () => amend({ search: box.value });
   box.onkeydown = (event) => {
     if (event.key !== "Enter") return;
     event.preventDefault();
     byId("functions").querySelector("a")?.focus();
   };
-  document.onkeydown = (event) => {
-    if (event.key !== "/" || event.target === box || byId("function").open) return;
-    event.preventDefault();
+}
+
+function onKey(event) {
+  const box = byId("search");
+  const isTyping = event.target === box;
+  if (byId("function").open || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "Escape" && isTyping && box.value) amend({ search: "" });
+  else if (event.key === "Escape") zoomOut();
+  else if (isTyping) return;
+  else if (event.key.toLowerCase() === "o") byId("opener")?.click();
+  else if (event.key !== "/") return;
+  else {
     box.select();
     box.focus();
-  };
+  }
+  event.preventDefault();
 }
 
-function setUpTheme() {
-  let dark = window.matchMedia("(prefers-color-scheme: dark)").matches;
-  const label = () => (byId("theme").textContent = dark ? "Light" : "Dark");
-  label();
-  byId("theme").onclick = () => {
-    dark = !dark;
-    document.documentElement.dataset.theme = dark ? "dark" : "light";
-    label();
-  };
-}
-
-function followAddress() {
-  const address = new URLSearchParams(window.location.hash.slice(1));
-  const entry = address.has("function") && DATA.functions[Number(address.get("function"))];
-  if (entry) showFunction(entry, Number(address.get("node")));
-  else byId("function").close();
-}
-
-function setUpAddress() {
+function setUpFunction() {
   const dialog = byId("function");
-  window.onhashchange = followAddress;
-  dialog.onclose = () => dialog.open || window.history.replaceState(null, "", "#");
-  followAddress();
+  const openEntry = () => view.function && DATA.functions[Number(view.function)];
+  watch(["function", "context"], () => {
+    if (openEntry()) showFunction(openEntry(), Number(view.context));
+    else dialog.close();
+  });
+  dialog.onclose = () => !dialog.open && openEntry() && leaveFunction();
 }
 
+// Parts are drawn in this order, and the search comes first because the others use its matches.
+setUpSearch();
+setUpFunction();
 showOverview();
+showAccount();
 showFlame();
 showTable();
-search();
-setUpSearch();
+showChoices();
 setUpTheme();
-setUpAddress();
+document.onkeydown = onKey;
+followAddress();

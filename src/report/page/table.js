@@ -1,7 +1,7 @@
 // The table of functions, which sorts by any column and shows those that match the search.
-/* global DATA, share, baseShare, functionLink */
-/* global byId, element, count, plural, percent, change, meter */
-/* exported showTable, drawTable */
+/* global DATA, COMPARES_TREES, share, baseShare, functionLink, changeText, view, watch, amend */
+/* global byId, element, count, plural, percent, meter */
+/* exported showTable */
 
 const FIRST_ROWS = 25;
 const MORE_ROWS = 200;
@@ -15,90 +15,112 @@ function nameCell({ name, contexts, baseContexts, rewritten }) {
     ((!baseContexts && contexts && "new") || (!contexts && baseContexts && "gone") ||
       (rewritten && "code changed"));
   return element("td", { className: "rest-of-row" },
-    functionLink(name),
-    tag && element("span", { className: "tag" }, tag),
-    !name.whole.startsWith(name.short) &&
-      element("span", { className: "whole-name" }, name.whole));
+    functionLink(name), tag && element("span", { className: "tag" }, tag));
 }
 
 function countColumn(label, key, help) {
-  return { label, help, value: (entry) => entry[key], cell: (entry) => cell(count(entry[key])) };
+  const value = (entry) => entry[key];
+  return { label, help, value, cell: (entry) => cell(count(value(entry))), isMinor: true };
 }
 
-// A first click on a heading puts the largest values first, and names from A.
+function changeColumn(label, key, help) {
+  const value = (entry) => entry[key].difference;
+  return { label, help, value, cell: (entry) => cell(changeText(entry[key])) };
+}
+
+function trendCell({ trend: { isReal, difference } }) {
+  const [className, word] = difference > 0 ? ["more", "grew"] : ["less", "shrank"];
+  if (!isReal) return cell(element("span", { className: "muted" }, "noise"));
+  return cell(element("span", { className }, word));
+}
+
+// A first click on a heading puts the largest values first, and names from A. A narrow window has
+// no minor columns.
 const COLUMNS = [
   { label: "Function", value: (entry) => entry.name.short, cell: nameCell, isText: true },
   DATA.base && {
-    label: "Change",
-    help: "Its share less its share of the base, in percentage points",
-    value: (entry) => Math.abs(entry.change),
-    cell: (entry) => cell(change(entry.change)),
+    label: "Trend",
+    help: "Whether it changed by more than the noise. It sorts by the size of the change",
+    value: (entry) => entry.trendSize,
+    cell: trendCell,
+    isMinor: true,
   },
+  DATA.base && changeColumn("Change", "change", "Of its share, in percentage points"),
+  COMPARES_TREES &&
+    changeColumn("Total change", "totalChange", "With the contexts below it, in percentage points"),
   DATA.base && {
     label: "Base share",
     value: (entry) => entry.baseSelf,
     cell: (entry) => cell(percent(baseShare(entry.baseSelf))),
+    isMinor: true,
   },
   {
     label: "Share",
-    help: "Its own samples, as a part of all",
+    help: "Its own counts, as a part of all",
     value: (entry) => entry.self,
     cell: (entry) => meter(percent(share(entry.self)), entry.self / largestSelf),
   },
-  countColumn("Own", "self", "Samples of its own code, in all contexts"),
-  countColumn("Total", "total", "With the samples of the contexts below it"),
+  countColumn("Own", "self", "Counts of its own code, in all contexts"),
+  { ...countColumn("Total", "total", "With the contexts below it"), isMinor: Boolean(DATA.base) },
   countColumn("Calls", "calls", "How often it was seen to start"),
   countColumn("Contexts", "contexts"),
   DATA.current.chosen && {
-    label: "Pre-inlined",
-    help: "The part of its own samples that is in contexts chosen for inlining",
+    label: "Chosen",
+    help: "The part of its own counts that is in contexts chosen for inlining",
     value: chosenShare,
     cell: (entry) => cell(entry.chosen > 0 && percent(chosenShare(entry))),
+    isMinor: true,
   },
 ].filter(Boolean);
 
-const table = { column: COLUMNS[1], descending: true, rows: FIRST_ROWS };
+const sortColumn = () => COLUMNS.find(({ label }) => label === view.sort) ?? COLUMNS[1];
+const isDescending = () => Boolean(sortColumn().isText) === Boolean(view.reverse);
 
 function sortedMatches() {
-  const { value, isText } = table.column;
+  const { value, isText } = sortColumn();
   const order = isText ? new Intl.Collator("en").compare : (a, b) => a - b;
-  const sign = table.descending ? -1 : 1;
+  const sign = isDescending() ? -1 : 1;
   return DATA.functions.filter((entry) => entry.name.matches)
     .sort((a, b) => sign * order(value(a), value(b)));
 }
 
+function inColumn(column, made) {
+  made.classList.toggle("minor", Boolean(column.isMinor));
+  return made;
+}
+
 function drawTable(rows = FIRST_ROWS) {
-  table.rows = rows;
   const entries = sortedMatches();
-  byId("functions").tBodies[0].replaceChildren(...entries.slice(0, rows).map(
-    (entry) => element("tr", {}, COLUMNS.map((column) => column.cell(entry)))));
+  const [body] = byId("functions").tBodies;
+  body.replaceChildren(...entries.slice(0, rows).map((entry) =>
+    element("tr", {}, COLUMNS.map((column) => inColumn(column, column.cell(entry))))));
   [...byId("functions").rows[0].cells].forEach((heading, index) => {
-    const direction = table.descending ? "descending" : "ascending";
-    heading.ariaSort = COLUMNS[index] === table.column ? direction : null;
+    const direction = isDescending() ? "descending" : "ascending";
+    heading.ariaSort = COLUMNS[index] === sortColumn() ? direction : null;
   });
-  const samples = entries.reduce((all, entry) => all + entry.self, 0);
+  const counts = entries.reduce((all, entry) => all + entry.self, 0);
   byId("matches").textContent =
-    `${plural(entries.length, "function")} with ${percent(share(samples))} of the samples`;
-  byId("more").hidden = entries.length <= rows;
-  byId("more").textContent = `Show more (${count(entries.length - rows)} left)`;
+    `${plural(entries.length, "function")} with ${percent(share(counts))} of the counts`;
+  Object.assign(byId("more"), {
+    hidden: entries.length <= rows,
+    textContent: `Show more (${count(entries.length - rows)} left)`,
+    onclick() {
+      drawTable(rows + MORE_ROWS);
+      body.rows[rows].querySelector("a").focus();
+    },
+  });
 }
 
 function sortBy(column) {
-  table.descending = column === table.column ? !table.descending : !column.isText;
-  table.column = column;
-  drawTable();
+  amend({ sort: column.label, reverse: column === sortColumn() && !view.reverse ? "1" : "" });
 }
 
 function showTable() {
-  const headings = COLUMNS.map((column) =>
+  const headings = COLUMNS.map((column) => inColumn(column,
     element("th", { scope: "col", className: column.isText ? "left" : "" },
       element("button", { title: column.help ?? "", onclick: () => sortBy(column) },
-        column.label)));
+        column.label))));
   byId("functions").append(element("thead", {}, element("tr", {}, headings)), element("tbody"));
-  byId("more").onclick = () => {
-    const shown = table.rows;
-    drawTable(shown + MORE_ROWS);
-    byId("functions").tBodies[0].rows[shown].querySelector("a").focus();
-  };
+  watch(["search", "sort", "reverse"], drawTable);
 }
 
