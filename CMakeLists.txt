@@ -94,6 +94,8 @@ add_executable(test-base tests/base/test_base.c)
 target_link_libraries(test-base PRIVATE csprof_core)
 add_executable(test-jobs tests/jobs/test_jobs.c)
 target_link_libraries(test-jobs PRIVATE csprof_core)
+add_executable(test-timing tests/optimize/test_timing.c)
+target_link_libraries(test-timing PRIVATE csprof_core)
 
 if(CSPROF_FUZZ)
   file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)

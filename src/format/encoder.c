@@ -49,7 +49,10 @@ struct error *encode_summary(const struct encoder *encoder, struct buffer *out)
 {
     const struct profile_writer *writer = encoder->writer;
     struct summary summary;
-    TRY(profile_summarize(writer->profile, !writer->options->summary_by_context, &summary));
+    if (writer->options->summary)
+        summary = *writer->options->summary;
+    else
+        TRY(profile_summarize(writer->profile, !writer->options->summary_by_context, &summary));
     if (summary.saturated && !writer->profile->saturated)
         warn_of_saturation(writer->warnings, writer->path);
     buffer_uleb128(out, summary.sum);

@@ -58,6 +58,7 @@ struct write_options {
     bool vtables;            // Ext-binary: write the vtable counts. Text always has them.
     bool summary_by_context; // Do not merge flat contexts by function for the file's summary.
     unsigned gcov_version;   // GCC: 1, 2 or 3; 0 means the profile's own, or else 2.
+    const struct summary *summary; // LLVM's binary formats: written in place of the profile's own.
 };
 
 // Replaces the file at `path`, or leaves it as it was; "-" is standard output. The profile's own

@@ -9,4 +9,4 @@ set_target_properties(csprof_hook PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEAS
                                              LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(csprof_hook PRIVATE ..)
 target_compile_options(csprof_hook PRIVATE -O1 -ffreestanding -fno-stack-protector)
-target_link_options(csprof_hook PRIVATE -nostdlib LINKER:-z,defs LINKER:--strip-debug)
+target_link_options(csprof_hook PRIVATE -nostdlib LINKER:-z,initfirst LINKER:--strip-debug)

@@ -2,6 +2,8 @@
 
 #include "base/span.h"
 
+#include <unistd.h>
+
 struct flag_writer {
     const struct flag_request *request;
     struct arena *arena;
@@ -24,17 +26,18 @@ static void add_each(struct flag_writer *writer, const char *flags)
 }
 
 // Clang tells static functions apart by a hash of their file's path. An absolute path must give way
-// to the key, or the profile would fit no other checkout. But that changes __FILE__ as well, so a
-// program that uses it does without the hashes.
+// to the key, or the profile would fit no other checkout.
 static void add_for_paths(struct flag_writer *writer, const char *path_flag)
 {
     const struct flag_request *request = writer->request;
     const struct compiler_command *command = request->command;
+    if (*path_flag && request->recipe->has_plain_names) {
+        add(writer, "-fno-unique-internal-linkage-names");
+        return;
+    }
     for (size_t i = 0; *path_flag && !command->maps_paths && i < command->sources.count; i++) {
         const char *path = command->sources.items[i];
-        if (path[0] == '/' && (request->recipe->shows_paths || strchr(path, '=')))
-            add(writer, "-fno-unique-internal-linkage-names");
-        else if (path[0] == '/')
+        if (path[0] == '/')
             add(writer, arena_printf(writer->arena, "%s=%s=%s", path_flag, path, request->keys[i]));
     }
 }
@@ -52,19 +55,30 @@ static void add_for_profile(struct flag_writer *writer)
         add(writer, arena_printf(writer->arena, "%s=%s", table->use_flag, request->profile));
 }
 
+// Clang would rather take the lld on PATH, which may be too old for its bitcode.
+static void add_lld(struct flag_writer *writer)
+{
+    const char *tool = writer->request->tool;
+    const char *flag =
+        arena_printf(writer->arena, "--ld-path=%.*sld.lld", (int)(basename(tool) - tool), tool);
+    add(writer, "-fuse-ld=lld");
+    if (!flag || (writer->request->compiler.major >= 12 && !access(strchr(flag, '/'), X_OK)))
+        add(writer, flag);
+}
+
 // Fat objects also serve a tool that knows no LTO: ar, nm, another compiler that links the
 // project's library, and the user's own build after ours.
 static void add_for_lto(struct flag_writer *writer)
 {
     const struct recipe *recipe = writer->request->recipe;
     const struct compiler_command *command = writer->request->command;
-    if (recipe_has_fat_objects(recipe) &&
+    if (has_fat_objects(writer->request->compiler) &&
         (command->objects.count || !command->sources.count || command->writes_object))
         add(writer, "-ffat-lto-objects");
     if (!command->program || recipe->compiler.family != COMPILER_CLANG)
         return;
     if (recipe->links_with_lld && !command->chooses_linker)
-        add(writer, "-fuse-ld=lld");
+        add_lld(writer);
     if (recipe->level && !command->level)
         add(writer, recipe->level);
 }

@@ -77,12 +77,6 @@ const struct recipe_entry *recipe_program(const struct recipe *recipe, const cha
     return found;
 }
 
-bool recipe_has_fat_objects(const struct recipe *recipe)
-{
-    return recipe->compiler.family == COMPILER_GCC ||
-           (recipe->compiler.family == COMPILER_CLANG && recipe->compiler.major >= 18);
-}
-
 void recipe_deinit(struct recipe *recipe)
 {
     VEC_FREE(&recipe->sources);

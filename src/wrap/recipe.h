@@ -26,7 +26,7 @@ struct recipe {
     struct compiler compiler;
     const char *level; // The -O flag of the sources, for a link with LTO that has none. Or NULL.
     bool links_with_lld;
-    bool shows_paths;        // The programs hold the absolute paths of sources, as from __FILE__.
+    bool has_plain_names;    // Clang gives static functions no hash of their file's path.
     recipe_entries sources;  // Sorted by recipe_sort().
     recipe_entries programs; // If there are none, every link counts as one.
 };
@@ -44,9 +44,6 @@ const struct recipe_entry *recipe_source(const struct recipe *recipe, const char
 
 // NULL if there is none. Build folders have many names, so the file's name is enough.
 const struct recipe_entry *recipe_program(const struct recipe *recipe, const char *key);
-
-// Clang's LTO objects can hold machine code as well from version 18 on, and GCC's always can.
-bool recipe_has_fat_objects(const struct recipe *recipe);
 
 MUST_CHECK struct error *recipe_read(const char *path, struct arena *arena, struct recipe *out);
 MUST_CHECK struct error *recipe_write(const struct recipe *recipe, const char *path);

@@ -50,8 +50,8 @@ static void append_settings(struct buffer *text, const struct recipe *recipe)
         buffer_printf(text, "level %s\n", recipe->level);
     if (recipe->links_with_lld)
         buffer_text(text, "linker lld\n");
-    if (recipe->shows_paths)
-        buffer_text(text, "paths shown\n");
+    if (recipe->has_plain_names)
+        buffer_text(text, "names plain\n");
 }
 
 struct error *recipe_write(const struct recipe *recipe, const char *path)
@@ -212,8 +212,8 @@ static struct error *read_line(struct recipe_reader *reader)
         return read_level(reader);
     if (span_is_like(word, "linker") && span_is_like(reader->rest, "lld"))
         recipe->links_with_lld = true;
-    else if (span_is_like(word, "paths") && span_is_like(reader->rest, "shown"))
-        recipe->shows_paths = true;
+    else if (span_is_like(word, "names") && span_is_like(reader->rest, "plain"))
+        recipe->has_plain_names = true;
     else
         return bad_line(reader, span_starts_with(word, "<<<<<<<")
                                     ? "a merge has left a conflict here"

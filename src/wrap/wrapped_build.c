@@ -50,15 +50,19 @@ static struct error *run_hooked(struct shell *shell, const struct build_request 
         "hook", "the hook for compilers", {csprof_hook_image, csprof_hook_image_size}};
     char path[PATH_MAX];
     TRY(embedded_library_install(&hook, path));
-    const char *others = getenv("LD_AUDIT");
+    // Other libraries that catch execve() must come first, as the hook passes nothing on to them.
+    const char *others = getenv("LD_PRELOAD"), *sanitizer = getenv("ASAN_OPTIONS");
     const char *variables[] = {
-        arena_printf(arena, "LD_AUDIT=%s%s%s", path, others ? ":" : "", others ? others : ""),
+        arena_printf(arena, "LD_PRELOAD=%s%s%s", others ? others : "", others ? ":" : "", path),
+        // A tool of the build that has AddressSanitizer would refuse to run after a preloaded
+        // library.
+        arena_printf(arena, "ASAN_OPTIONS=verify_asan_link_order=0:%s", sanitizer ? sanitizer : ""),
         arena_printf(arena, HOOK_VARIABLE "=%s/" MEETING_WRAPPER, build->folder),
         // A cache knows nothing of our flags, and would answer without running the compiler.
         "CCACHE_DISABLE=1",
         NULL,
     };
-    TRY_ALLOC(variables[0] && variables[1]);
+    TRY_ALLOC(variables[0] && variables[1] && variables[2]);
     struct shell_command command = {.text = request->command,
                                     .variables = variables,
                                     .in_foreground = request->in_foreground,

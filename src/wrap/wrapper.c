@@ -1,6 +1,7 @@
 #include "wrap/wrapper.h"
 
 #include "base/clock.h"
+#include "base/file_kind.h"
 #include "base/files.h"
 #include "hook/protocol.h"
 #include "wrap/added_flags.h"
@@ -162,8 +163,12 @@ static struct error *make_words(struct wrapper *w, bool with_recipe)
 {
     const struct compiler_command *command = &w->command;
     const struct recipe_entry *entry = w->program ? w->program : w->source;
-    struct flag_request request = {with_recipe ? &w->recipe : &(struct recipe){0}, w->compiler,
-                                   command, w->keys.items, .links_program = w->link.took_recipe};
+    struct flag_request request = {with_recipe ? &w->recipe : &(struct recipe){0},
+                                   w->compiler,
+                                   w->tool,
+                                   command,
+                                   w->keys.items,
+                                   .links_program = w->link.took_recipe};
     TRY(in_profiles(w, entry ? entry->profile : NULL, &request.profile));
     // A link that we do not finish must strip by itself.
     bool strips_itself = command->stripping && !w->link.took_recipe;
@@ -189,7 +194,7 @@ static struct error *plan(struct wrapper *w)
     if (command->program)
         TRY(note_link(w));
     bool must_link_bitcode =
-        command->program && w->recipe.parts & PART_LTO && !recipe_has_fat_objects(&w->recipe);
+        command->program && w->recipe.parts & PART_LTO && !has_fat_objects(w->compiler);
     // A precompiled header serves only sources with like flags.
     bool with_recipe = is_recipe_compiler(w) && (w->source || w->link.took_recipe ||
                                                  command->precompiles_header || must_link_bitcode);
@@ -252,12 +257,25 @@ static struct error *stand_in(struct wrapper *w, const char *own_path, int *wait
     return error_from_errno(w->tool, "run it");
 }
 
+// Not so a script or ccache of that name. The compiler that it runs comes to us in its turn.
+static bool is_compiler_itself(const char *file, char real[PATH_MAX])
+{
+    enum file_kind kind;
+    return realpath(file, real) && is_named_as_compiler(real) &&
+           (!file_kind_at(real, &kind) || kind == FILE_ELF);
+}
+
 struct error *wrapper_run(char **words, int *wait_status)
 {
     const char *own_path = getenv(HOOK_VARIABLE);
     if (!own_path || !words[0] || !words[1])
         return error_new(ERROR_USAGE, WRAPPER_NAME " is not for use by hand; run csprof build");
-    struct wrapper w = {.tool = words[0], .given = words + 1};
+    char tool[PATH_MAX];
+    if (!is_compiler_itself(words[0], tool)) {
+        execvp(words[0], words + 1);
+        return error_from_errno(words[0], "run it");
+    }
+    struct wrapper w = {.tool = tool, .given = words + 1};
     struct error *error = stand_in(&w, own_path, wait_status);
     compiler_command_deinit(&w.command);
     recipe_deinit(&w.recipe);

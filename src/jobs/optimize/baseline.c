@@ -83,13 +83,16 @@ static bool holds_text(const char *program, struct bytes text)
     return found;
 }
 
-// Looks for what all the absolute paths of sources start with.
-static bool shows_source_paths(const build_steps *steps)
+// Hiding a source's absolute path from the names of its static functions also changes __FILE__. So
+// this looks in the programs for what all those paths start with.
+static bool must_keep_paths(const build_steps *steps)
 {
     struct bytes common = {0};
     for (const struct build_step *step = steps->items; step < steps->items + steps->count; step++) {
         if (!source_size(step) || step->detail[0] != '/')
             continue;
+        if (strchr(step->detail, '=')) // The flag that hides it could not say so.
+            return true;
         size_t same = 0;
         common = common.data ? common : span_of(step->detail);
         while (same < common.size && common.data[same] == (uint8_t)step->detail[same])
@@ -155,7 +158,7 @@ static struct error *error_no_compiler(const struct optimize_job *job)
         ERROR_USAGE,
         "'%s' compiled nothing with Clang, GCC or rustc that csprof could see. If it "
         "was up to date, give the command that removes its products with --clean. "
-        "csprof cannot see a compiler that is linked statically or with musl, or that "
+        "csprof cannot see a compiler that "
         "a server, a container or an emptied environment runs, as with sccache, distcc "
         "and Bazel",
         job->options.build);
@@ -178,7 +181,7 @@ struct error *establish_baseline(struct optimize_job *job)
     TRY(list_programs(job));
     if (step->compiler.family == COMPILER_CLANG) {
         TRY(find_lld(job, step->tool));
-        job->basis.shows_paths = shows_source_paths(&job->plain->build.steps);
+        job->basis.has_plain_names = must_keep_paths(&job->plain->build.steps);
     }
     if (!job->basis.level)
         job->result->why_plain = "the build does not optimize, and no recipe changes that; build "

@@ -1,6 +1,8 @@
 // Recordings from production: which of their binaries stands for which product of the build.
 #include "base/file_kind.h"
+#include "elf/elf_file.h"
 #include "jobs/optimize/job.h"
+#include "profile/lookup_names.h"
 
 // Only a file that cleaning may remove is copied, as a copy loses its separate debug information.
 static struct error *add_deployed(struct optimize_job *job, const char *path)
@@ -21,6 +23,25 @@ static struct error *add_deployed(struct optimize_job *job, const char *path)
     return NULL;
 }
 
+// A binary that the user gave takes the name that it ran under. Returns whether there is one.
+static bool name_given_binary(struct optimize_job *job, const struct mapped_file *file)
+{
+    for (size_t i = 0; file->build_id.size && i < job->deployed.count; i++) {
+        struct deployed *deployed = &job->deployed.items[i];
+        struct elf_file elf;
+        error_free(elf_open(&elf, deployed->path));
+        bool is_it = elf.build_id.size && !memcmp(elf.build_id.data, file->build_id.data,
+                                                  MIN(elf.build_id.size, file->build_id.size));
+        elf_close(&elf);
+        const char *name = is_it ? arena_printf(job->arena, "%s", file->path) : NULL;
+        if (name) {
+            deployed->name = name;
+            return true;
+        }
+    }
+    return false;
+}
+
 static struct error *add_sampled_files(struct optimize_job *job, const char *recording)
 {
     struct trace_options options = {.threads = job->options.threads, job->options.warnings};
@@ -29,7 +50,8 @@ static struct error *add_sampled_files(struct optimize_job *job, const char *rec
     for (size_t i = 0; !error && i < summary.file_count; i++) {
         struct stat status;
         const char *path = summary.files[i].path;
-        if (summary.files[i].samples && !stat(path, &status) && S_ISREG(status.st_mode))
+        if (summary.files[i].samples && !name_given_binary(job, &summary.files[i]) &&
+            !stat(path, &status) && S_ISREG(status.st_mode))
             error = add_deployed(job, path);
     }
     trace_summary_deinit(&summary);
@@ -104,6 +126,16 @@ const struct deployed *deployed_for(const struct optimize_job *job, size_t produ
     return found ? found : by_elimination(job, product);
 }
 
+static bool has_unique_names(const struct binary *binary)
+{
+    size_t count;
+    const struct function *functions = binary_functions(binary, &count);
+    for (size_t i = 0; i < count; i++)
+        if (is_unique_name(functions[i].name->text))
+            return true;
+    return false;
+}
+
 static struct error *kind_of(struct optimize_job *job, const struct deployed *deployed,
                              unsigned *out)
 {
@@ -113,6 +145,8 @@ static struct error *kind_of(struct optimize_job *job, const struct deployed *de
     TRY(binary_open(deployed->path, &opening, &binary));
     struct binary_info info = *binary_info(binary);
     struct error *unusable = binary_check_usable(binary);
+    if (job->basis.compiler.family == COMPILER_CLANG)
+        job->basis.has_plain_names |= !has_unique_names(binary);
     binary_close(binary);
     *out =
         info.has_probes && job->basis.compiler.family == COMPILER_CLANG ? PART_PROBES : PART_LINES;

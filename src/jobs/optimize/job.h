@@ -126,7 +126,8 @@ MUST_CHECK struct error *deployed_gather(struct optimize_job *job);
 // The binary that stands for the product in the recordings; NULL if there is none.
 const struct deployed *deployed_for(const struct optimize_job *job, size_t product);
 
-// PART_PROBES or PART_LINES: the kind of profile that they can give.
+// PART_PROBES or PART_LINES: the kind of profile that they can give. It also makes the basis name
+// static functions as they do.
 MUST_CHECK struct error *deployed_kind(struct optimize_job *job, unsigned *out);
 
 // profiles.c

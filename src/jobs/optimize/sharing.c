@@ -151,6 +151,42 @@ static struct error *add_skipped(struct sharing *s)
     return fits ? NULL : error_no_memory();
 }
 
+static struct error *replace_summary(struct sharing *s, const char *name,
+                                     const struct summary *summary)
+{
+    const char *path = arena_printf(s->job->arena, "%s/%s", s->folder, name);
+    TRY_ALLOC(path);
+    struct profile *profile;
+    TRY(profile_read(path, NULL, &profile));
+    struct error *error = profile_write(profile, path, &(struct write_options){.summary = summary},
+                                        s->job->options.warnings);
+    profile_destroy(profile);
+    return error;
+}
+
+// Clang's LTO refuses objects whose profiles disagree on what counts as hot. So each profile gets
+// the summary of the sum of all.
+static struct error *unify_summaries(struct sharing *s)
+{
+    const recipe_entries *programs = &s->trial->learned.programs;
+    char *all = arena_alloc(s->job->arena, s->width, 1);
+    TRY_ALLOC(all);
+    const char *name;
+    TRY(profile_of_row(s, memset(all, '1', s->width), &name));
+    const char *path = arena_printf(s->job->arena, "%s/%s", s->folder, name);
+    TRY_ALLOC(path);
+    struct file_facts facts;
+    struct profile *sum;
+    TRY(profile_read(path, &(struct read_options){.facts = &facts}, &sum));
+    profile_destroy(sum);
+    for (size_t i = 0; i < programs->count; i++)
+        TRY(replace_summary(s, programs->items[i].profile, &facts.summary));
+    for (size_t i = 0; i < s->profiles.count; i++)
+        if (s->profiles.items[i])
+            TRY(replace_summary(s, s->profiles.items[i], &facts.summary));
+    return NULL;
+}
+
 static struct error *assign(struct sharing *s)
 {
     struct recipe *learned = &s->trial->learned;
@@ -177,6 +213,8 @@ static struct error *assign(struct sharing *s)
         return error_new(ERROR_BAD_DATA, "none of the sources that the build compiled is in %s",
                          learned->programs.items[0].key);
     recipe_sort(&learned->sources);
+    if (s->width > 1 && learned->compiler.family != COMPILER_GCC)
+        TRY(unify_summaries(s));
     return add_skipped(s);
 }
 

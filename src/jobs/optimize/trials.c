@@ -27,8 +27,9 @@ struct error *trial_create(struct optimize_job *job, unsigned parts, struct tria
     *out = trial->entrant.build = trial;
     trial->profiles = job->workspace;
     const struct recipe *basis = &job->basis;
-    trial->recipe = (struct recipe){
-        parts, basis->compiler, .shows_paths = parts & PARTS_WITH_PROFILE && basis->shows_paths};
+    trial->recipe =
+        (struct recipe){parts, basis->compiler,
+                        .has_plain_names = parts & PARTS_WITH_PROFILE && basis->has_plain_names};
     if (parts & PART_LTO && basis->compiler.family == COMPILER_CLANG) {
         trial->recipe.level = basis->level;
         trial->recipe.links_with_lld = basis->links_with_lld;

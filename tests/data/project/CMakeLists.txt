@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.20)
+project(app C)
+include(CheckFunctionExists)
+check_function_exists(strtol HAS_STRTOL)
+add_library(work SHARED work.c step.c)
+add_executable(app main.c)
+target_link_libraries(app work)

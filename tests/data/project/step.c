@@ -1,0 +1,6 @@
+#include "work.h"
+
+unsigned step(unsigned value)
+{
+    return value ^ value >> 13;
+}

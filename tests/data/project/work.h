@@ -1,0 +1,4 @@
+#pragma once
+
+unsigned churn(unsigned seed, long rounds);
+unsigned step(unsigned value);
