@@ -73,7 +73,7 @@ test-install: all
 
 # These two are too slow for every change. The tarball's program also takes the usual tests.
 test-download: package tarball-arm64
-	@tools/install-packages trace check test system bare-root
+	@tools/install-packages trace check test system bare-root test-download
 	$(PYTHON) -m pytest tests/download $(ARGS)
 	CSPROF_PROGRAM=$(STATIC) CSPROF_SEEDS=8 $(PYTEST) $(addprefix tests/,$(STATIC_TESTS)) $(ARGS)
 
