@@ -56,6 +56,51 @@ static struct error *measure_range(struct measure *measure, const struct functio
     }
 }
 
+static bool is_measured(const struct measure *measure, const struct scope *scope)
+{
+    for (; scope; scope = scope->caller)
+        if (!code_sizes_has(measure->sizes, scope->function))
+            return false;
+    return true;
+}
+
+// Without linkage names, as from -gline-tables-only, the debug information calls static and C++
+// functions something else than their probes do. They would all seem to cost nothing.
+static bool misses_functions(const struct measure *measure, const struct touched *touched)
+{
+    for (size_t i = 0; i < touched->probes.count; i++)
+        if (!is_measured(measure, &record_root(touched->probes.items[i]->record)->scope))
+            return true;
+    return false;
+}
+
+static uint64_t bytes_to_next_probe(const struct measure *measure, const struct touched *touched,
+                                    size_t index)
+{
+    uint64_t address = touched->probes.items[index]->address;
+    const struct function_range *range = binary_range_at(measure->binary, address);
+    uint64_t end = range ? range->end : address;
+    if (index + 1 < touched->probes.count)
+        end = MIN(end, touched->probes.items[index + 1]->address);
+    return end - address;
+}
+
+// An inlined body that left probes but no instructions costs nothing. Of several records with one
+// name, llvm-profgen looks only at the last.
+static struct error *measure_probes(struct measure *measure, const struct touched *touched)
+{
+    bool estimates = measure->precise && misses_functions(measure, touched);
+    for (size_t i = 0; i < touched->probes.count; i++) {
+        const struct probe_record *record = touched->probes.items[i]->record;
+        if (!record_root(record)->is_last_of_function)
+            continue;
+        bool is_missed = estimates && !is_measured(measure, &record->scope);
+        uint64_t bytes = is_missed ? bytes_to_next_probe(measure, touched, i) : 0;
+        TRY(add_bytes(measure, &record->scope, bytes));
+    }
+    return add_chains(measure, false);
+}
+
 static struct error *measure_functions(struct measure *measure, const struct touched *touched)
 {
     for (size_t i = 0; i < touched->functions.count; i++) {
@@ -64,13 +109,7 @@ static struct error *measure_functions(struct measure *measure, const struct tou
             TRY(measure_range(measure, function->ranges[range]));
     }
     TRY(add_chains(measure, binary_info(measure->binary)->has_probes));
-
-    // An inlined body that left probes but no instructions costs nothing. Of several records
-    // with one name, llvm-profgen looks only at the last.
-    for (size_t i = 0; i < touched->probes.count; i++)
-        if (record_root(touched->probes.items[i]->record)->is_last_of_function)
-            TRY(add_bytes(measure, &touched->probes.items[i]->record->scope, 0));
-    return add_chains(measure, false);
+    return measure_probes(measure, touched);
 }
 
 struct error *measure_code(struct binary *binary, const struct touched *touched, bool precise,

@@ -36,6 +36,11 @@ bool code_sizes_add(struct code_sizes *sizes, const struct size_frame *frames, s
     return true;
 }
 
+bool code_sizes_has(const struct code_sizes *sizes, const struct name *function)
+{
+    return size_map_find(&sizes->nodes, (struct size_key){.guid = name_guid(function)});
+}
+
 uint32_t code_sizes_find(const struct code_sizes *sizes, const struct context *context)
 {
     if (!sizes->nodes.items)

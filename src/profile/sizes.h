@@ -37,6 +37,9 @@ struct code_sizes {
 bool code_sizes_add(struct code_sizes *sizes, const struct size_frame *frames, size_t count,
                     uint32_t bytes);
 
+// Whether any chain ends in the function.
+bool code_sizes_has(const struct code_sizes *sizes, const struct name *function);
+
 // The size of the longest chain that the context ends with. If there is none, that of some chain
 // that ends as much like it as possible.
 uint32_t code_sizes_find(const struct code_sizes *sizes, const struct context *context);

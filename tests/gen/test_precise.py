@@ -132,3 +132,31 @@ def test_a_suffixed_name_has_one_profile():
 
 
 LOOP_OF_CALLS = "for (int i = 0; i < 2000; i++) argc += forward(argc & 3); return argc == 1;"
+
+
+STATIC_CALLEE = """\
+volatile int sink;
+__attribute__((noinline)) static void work(int i)
+{
+    if (i & 1)
+        sink += i;
+}
+int main(void)
+{
+    for (int i = 0; i < 20000; i++)
+        work(i);
+}
+"""
+
+
+@pytest.mark.parametrize("debug", ["-g", "-gline-tables-only", "-g0"])
+def test_the_preinliner_knows_sizes_without_linkage_names(debug):
+    program = build({"static.c": STATIC_CALLEE}, *PROBES, debug)
+
+    def is_nested(*flags):
+        inputs = ("--binary", program.binary, program.trace().data)
+        csprof("gen", "--precise", *inputs, "--format=text", *flags, "-o", "out.txt")
+        return bool(re.search(r"^ \d+: _ZL4work", Path("out.txt").read_text(), re.M))
+
+    assert is_nested()
+    assert not is_nested("--sample-profile-hot-inline-threshold=0")
