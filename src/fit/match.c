@@ -11,7 +11,7 @@
 enum { MAX_ROUNDS = 100 };
 
 // What the members of a group have in common.
-enum likeness { SAME_STEM_AND_CHECKSUM, SAME_STEM, SAME_CHECKSUM };
+enum likeness { SAME_STEM_AND_CHECKSUM, SAME_STEM, SAME_CHECKSUM, SAME_C_NAME };
 
 struct peers {
     uint32_t names, functions;
@@ -105,9 +105,26 @@ static uint64_t hash_of_text(struct matcher *m)
     return guid_of(buffer_string(&m->text), m->text.count);
 }
 
-static uint64_t group_of(struct matcher *m, enum likeness likeness, const struct name *name,
-                         uint64_t checksum)
+static bool is_mangled(const struct name *name)
 {
+    return !strncmp(name->text, "_Z", 2);
+}
+
+// To make a static function's name unique, Clang mangles it even in C. A group has names of one
+// sort and functions of the other.
+static uint64_t group_by_c_name(struct matcher *m, const struct name *name, bool of_profile)
+{
+    if (is_mangled(name) && (strncmp(name->text, "_ZL", 3) != 0 || !unique_suffix(name->text)))
+        return 0;
+    identifier_of(name->text, &m->text);
+    return hash_of_text(m) + (is_mangled(name) == of_profile);
+}
+
+static uint64_t group_of(struct matcher *m, enum likeness likeness, const struct name *name,
+                         uint64_t checksum, bool of_profile)
+{
+    if (likeness == SAME_C_NAME)
+        return group_by_c_name(m, name, of_profile);
     // The function's size is in bits 32 to 47. All those of one block have much the same checksum.
     if (likeness == SAME_CHECKSUM)
         return (uint16_t)(checksum >> 32) && (name->guid_only || stem_of(name->text, &m->text))
@@ -127,12 +144,13 @@ static struct error *assign_groups(struct matcher *m, enum likeness likeness)
 {
     for (size_t id = 0; id < m->names.count; id++) {
         struct sought_name *name = &m->names.items[id];
-        name->group = is_sought(m, id) ? group_of(m, likeness, name_at(m, id), name->checksum) : 0;
+        name->group =
+            is_sought(m, id) ? group_of(m, likeness, name_at(m, id), name->checksum, true) : 0;
     }
     for (size_t id = 0; id < m->functions.count; id++) {
         const struct outlined *function = function_at(m, id);
         uint64_t checksum = function->checksums.count ? function->checksums.items[0] : 0;
-        m->functions.items[id].group = group_of(m, likeness, function->name, checksum);
+        m->functions.items[id].group = group_of(m, likeness, function->name, checksum, false);
     }
     return m->text.failed ? error_no_memory() : NULL;
 }
@@ -286,11 +304,6 @@ static struct error *match_alike(struct matcher *m, enum likeness likeness)
     return NULL;
 }
 
-static bool is_mangled(const struct name *name)
-{
-    return !strncmp(name->text, "_Z", 2);
-}
-
 // One build may know a function by its symbol, and the other only by its name in the source.
 static struct error *match_identifiers(struct matcher *m)
 {
@@ -335,7 +348,8 @@ static struct error *match_all(struct matcher *m)
         return match_identifiers(m);
     if (profile->probe_based)
         TRY(match_alike(m, SAME_STEM_AND_CHECKSUM));
-    return match_alike(m, SAME_STEM);
+    TRY(match_alike(m, SAME_STEM));
+    return match_alike(m, SAME_C_NAME);
 }
 
 struct error *match_names(struct outline *outline, const struct profile *profile,

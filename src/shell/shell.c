@@ -119,7 +119,7 @@ static struct error *fork_body(const struct shell *shell, const struct shell_com
     if (*pid)
         return *pid < 0 ? error_from_errno(command->text, "start it") : NULL;
     setsid();
-    for (int fd = 0; fd < 3; fd++)
+    for (int fd = 0; fd < 3 && streams[fd] >= 0; fd++)
         dup2(streams[fd], fd);
     pthread_sigmask(SIG_SETMASK, &shell->old_mask, NULL);
     command->body(command->context);

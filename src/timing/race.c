@@ -182,7 +182,7 @@ static struct error *run_proof(struct heat *heat, double seconds, struct proof *
         if (!is_done && heat->rounds % (2 * (size_t)ROUNDS_BETWEEN_LOOKS))
             continue;
         TRY(compare_lanes(entrant, baseline, &out->speed_up));
-        is_done |= out->speed_up.high / out->speed_up.low <= NARROW_ENOUGH;
+        is_done |= out->speed_up.high < fmax(out->speed_up.low * NARROW_ENOUGH, 1);
     }
     struct ratio over_control;
     TRY(compare_lanes(entrant, control, &over_control));

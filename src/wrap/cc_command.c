@@ -38,11 +38,14 @@ static bool takes_value(const char *word)
                           "-dumpdir -aux-info --serialize-diagnostics ");
 }
 
-static enum stripping stripping_by(const char *linker_flag)
+// Returns whether it is a flag that strips.
+static bool note_stripping(struct compiler_command *command, const char *linker_flag)
 {
-    if (is_among(linker_flag, " -s --strip-all -strip-all "))
-        return STRIP_ALL;
-    return is_among(linker_flag, " -S --strip-debug -strip-debug ") ? STRIP_DEBUG : STRIP_NOTHING;
+    bool all = is_among(linker_flag, " -s --strip-all -strip-all ");
+    bool debug = is_among(linker_flag, " -S --strip-debug -strip-debug ");
+    if (all || (debug && !command->stripping))
+        command->stripping = all ? STRIP_ALL : STRIP_DEBUG;
+    return all || debug;
 }
 
 static struct error *note_input(struct cc_parser *parser, const char *word)
@@ -98,8 +101,7 @@ static struct error *drop_stripping(struct cc_parser *parser, const char **word)
     TRY_ALLOC(flags && kept);
     char *end = kept + strlen("-Wl");
     for (const char *flag; (flag = strsep(&flags, ","));) {
-        parser->command->stripping = MAX(parser->command->stripping, stripping_by(flag));
-        if (!stripping_by(flag))
+        if (!note_stripping(parser->command, flag))
             end = stpcpy(stpcpy(end, ","), flag);
     }
     *word = end > kept + strlen("-Wl") ? kept : NULL;
@@ -172,9 +174,9 @@ static struct error *take_arguments(struct cc_parser *parser, char **arguments)
     for (; *arguments; arguments++) {
         const char *word = *arguments;
         bool is_flag = !parser->option;
-        if (is_flag && !strcmp(word, "-Xlinker") && arguments[1] && stripping_by(arguments[1])) {
+        if (is_flag && !strcmp(word, "-Xlinker") && arguments[1] &&
+            note_stripping(command, arguments[1])) {
             arguments++;
-            command->stripping = MAX(command->stripping, stripping_by(*arguments));
             continue;
         }
         if (is_flag && !strcmp(word, "-s")) {

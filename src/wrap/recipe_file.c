@@ -114,15 +114,13 @@ static struct error *read_key(struct recipe_reader *reader, const char **out)
 {
     char *key = arena_string(reader->arena, (const char *)reader->rest.data, reader->rest.size);
     TRY_ALLOC(*out = key);
-    if (!*key)
-        return bad_line(reader, "the path is missing");
     for (const char *c = key; (*key = *c); c++, key++) {
         if (*c == '%' && isxdigit((uint8_t)c[1]) && isxdigit((uint8_t)c[2])) {
             *key = (char)strtoul((char[]){c[1], c[2], 0}, NULL, 16);
             c += 2;
         }
     }
-    return NULL;
+    return **out ? NULL : bad_line(reader, "the path is missing");
 }
 
 // Replacing a folder removes the files that its recipe names, so none may lie elsewhere.
@@ -131,7 +129,7 @@ static struct error *read_file_name(struct recipe_reader *reader, const char **o
     struct bytes name = take_field(reader);
     if (span_is_like(name, "-"))
         return NULL;
-    if (!name.size || span_find(name, '/') != NOT_FOUND)
+    if (!name.size || span_find(name, '/') != NOT_FOUND || span_find(name, 0) != NOT_FOUND)
         return bad_line(reader, "the name of a file in this folder is expected");
     TRY_ALLOC(*out = arena_string(reader->arena, (const char *)name.data, name.size));
     return NULL;
@@ -162,6 +160,8 @@ static struct error *read_layout(struct recipe_reader *reader)
 
 static struct error *read_compiler(struct recipe_reader *reader)
 {
+    if (reader->has_name)
+        return bad_line(reader, "the compiler must come before the recipe's name");
     struct bytes name = take_field(reader);
     uint64_t major, minor;
     bool has_version = span_take_number(&reader->rest, &major) && span_take(&reader->rest, ".") &&

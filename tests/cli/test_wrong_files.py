@@ -102,6 +102,11 @@ PLACES = [
     ("csprof merge text.prof --match={} -o out", BINARIES | {"app.o"}),
     ("csprof check {} --binary=app", PROFILES),
     ("csprof check text.prof --binary={}", BINARIES | {"app.o"}),
+    ("csprof optimize --recording={} --build=: --test=: -o out", RECORDINGS | {"app.counts"}),
+    (
+        "csprof optimize --recording=perf.data --binary={} --build=: --test=: -o out",
+        BINARIES | {"app.o"},
+    ),
     ("csprof show {}", PROFILES),
     ("csprof overlap text.prof {}", PROFILES),
     ("csprof report {} --binary=app -o out", PROFILES | RECORDINGS | {"app.counts"}),

@@ -68,7 +68,9 @@ def test_words_stay_words():
 
 def test_a_stale_profile_warns_or_fails():
     work = Path("work.c")
-    work.write_text(work.read_text().replace("scramble", "mix").replace("seed % 16", "i && seed % 4"))
+    work.write_text(
+        work.read_text().replace("scramble", "mix").replace("seed % 16", "i && seed % 4")
+    )
     assert "app.prof is stale" in build("--", "make").stderr
     assert "--min-fit=90" in failure("--min-fit=90", "--", "make", status=3)
 

@@ -45,7 +45,9 @@ def test_cmake_with_a_shared_library_gives_the_same_code_elsewhere(tmp_path):
     optimize(program="build/app", cwd=first, env=environment)
     assert "csprof" not in (first / "build/CMakeCache.txt").read_text().replace(str(tmp_path), "")
     assert has_hot_code(first / "build/CMakeFiles/work.dir/work.c.o")
-    assert "program libwork.so.prof build/libwork.so" in (first / "csprof-profile/recipe").read_text()
+    assert (
+        "program libwork.so.prof build/libwork.so" in (first / "csprof-profile/recipe").read_text()
+    )
     assert_names_no_path(first / "csprof-profile", tmp_path)
 
     second = checkout("deeper/second", only="CMakeLists.txt")

@@ -98,17 +98,24 @@ def test_other_output_gets_a_warning():
     assert "prints something else" in optimize("--figure=time", judge=judge).stderr
 
 
+SHOWS_FILE = "clang-22 -O2 -DSHOW_FILE $PWD/main.c libwork.a -o other"
+
+
 @pytest.mark.parametrize(
-    ("deployed", "recipe"),
+    ("deployed", "build_command", "recipe"),
     [
-        ("clang-22 -O2 -g -fpseudo-probe-for-profiling", "probes+thinlto"),
-        ("clang-22 -O2 -g", "lines+thinlto"),
+        ("-fpseudo-probe-for-profiling", "make", "probes+thinlto"),
+        ("-fpseudo-probe-for-profiling", "make && " + SHOWS_FILE, "probes+thinlto"),
+        ("", "make", "lines+thinlto"),
     ],
+    ids=["another path", "plain names", "only -g"],
 )
-def test_recordings_of_a_deployed_binary_stand_for_training(deployed, recipe, tmp_path):
-    shell(f"{deployed} {tmp_path}/work.c main.c step.c -o server-1.0")
+def test_recordings_of_a_deployed_binary_stand_for_training(
+    deployed, build_command, recipe, tmp_path
+):
+    shell(f"clang-22 -O2 -g {deployed} {tmp_path}/work.c main.c step.c -o server-1.0")
     csprof("record", "--budget=30", "-o", "live.data", "--", "./server-1.0", 5 * ROUNDS)
-    result = optimize("--recording=live.data", "--train=false")
+    result = optimize("--recording=live.data", "--train=false", f"--build={build_command}")
     assert result.json["recipe"] == recipe and "warning" not in result.stderr
     symbols = run("readelf", "-sW", "work.o").stdout
     section = re.search(r"FUNC +LOCAL +DEFAULT +(\d+) \w*scramble", symbols)[1]

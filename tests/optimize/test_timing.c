@@ -44,7 +44,8 @@ int main(int argc, char **argv)
         }
         struct track track = {measure, &machine, &baseline};
         struct proof proof;
-        if (race(&track, field, ENTRANTS, seconds, &leader) || prove(&track, leader, seconds, &proof))
+        if (race(&track, field, ENTRANTS, seconds, &leader) ||
+            prove(&track, leader, seconds, &proof))
             abort();
         double truth = *(const double *)leader->build;
         claimed += proof.is_faster;

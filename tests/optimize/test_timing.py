@@ -1,4 +1,4 @@
-"""The statistics of optimize, on simulated runs. With no time allowed, it takes the fewest rounds."""
+"""The statistics of optimize, on simulated runs. No time allowed means the fewest rounds."""
 
 import pytest
 
