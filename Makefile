@@ -16,7 +16,8 @@ ARM64_TESTS := $(addprefix tests/gen/test_,gen_peer.py gen_peer_flags.py unwindi
     -k "not (other_optimization or same_code or unusual or any_options or any_threads and calls)"
 # What `make test-download` runs on the static program.
 STATIC := build/tarball-amd64/csprof
-STATIC_TESTS := formats recorder recordings
+STATIC_TESTS := formats/test_formats.py recordings/test_perf_data.py \
+    $(addprefix recorder/test_recorder_,fallback.py modes.py programs.py)
 
 # $(call build,FOLDER,CMAKE_OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null && ninja -C $(1)
