@@ -1,4 +1,4 @@
-// Reads and writes profiles as files, in the formats of LLVM and GCC. See docs/formats.md.
+// Reads and writes profiles as files, in the formats of LLVM and GCC. See docs/profiles.md.
 #pragma once
 
 #include "base/cursor.h"

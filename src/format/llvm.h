@@ -1,4 +1,4 @@
-// The constants of LLVM's profile formats. docs/formats.md gives the layouts.
+// The constants of LLVM's profile formats. docs/profiles.md gives the layouts.
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-// An inspection, for people and for programs. docs/recordings.md lists the keys of the JSON.
+// An inspection, for people and for programs. docs/generating.md lists the keys of the JSON.
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,4 @@
-// The verdict of a check, for people and for programs. docs/checking.md lists the keys of the JSON.
+// The verdict of a check, for people and for programs. docs/builds.md lists the keys of the JSON.
 #pragma once
 
 #include "base/buffer.h"

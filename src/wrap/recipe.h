@@ -1,4 +1,4 @@
-// A recipe: what to add to a build, and to which of its sources and programs. docs/formats.md
+// A recipe: what to add to a build, and to which of its sources and programs. docs/profiles.md
 // describes its file.
 #pragma once
 

@@ -20,6 +20,6 @@ def test_the_manual_has_the_same_table():
     table = (ROOT / "src" / "compiler" / "recipes.def").read_text()
     rows = [in_words(*row) for row in ROW.findall(table)]
     assert len(rows) == table.count("\nRECIPE(")
-    page = (ROOT / "docs" / "compilers.md").read_text().split("\n## ")[0]
+    page = (ROOT / "docs" / "builds.md").read_text().split("\n### ")[0]
     lines = re.findall(r"(?m)^\|(.*)\|$", page)[2:]
     assert [[cell.strip() for cell in line.split("|")] for line in lines] == rows
