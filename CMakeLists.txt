@@ -56,6 +56,7 @@ add_library(csprof_core STATIC ${library_sources})
 target_include_directories(csprof_core PUBLIC src)
 target_link_libraries(csprof_core PUBLIC ${linked_in} ${system_libraries})
 set_target_properties(csprof_core PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+include(src/format/llvm_demangler.cmake)
 include(src/report/embed.cmake)
 embed_report_page(csprof_core)
 

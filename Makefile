@@ -29,11 +29,13 @@ CHECKED := -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_COMPILER=clang-22 -DCSPROF_WERRO
 
 all:
 	@tools/install-packages build
+	@tools/fetch-demangler
 	$(call build,build,-DCMAKE_BUILD_TYPE=Release)
 
 # One build serves both the tests and the fuzzers.
 asan:
 	@tools/install-packages build sanitize
+	@tools/fetch-demangler
 	$(call build,build/asan,$(CHECKED) -DCSPROF_SANITIZE="address;undefined" -DCSPROF_FUZZ=ON)
 
 arm64:

@@ -5,13 +5,18 @@ set(notices "")
 # The notice is that of a Debian package, unless CSPROF_<SETTING>_LICENCE names another file.
 function(add_notice project use setting package)
   find_file(CSPROF_${setting}_LICENCE copyright REQUIRED NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
-            PATHS /usr/share/doc/${package} DOC "The licence of ${project}")
+            PATHS ${ARGN} /usr/share/doc/${package} DOC "The licence of ${project}")
   file(READ ${CSPROF_${setting}_LICENCE} notice)
   set(contained "${contained}  ${project}: ${use}.\n" PARENT_SCOPE)
   set(notices "${notices}\n==== ${project} ====\n\n${notice}" PARENT_SCOPE)
 endfunction()
 
 add_notice(libiberty "its demanglers for C++ and Rust names are linked in" LIBIBERTY libiberty-dev)
+if(CSPROF_LIBCXXABI)
+  cmake_path(GET CSPROF_LIBCXXABI PARENT_PATH folder)
+  add_notice(LLVM "the demangler of its libc++abi is linked into the program" LIBCXXABI
+             libc++abi-22-dev ${folder}/../../share/doc/libc++abi-22-dev)
+endif()
 add_notice(xxHash "its header is compiled in" XXHASH libxxhash-dev)
 add_notice(d3-hierarchy "embedded, and copied into each HTML report" D3_HIERARCHY node-d3-hierarchy)
 if(CSPROF_PORTABLE)

@@ -6,6 +6,7 @@
 
 // Each replaces `text` by the readable name, and is false if `mangled` is not of its language.
 bool demangle_rust_without_hashes(struct buffer *text, const char *mangled);
+bool demangle_cxx(struct buffer *text, const char *mangled);
 bool demangle_cxx_without_parameters(struct buffer *text, const char *mangled);
 
 // A zeroed one is empty.

@@ -101,8 +101,9 @@ def test_a_function_that_is_not_there_is_pointed_out():
         ("_ZL1gv.__uniq.123", "g() [clone .__uniq.123]"),
         ("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"),
         ("_RNvCs1234_7mycrate3run", "mycrate::run"),
-        ("_ZNK1A3fixIiTnNSt9enable_ifILb1EiE4typeELi0EEEvT_", "A::fix<...>"),
-        ("_Z3addIiQ8IntegralIT_EES0_S0_", "add<...>"),
+        ("_ZNK1A3fixIiTnNSt9enable_ifILb1EiE4typeELi0EEEvT_", "void A::fix<int, 0>(int) const"),
+        ("_Z3addIiQ8IntegralIT_EES0_S0_", "T add<int>(T)"),
+        ("_ZN1A3cutIiTn", "A::cut<...>"),
         ("i", "i"),
         ("_Znonsense", "_Znonsense"),
     ],
@@ -113,6 +114,26 @@ def test_demangle(mangled, readable):
         plain = csprof("show", save(text), *flags).stdout
         shown = csprof("show", save(text.replace("NAME", mangled)), "--demangle", *flags).stdout
         assert shown == plain.replace("NAME", readable)
+
+
+def _substitution(number):
+    return f"S{'0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ'[number]}_"
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        "P" * 4000 + "i",
+        "P" * 100000 + "i",
+        "DT" + "ng" * 2000 + "Li1EE",
+        "1pIiE" + "".join(f"S0_I{_substitution(n) * 3}E" for n in range(1, 35)),
+    ],
+    ids=["deep", "too deep", "deep expression", "exponential"],
+)
+def test_demangling_has_limits(parameters):
+    profile = save(f"_Z1fITniLi0EEv{parameters}:9:1\n 1: 9\n")
+    shown = csprof("show", profile, "--demangle", "--show-format=folded", limited=True).stdout
+    assert shown.startswith(("f<...> ", "void f<0>(")) and len(shown) < 20000
 
 
 @pytest.mark.parametrize("text", [NESTED, FLAT])
