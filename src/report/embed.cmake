@@ -1,4 +1,4 @@
-# Joins the files of page/ and d3-hierarchy into one text, which the library holds as report_page.
+# Joins the files of page/ and d3-hierarchy into the texts report_page and recipes_page.
 
 find_file(CSPROF_D3_HIERARCHY d3-hierarchy.min.js REQUIRED
           PATHS /usr/share/nodejs/d3-hierarchy/dist DOC "The browser build of d3-hierarchy")
@@ -16,17 +16,26 @@ function(read_files variable)
   set(${variable} "${joined}" PARENT_SCOPE)
 endfunction()
 
+# Fills in the page's file from the caller's variables.
+function(embed_page target name file)
+  read_files(page ${file})
+  string(CONFIGURE "${page}" page @ONLY)
+  string(HEX "${page}" bytes)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  file(CONFIGURE OUTPUT ${name}.c CONTENT "const unsigned char ${name}[] = {${bytes}0};\n")
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
+endfunction()
+
 function(embed_report_page target)
-  read_files(page index.html)
   read_files(STYLE theme.css layout.css)
   read_files(SCRIPT dom.js names.js address.js profile.js change.js overview.js account.js
              flame_colours.js flame.js table.js choices.js callers.js counts.js function.js main.js)
   read_files(LIBRARY ${CSPROF_D3_HIERARCHY})
   read_files(LICENCE ${CSPROF_D3_HIERARCHY_LICENCE})
   string(REPLACE "<" "&lt;" LICENCE "${LICENCE}")
-  string(CONFIGURE "${page}" page @ONLY)
-  string(HEX "${page}" bytes)
-  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
-  file(CONFIGURE OUTPUT report_page.c CONTENT "const unsigned char report_page[] = {${bytes}0};\n")
-  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/report_page.c)
+  embed_page(${target} report_page index.html)
+
+  read_files(STYLE theme.css layout.css recipes.css)
+  read_files(SCRIPT dom.js names.js recipes.js)
+  embed_page(${target} recipes_page recipes.html)
 endfunction()

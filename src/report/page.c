@@ -1,7 +1,7 @@
 #include "report/page_data.h"
 
 // The files of page/, which embed.cmake joins.
-extern const unsigned char report_page[];
+extern const unsigned char report_page[], recipes_page[];
 
 static const char data_mark[] = "{{data}}";
 
@@ -19,6 +19,22 @@ static struct error *put_inert(struct output *output, const struct buffer *json)
             buffer_char(&output->buffer, c);
     }
     return output_drain(output);
+}
+
+static struct error *fill_page(const unsigned char *blank, const struct buffer *json,
+                               struct output *output)
+{
+    const char *page = (const char *)blank;
+    const char *mark = strstr(page, data_mark);
+    buffer_append(&output->buffer, page, (size_t)(mark - page));
+    TRY(put_inert(output, json));
+    buffer_text(&output->buffer, mark + strlen(data_mark));
+    return NULL;
+}
+
+struct error *page_write_recipes(const struct buffer *json, struct output *output)
+{
+    return fill_page(recipes_page, json, output);
 }
 
 static void warn(const struct page_data *data, struct warnings *warnings,
@@ -44,12 +60,7 @@ static struct error *put_page(struct page_data *data, struct output *output)
 {
     TRY(put_page_data(data));
     TRY_ALLOC(!data->json.out->failed && !data->text.failed);
-    const char *page = (const char *)report_page;
-    const char *mark = strstr(page, data_mark);
-    buffer_append(&output->buffer, page, (size_t)(mark - page));
-    TRY(put_inert(output, data->json.out));
-    buffer_text(&output->buffer, mark + strlen(data_mark));
-    return NULL;
+    return fill_page(report_page, data->json.out, output);
 }
 
 struct error *page_write(const struct page_input *input, struct output *output,

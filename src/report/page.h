@@ -43,3 +43,6 @@ struct page_input {
 // Warns of source that it cannot show.
 MUST_CHECK struct error *page_write(const struct page_input *input, struct output *output,
                                     struct warnings *warnings);
+
+// The page of `csprof optimize`, whose data page/recipes.js describes.
+MUST_CHECK struct error *page_write_recipes(const struct buffer *json, struct output *output);

@@ -8,7 +8,7 @@ import pytest
 from report_samples import BASE, PROFILE, column, number, saved
 from selenium.webdriver.common.keys import Keys
 
-from support import LINES, PROBES, build, csprof, csprof_error
+from support import LINES, PROBES, build, csprof, csprof_error, projects, run
 
 PRINTING = """\
 #include <stdio.h>
@@ -350,3 +350,63 @@ def test_recording_without_stacks_and_a_base_of_another_binary(page):
     page.report(*arguments, "--base-binary", old.binary)
     assert "without call stacks" in page.texts("#kind")[0]
     assert {"hottest", "other"} <= set(page.texts("#functions a"))
+
+
+# A recipe with probes fails, with a message that is full of paths.
+REFUSES_PROBES = """\
+if readelf --sections --wide "$1" | grep -q pseudo_probe; then
+    echo "<b>$PWD/work.c: no -I/usr/include/x in '/opt/some/file.h' or a/b" >&2
+    exit 1
+fi
+"""
+
+
+@pytest.fixture(scope="module")
+def optimized(tmp_path_factory):
+    folder = projects.checkout(tmp_path_factory.mktemp("optimized") / "my app", only="Makefile")
+    judge = REFUSES_PROBES + projects.LIKES_ANY_RECIPE
+    return folder, projects.optimize("--effort=2", judge=judge, cwd=folder).json
+
+
+def symbol_sizes(binary):
+    symbols = (line.split() for line in run("nm", "-S", binary).stdout.splitlines())
+    return {words[3]: f"{int(words[1], 16):,}" for words in symbols if len(words) == 4}
+
+
+def test_page_of_optimize(any_page, optimized):
+    page, (folder, result) = any_page, optimized
+    path = folder / "csprof-profile" / "report.html"
+    assert path.stat().st_size < 40_000
+    assert not re.search(r"/(tmp|usr|opt)/|my app", path.read_text())
+    page.resize(640)
+    page.open(path)
+    assert page.script("return document.documentElement.scrollWidth") <= 640
+    assert page.texts("#result strong") == ["2.00 times as fast as your build"]
+    assert page.texts("#recipe strong") == [result["recipe"]] == ["lines+thinlto"]
+    rows = [text.replace(" ", "") for text in page.texts("#speed-ups tr:has(.plot)")]
+    assert rows[1:] == [
+        f"lines+thinlto2.0002.000to2.000{result['rounds']}rounds",
+        f"acopyofyourbuild1.0001.000to1.000{result['control']['rounds']}rounds",
+    ]
+    assert len(page.texts(".plot.faster")) == 2
+    [reason] = page.texts("#speed-ups .rest-of-row")
+    assert "<b>./work.c: no -Ix in 'file.h' or a/b" in reason
+
+    functions = {row["Function"]: row for row in page.table("#programs")}
+    plain = symbol_sizes(folder / "judge.plain")
+    assert sum(float(row["Share"][:-1]) for row in functions.values()) == pytest.approx(
+        100, abs=0.1
+    )
+    assert "No longer calls step." in functions["churn"]["What changed"]
+    kept = functions["scramble"]
+    now = next(size for name, size in symbol_sizes(folder / "app").items() if "scramble" in name)
+    assert kept["Bytes"] == f"{plain['scramble']} → {now}"
+    assert functions["churn"]["Call sites"] == "2 → 1"
+
+
+def test_page_of_optimize_when_nothing_is_faster(page):
+    projects.checkout(only="Makefile")
+    result = projects.optimize(judge='"$1" >/dev/null; echo 100 points').json
+    page.open("csprof-profile/report.html")
+    assert page.texts("#result *")[1:] == ["Your own build stays", result["reason"]]
+    assert len(page.texts(".plot")) == 3 and page.texts(".faster, #programs *") == []

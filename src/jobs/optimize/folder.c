@@ -1,6 +1,7 @@
 // The folder that the user commits, and the last build, which is made from it.
 #include "base/names.h"
 #include "jobs/optimize/job.h"
+#include "jobs/optimize/page/page.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -97,6 +98,7 @@ static struct error *stage(struct optimize_job *job, const struct trial *winner,
     const char *older_recipe = arena_printf(job->arena, "%s/" RECIPE_FILE, job->options.output);
     TRY_ALLOC(recipe && older_recipe);
     TRY(recipe_write(&winner->recipe, recipe));
+    TRY(write_optimize_page(job, winner, *staged));
     struct recipe older = {0};
     error_free(recipe_read(older_recipe, job->arena, &older));
     struct error *error = add_recipe_files(files, &older);

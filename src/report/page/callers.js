@@ -1,9 +1,11 @@
 // The way from a context up to its outermost caller, and the callers of a function.
-/* global DATA, NAMES, CONTEXTS, place, functionLink, element, count, plural, tableOf */
+/* global DATA, NAMES, CONTEXTS, isWholeTree, place, functionLink */
+/* global element, count, plural, tableOf */
 /* exported callerChain, callersTable */
 
 const LONGEST_CHAIN = 12; // A longer one is folded in the middle, until it is asked for.
 const SHOWN_CALLERS = 50;
+const UNKNOWN_CALLERS = "Callers that the profile does not keep";
 
 // Gives each name its `callers`, with the calls from each. A call that ran once is seldom sampled,
 // but may still be in the graph.
@@ -73,10 +75,14 @@ function callerChain(name, column) {
   if (frames.length < column.depth) {
     return [chain, remark(` ← ${count(column.depth - frames.length)} left out`)];
   }
-  const likely = likelyCallers(frames.at(-1)?.name ?? name).map((caller) => ({ name: caller }));
-  if (!likely.length) return [frames.length ? chain : remark("No caller is in the profile")];
+  const outermost = frames.at(-1)?.name ?? name;
+  const likely = likelyCallers(outermost).map((caller) => ({ name: caller }));
+  const end = likely.at(-1)?.name ?? outermost;
   const words = frames.length ? ", and that mostly from " : "Any other caller, mostly ";
-  return [chain, remark(words), chainOf(likely)];
+  const isLost = end.symbol !== "main" && !isWholeTree(DATA.current);
+  if (!frames.length && !likely.length) return [remark(isLost ? UNKNOWN_CALLERS : "No caller")];
+  return [chain, ...(likely.length ? [remark(words), chainOf(likely)] : []),
+    isLost && remark(` ← ${UNKNOWN_CALLERS.toLowerCase()}`)];
 }
 
 // Null if there are none.

@@ -7,6 +7,7 @@ const NOT_BRACKETS =
 const DECORATIONS =
   / \[clone [^\]]*\]|\[abi:\w+\]| requires .*| (?:const|volatile|&&?)(?=$| |::)/g;
 const SCOPES = /(?:[\w$\u00a0()]+(?:<…>)?::)+/g;
+const LIBRARY_SCOPES = /\b(?:std|__cxx11|__1|__detail|__gnu_cxx)::/g;
 const LONGEST_PARAMETERS = 40;
 const MOST_HINTS = 3;
 const LONGEST_HINT = 24;
@@ -57,7 +58,7 @@ function briefParameters({ parameters = "" }) {
   return brief.length > LONGEST_PARAMETERS ? "…" : brief;
 }
 
-const wordsOf = ({ whole }) => whole.match(/[\w$#]+|[*&]+/g) ?? [];
+const wordsOf = ({ whole }) => whole.replace(LIBRARY_SCOPES, "").match(/[\w$#]+|[*&]+/g) ?? [];
 
 // Splits namesakes at the first word in which their whole names differ, until each is alone.
 function addHints(namesakes, hints = [], from = 0) {
