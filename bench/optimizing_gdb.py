@@ -95,6 +95,6 @@ def write_project(tree: Path) -> None:
 
 def caveat() -> str:
     return (
-        f"Of gdb's {len(plan('gdb').units)} files, only the {len(hottest(REBUILT))} that hold"
-        f" {REBUILT:.0%} of its unoptimized counts are built by each recipe."
+        f"Of gdb's {len(plan('gdb').units)} files, only the {len(hottest(REBUILT))} that hold over"
+        f" {REBUILT:.0%} of its unoptimized build's counts are built by each recipe."
     )

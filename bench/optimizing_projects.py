@@ -83,7 +83,7 @@ def run_redis(program: str, which: str) -> str:
         lambda output: output.write_bytes(redis_load.requests(INPUTS.index(which), 100_000)),
     )
     script = quoted(sys.executable, ROOT / "bench" / "redis_load.py")
-    return f"{script} {program} {quoted(requests)} {20 if which == 'training' else 1}"
+    return f"{script} {program} {quoted(requests)} {40 if which == 'training' else 2}"
 
 
 def run_zstd(program: str, which: str) -> str:
@@ -105,7 +105,7 @@ def run_duk(program: str, which: str) -> str:
     script, rounds = {
         "training": ("mix.js", "400"),
         "test": ("mix.js", "25"),
-        "unseen": ("routes.js", "40"),
+        "unseen": ("routes.js", "60"),
     }[which]
     return f"{program} {quoted(SOURCES / script, rounds)}"
 
