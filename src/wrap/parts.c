@@ -7,6 +7,7 @@
 static const struct recipe_part parts[] = {
     {PART_PROBES, COMPILER_CLANG, "probes", "", ""},
     {PART_LINES, COMPILER_UNKNOWN, "lines", "", ""},
+    {PART_NO_CONTEXTS, COMPILER_UNKNOWN, "nocontexts", "", ""},
     {PART_LTO, COMPILER_CLANG, "thinlto", "-flto=thin", ""},
     {PART_LTO, COMPILER_GCC, "lto", "-flto=auto", ""},
     {PART_LTO, COMPILER_RUSTC, "lto", "-Cembed-bitcode=yes -Ccodegen-units=1", "-Clto=fat"},

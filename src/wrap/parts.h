@@ -10,10 +10,11 @@
 enum {
     PART_PROBES = 1 << 0,
     PART_LINES = 1 << 1,
-    PART_LTO = 1 << 2,
-    PART_INLINE = 1 << 5,       // Higher limits for inlining hot calls.
-    PART_SECOND_ROUND = 1 << 3, // The profile is of a build that had one already.
-    PART_BOLT = 1 << 4,
+    PART_NO_CONTEXTS = 1 << 2, // The profile is made without the stacks.
+    PART_LTO = 1 << 3,
+    PART_INLINE = 1 << 4,       // Higher limits for inlining hot calls.
+    PART_SECOND_ROUND = 1 << 5, // The profile is of a build that had one already.
+    PART_BOLT = 1 << 6,
 
     PARTS_WITH_PROFILE = PART_PROBES | PART_LINES,
 };

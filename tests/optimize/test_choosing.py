@@ -39,6 +39,14 @@ def test_a_candidate_that_does_not_build_is_dropped():
     assert result.json["recipe"] == "plain" and code("app") == code("judge.plain")
 
 
+def test_timing_goes_on_after_a_build_that_left_nothing():
+    command = "make && { grep -q LLD app || test ! -f seen || exit 2; }; mkdir -p out; cp app out"
+    judge = "grep -q LLD out/app && touch seen && echo 2 || echo 1"
+    flags = ["--effort=3", f"--build={command}", "--clean=make clean; rm -rf out"]
+    result = optimize(*flags, program="out/app", judge=judge)
+    assert "dropped" in result.json["candidates"][-1] and result.json["speed_up"] == 2
+
+
 # Noise of a third, from a generator whose seed is kept in a file.
 NOISY = """\
 seed=$(( ($(cat seed) * 1103515245 + 12345) % 2147483648 )); echo $seed >seed

@@ -86,12 +86,12 @@ static void warn_of_old_objects(struct optimize_job *job, const struct trial *tr
                      shown_path(job, old->path));
 }
 
-static struct error *record_and_learn(struct optimize_job *job, struct trial *trial)
+static struct error *build_and_record(struct optimize_job *job, struct trial *trial)
 {
     optimize_say(job, "  building for recording, by %s", trial->name);
     TRY(trial_make(job, trial));
     warn_of_old_objects(job, trial);
-    return learn_profiles(job, trial);
+    return job->options.recording_count ? NULL : train(job, trial);
 }
 
 // A recipe without a profile needs only the lists of sources and programs, so any kind will do.
@@ -103,7 +103,7 @@ static struct error *recording_build(struct search *search, unsigned parts, stru
     if (!*trial) {
         TRY(trial_create(job, by_probes ? PART_PROBES : PART_LINES, trial));
         TRY(trial_set_lists(*trial, &job->basis, job->workspace));
-        TRY(drop_if_failed(job, *trial, record_and_learn(job, *trial)));
+        TRY(drop_if_failed(job, *trial, build_and_record(job, *trial)));
     }
     *out = *trial;
     return NULL;
@@ -112,6 +112,8 @@ static struct error *recording_build(struct search *search, unsigned parts, stru
 static struct error *hold_race(struct search *search)
 {
     struct optimize_job *job = search->job;
+    if (search->field_size)
+        TRY(complete_tree(job));
     if (search->field_size < 2)
         return NULL;
     double seconds = search->race_seconds * (double)(search->field_size + 1), start = seconds_now();
@@ -149,8 +151,9 @@ static struct error *teach(struct optimize_job *job, struct trial *source, struc
 {
     if (source->why_dropped)
         return error_new(ERROR_BAD_DATA, "for recording, %s", source->why_dropped);
-    TRY(learn_profiles(job, source));
-    return trial_set_lists(trial, &source->learned, source->learned_profiles);
+    const struct lesson *lesson;
+    TRY(learn_profiles(job, source, trial->recipe.parts, &lesson));
+    return trial_set_lists(trial, &lesson->recipe, lesson->folder);
 }
 
 static struct error *prepare(struct search *search, struct attempt candidate, struct trial *leader,

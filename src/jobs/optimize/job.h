@@ -8,6 +8,13 @@
 #include "wrap/compiler_command.h"
 #include "wrap/wrapped_build.h"
 
+// What the recordings of a build have taught.
+struct lesson {
+    struct recipe recipe; // Only its sources and programs count, which name their profiles.
+    const char *folder;   // Of those.
+    bool is_complete;
+};
+
 // One build of the project, and what came of it.
 struct trial {
     struct entrant entrant;
@@ -21,8 +28,7 @@ struct trial {
     uint64_t output_hash; // Of what the test printed.
 
     VEC(struct gen_input) recordings; // Of the training on this build.
-    struct recipe learned;            // Its sources and programs, with the profiles from those.
-    const char *learned_profiles;     // The folder of those; NULL until they are made.
+    struct lesson with_contexts, without_contexts;
 };
 
 // A binary that may be one of those in the user's recordings.
@@ -81,6 +87,9 @@ MUST_CHECK struct error *trial_build(struct optimize_job *job, struct trial *tri
 // Both of those, and then products_save().
 MUST_CHECK struct error *trial_make(struct optimize_job *job, struct trial *trial);
 
+// A build that failed has left too little for the user's commands. If so, this makes the plain one.
+MUST_CHECK struct error *complete_tree(struct optimize_job *job);
+
 // Consumes an error that only drops the trial, and returns any other. `outcome` may be NULL.
 MUST_CHECK struct error *drop_if_failed(struct optimize_job *job, struct trial *trial,
                                         struct error *outcome);
@@ -115,7 +124,7 @@ MUST_CHECK struct error *record_runs(struct optimize_job *job, const struct tria
                                      const char *what, const char *command, double runs,
                                      struct recorded_runs *out);
 
-// Puts the trial's products in the tree, and fills in its recordings unless it has some.
+// Fills in the trial's recordings, unless it has some.
 MUST_CHECK struct error *train(struct optimize_job *job, struct trial *trial);
 
 // deployed.c
@@ -132,8 +141,9 @@ MUST_CHECK struct error *deployed_kind(struct optimize_job *job, unsigned *out);
 
 // profiles.c
 
-// Fills in what the trial learns, from its own recordings or from the user's.
-MUST_CHECK struct error *learn_profiles(struct optimize_job *job, struct trial *trial);
+// Makes the profiles that `parts` need, from the trial's recordings or from the user's.
+MUST_CHECK struct error *learn_profiles(struct optimize_job *job, struct trial *trial,
+                                        unsigned parts, const struct lesson **out);
 
 // A name that no file in `folder` has yet, and that needs no quotes.
 MUST_CHECK struct error *name_for_program(struct optimize_job *job, const char *folder,
@@ -142,9 +152,9 @@ MUST_CHECK struct error *name_for_program(struct optimize_job *job, const char *
 
 // sharing.c
 
-// Gives each source the profile of the programs that it is in. Those are in `trial->learned`.
-MUST_CHECK struct error *share_profiles(struct optimize_job *job, struct trial *trial,
-                                        const char *folder);
+// Gives each source the profile of the programs that it is in. The lesson lists those.
+MUST_CHECK struct error *share_profiles(struct optimize_job *job, const struct trial *trial,
+                                        struct lesson *lesson);
 
 // `match` is a binary whose names the functions are to get, or NULL.
 MUST_CHECK struct error *merge_for_compiler(struct optimize_job *job, const word_list *paths,

@@ -49,6 +49,9 @@ struct error *learn_layouts(struct optimize_job *job, const struct trial *record
     char tool[PATH_MAX];
     if (!find_bolt_tool("perf2bolt", tool))
         return error_new(ERROR_UNSUPPORTED, "perf2bolt is not on PATH");
+    TRY(complete_tree(job));
+    TRY(products_put_in_tree(job,
+                             recorded)); // It runs perf, which reads the files that were mapped.
     for (size_t i = 0; i < trial->recipe.programs.count; i++)
         TRY(learn_layout(job, recorded, trial, tool, i));
     return NULL;

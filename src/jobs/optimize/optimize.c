@@ -131,14 +131,14 @@ static bool succeeded(struct error *error)
 // Whoever interrupts does not want to wait for a build.
 static const char *restore_tree(struct optimize_job *job)
 {
-    struct trial *again;
-    if (!job->in_tree)
+    struct trial *left = job->in_tree;
+    if (!left)
         return NULL;
-    if (job->in_tree->recipe.parts && !job->shell.interrupted_by) {
-        optimize_say(job, "building as you do again, after a failure");
-        if (succeeded(trial_create(job, 0, &again)) && succeeded(trial_clean(job, again)) &&
-            succeeded(trial_build(job, again)) && !wrapped_build_first(&again->build, STEP_SOURCE))
-            job->in_tree = job->trials.items[job->trials.count - 2]; // It was taken as up to date.
+    if (left->recipe.parts && !job->shell.interrupted_by) {
+        job->is_built = false;
+        if (succeeded(complete_tree(job)) &&
+            !wrapped_build_first(&job->in_tree->build, STEP_SOURCE))
+            job->in_tree = left; // It was taken as up to date.
     }
     if (!job->in_tree->recipe.parts && job->is_built)
         return "The tree holds your own build.";

@@ -10,7 +10,7 @@
 struct learning {
     struct optimize_job *job;
     struct trial *trial;
-    const char *folder;
+    struct lesson *lesson;
     bool from_production;
     VEC(const struct build_step *) links;
     word_list binaries; // For each link, the file that was recorded.
@@ -79,7 +79,8 @@ static struct error *write_profile(struct learning *l, struct gen_job *counted, 
     const struct build_step *link = l->links.items[index];
     struct recipe_entry program = {.key = link->key};
     struct gen_options options = l->options;
-    TRY(name_for_program(l->job, l->folder, link->key, "prof", &program.profile, &options.output));
+    TRY(name_for_program(l->job, l->lesson->folder, link->key, "prof", &program.profile,
+                         &options.output));
     struct gen_profile made;
     struct error *error = gen_generate(counted, index, &options, SPEND_COUNTS, &made);
     if (!error)
@@ -96,7 +97,7 @@ static struct error *write_profile(struct learning *l, struct gen_job *counted, 
     TRY(error);
     optimize_say(l->job, "  the profile of %s has %" PRIu64 " of the %" PRIu64 " samples",
                  link->key, used, all);
-    TRY_ALLOC(VEC_PUSH(&l->trial->learned.programs, program));
+    TRY_ALLOC(VEC_PUSH(&l->lesson->recipe.programs, program));
     return l->from_production ? fit_to_build(l, link, options.output) : NULL;
 }
 
@@ -111,6 +112,7 @@ static struct error *set_options(struct learning *l)
     options->binaries = l->binaries.items;
     options->binary_count = l->binaries.count;
     options->precise = true;
+    options->rules.ignore_stacks = l->lesson == &l->trial->without_contexts;
     options->threads = given->threads;
     options->binary.ignore_probes = !(l->trial->recipe.parts & PART_PROBES);
     if (l->job->basis.compiler.family == COMPILER_GCC) {
@@ -122,7 +124,7 @@ static struct error *set_options(struct learning *l)
 
 static struct error *write_profiles(struct learning *l)
 {
-    TRY(folder_make_unique(l->job->workspace, l->job->arena, &l->folder));
+    TRY(folder_make_unique(l->job->workspace, l->job->arena, &l->lesson->folder));
     TRY(list_binaries(l));
     TRY(set_options(l));
     struct gen_outcome outcome = {0};
@@ -133,28 +135,36 @@ static struct error *write_profiles(struct learning *l)
     if (counted)
         gen_job_destroy(counted);
     gen_outcome_deinit(&outcome);
-    if (!error && !l->trial->learned.programs.count) {
+    if (!error && !l->lesson->recipe.programs.count) {
         error = l->first_failure;
         l->first_failure = NULL;
     }
     return error;
 }
 
-struct error *learn_profiles(struct optimize_job *job, struct trial *trial)
+struct error *learn_profiles(struct optimize_job *job, struct trial *trial, unsigned parts,
+                             const struct lesson **out)
 {
-    if (trial->learned_profiles)
+    struct lesson *lesson =
+        parts & PART_NO_CONTEXTS ? &trial->without_contexts : &trial->with_contexts;
+    *out = lesson;
+    if (lesson->is_complete)
         return NULL;
-    struct learning l = {job, trial, .from_production = job->options.recording_count,
-                         .options = GEN_DEFAULTS, .unheard = WARNINGS_INIT};
+    recipe_deinit(&lesson->recipe); // After a failure, another candidate may try again.
+    struct learning l = {job,
+                         trial,
+                         lesson,
+                         .from_production = job->options.recording_count,
+                         .options = GEN_DEFAULTS,
+                         .unheard = WARNINGS_INIT};
     if (!l.from_production)
         TRY(train(job, trial));
-    trial->learned.compiler = job->basis.compiler;
     struct error *error = write_profiles(&l);
     if (error && l.from_production && error->kind == ERROR_BAD_DATA) // No candidate can do without.
         error->kind = ERROR_USAGE;
     if (!error)
-        error = share_profiles(job, trial, l.folder);
-    trial->learned_profiles = error ? NULL : l.folder;
+        error = share_profiles(job, trial, lesson);
+    lesson->is_complete = !error;
     VEC_FREE(&l.links);
     VEC_FREE(&l.binaries);
     VEC_FREE(&l.inputs);

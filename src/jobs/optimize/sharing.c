@@ -8,8 +8,8 @@
 
 struct sharing {
     struct optimize_job *job;
-    struct trial *trial;
-    const char *folder;
+    const struct trial *trial;
+    struct lesson *lesson;
     VEC(const struct build_step *) sources; // By the names of their files.
     // For each source, a row with a '1' for each program that has it, and a '0' for the others.
     char *rows;
@@ -79,7 +79,7 @@ static void mark_unit(struct sharing *s, const char *unit, size_t program)
 
 static struct error *mark_units(struct sharing *s, size_t program)
 {
-    const struct recipe *learned = &s->trial->learned;
+    const struct recipe *learned = &s->lesson->recipe;
     const struct build_step *link =
         wrapped_build_link(&s->trial->build, learned, &learned->programs.items[program]);
     struct warnings unheard = WARNINGS_INIT;
@@ -106,14 +106,14 @@ static struct error *make_group_profile(struct sharing *s, const char *row, word
     for (size_t i = 0; i < s->width; i++) {
         if (row[i] == '0')
             continue;
-        *name = s->trial->learned.programs.items[i].profile;
-        const char *path = arena_printf(s->job->arena, "%s/%s", s->folder, *name);
+        *name = s->lesson->recipe.programs.items[i].profile;
+        const char *path = arena_printf(s->job->arena, "%s/%s", s->lesson->folder, *name);
         TRY_ALLOC(path && VEC_PUSH(paths, path));
     }
     if (paths->count < 2)
         return NULL;
     const char *path;
-    TRY(name_for_program(s->job, s->folder, "shared", "prof", name, &path));
+    TRY(name_for_program(s->job, s->lesson->folder, "shared", "prof", name, &path));
     return merge_for_compiler(s->job, paths, NULL, path);
 }
 
@@ -136,7 +136,7 @@ static struct error *profile_of_row(struct sharing *s, const char *row, const ch
 // Only where it would be taken for a new source need the recipe say that one is skipped.
 static struct error *add_skipped(struct sharing *s)
 {
-    struct recipe *learned = &s->trial->learned;
+    struct recipe *learned = &s->lesson->recipe;
     const recipe_entries *all = &s->job->basis.sources;
     recipe_entries skipped = {0};
     bool fits = true;
@@ -154,7 +154,7 @@ static struct error *add_skipped(struct sharing *s)
 static struct error *replace_summary(struct sharing *s, const char *name,
                                      const struct summary *summary)
 {
-    const char *path = arena_printf(s->job->arena, "%s/%s", s->folder, name);
+    const char *path = arena_printf(s->job->arena, "%s/%s", s->lesson->folder, name);
     TRY_ALLOC(path);
     struct profile *profile;
     TRY(profile_read(path, NULL, &profile));
@@ -168,12 +168,12 @@ static struct error *replace_summary(struct sharing *s, const char *name,
 // the summary of the sum of all.
 static struct error *unify_summaries(struct sharing *s)
 {
-    const recipe_entries *programs = &s->trial->learned.programs;
+    const recipe_entries *programs = &s->lesson->recipe.programs;
     char *all = arena_alloc(s->job->arena, s->width, 1);
     TRY_ALLOC(all);
     const char *name;
     TRY(profile_of_row(s, memset(all, '1', s->width), &name));
-    const char *path = arena_printf(s->job->arena, "%s/%s", s->folder, name);
+    const char *path = arena_printf(s->job->arena, "%s/%s", s->lesson->folder, name);
     TRY_ALLOC(path);
     struct file_facts facts;
     struct profile *sum;
@@ -189,7 +189,7 @@ static struct error *unify_summaries(struct sharing *s)
 
 static struct error *assign(struct sharing *s)
 {
-    struct recipe *learned = &s->trial->learned;
+    struct recipe *learned = &s->lesson->recipe;
     const build_steps *steps = &s->trial->build.steps;
     for (const struct build_step *step = steps->items; step < steps->items + steps->count; step++)
         if (step->kind == STEP_SOURCE && step->took_recipe &&
@@ -200,7 +200,7 @@ static struct error *assign(struct sharing *s)
     s->width = learned->programs.count;
     TRY_ALLOC(s->rows = arena_alloc(s->job->arena, s->sources.count, s->width));
     // Each crate's functions have names of their own, so one sum serves all.
-    bool is_rust = learned->compiler.family == COMPILER_RUSTC;
+    bool is_rust = s->job->basis.compiler.family == COMPILER_RUSTC;
     memset(s->rows, is_rust ? '1' : '0', s->sources.count * s->width);
     for (size_t program = 0; !is_rust && program < s->width; program++)
         TRY(mark_units(s, program));
@@ -213,14 +213,15 @@ static struct error *assign(struct sharing *s)
         return error_new(ERROR_BAD_DATA, "none of the sources that the build compiled is in %s",
                          learned->programs.items[0].key);
     recipe_sort(&learned->sources);
-    if (s->width > 1 && learned->compiler.family != COMPILER_GCC)
+    if (s->width > 1 && s->job->basis.compiler.family != COMPILER_GCC)
         TRY(unify_summaries(s));
     return add_skipped(s);
 }
 
-struct error *share_profiles(struct optimize_job *job, struct trial *trial, const char *folder)
+struct error *share_profiles(struct optimize_job *job, const struct trial *trial,
+                             struct lesson *lesson)
 {
-    struct sharing s = {.job = job, .trial = trial, .folder = folder};
+    struct sharing s = {.job = job, .trial = trial, .lesson = lesson};
     struct error *error = assign(&s);
     VEC_FREE(&s.sources);
     VEC_FREE(&s.profiles);

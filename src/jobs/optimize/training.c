@@ -86,9 +86,10 @@ static struct error *add_recording(struct optimize_job *job, struct trial *trial
 
 struct error *train(struct optimize_job *job, struct trial *trial)
 {
-    TRY(products_put_in_tree(job, trial)); // perf looks there too, when BOLT runs it.
     if (trial->recordings.count)
         return NULL;
+    TRY(complete_tree(job));
+    TRY(products_put_in_tree(job, trial));
     // Whoever allows little time for timing has no more for this.
     double most = fmin(MOST_EXTRA_SECONDS, job->options.timing_seconds / 4);
     double least = fmin(LEAST_SECONDS, most), runs = ceil(least / job->train_seconds);

@@ -48,7 +48,8 @@ struct error *trial_set_lists(struct trial *trial, const struct recipe *from, co
 void trial_destroy(struct trial *trial)
 {
     recipe_deinit(&trial->recipe);
-    recipe_deinit(&trial->learned);
+    recipe_deinit(&trial->with_contexts.recipe);
+    recipe_deinit(&trial->without_contexts.recipe);
     wrapped_build_deinit(&trial->build);
     VEC_FREE(&trial->recordings);
 }
@@ -118,6 +119,17 @@ struct error *trial_make(struct optimize_job *job, struct trial *trial)
     TRY(trial_clean(job, trial));
     TRY(trial_build(job, trial));
     return products_save(job, trial);
+}
+
+struct error *complete_tree(struct optimize_job *job)
+{
+    if (job->is_built)
+        return NULL;
+    optimize_say(job, "building as you do again, after a failure");
+    struct trial *again;
+    TRY(trial_create(job, 0, &again));
+    TRY(trial_clean(job, again));
+    return trial_build(job, again);
 }
 
 struct error *drop_if_failed(struct optimize_job *job, struct trial *trial, struct error *outcome)
