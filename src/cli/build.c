@@ -54,14 +54,19 @@ static struct error *judge_fits(struct invocation *invocation, const struct buil
         if (fit->percent < settings->min_fit)
             warnings_add(
                 &invocation->warnings,
-                "%s is stale: only %.1f%% of its counts fit %s%s; run csprof optimize again",
-                fit->profile, shown, fit->program, fit->misfits);
+                "%s %s stale: only %.1f%% of its counts fit %s%s; %srun csprof optimize again",
+                fit->profile, result->missed_sources ? "may be" : "is", shown, fit->program,
+                fit->misfits, result->missed_sources ? "if every source was compiled, " : "");
     }
     print_progress(buffer_string(&text));
     buffer_deinit(&text);
-    if (!stale || !settings->min_fit_given)
+    bool is_unchecked = result->has_profiles && !result->fits.count;
+    if (!(stale || is_unchecked) || !settings->min_fit_given)
         return NULL;
     invocation->error_status = EXIT_DOES_NOT_FIT;
+    if (is_unchecked)
+        return error_new(ERROR_BAD_DATA,
+                         "the build is done, but it linked no program that --min-fit could judge");
     return error_new(ERROR_BAD_DATA, "the build is done, but a profile fits less than --min-fit=%g",
                      settings->min_fit);
 }

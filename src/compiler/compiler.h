@@ -19,6 +19,13 @@ struct compiler compiler_from_banner(const char *banner);
 // "Clang", "GCC" or "rustc"; NULL if it is unknown.
 const char *compiler_name(enum compiler_family family);
 
+// What tells its releases apart: rustc's are all 1.N.
+static inline bool compiler_is_same_release(struct compiler a, struct compiler b)
+{
+    return a.family == b.family && a.major == b.major &&
+           (a.family != COMPILER_RUSTC || a.minor == b.minor);
+}
+
 // Flags are separated by spaces.
 struct compiler_recipe {
     struct compiler since;

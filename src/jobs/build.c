@@ -107,8 +107,11 @@ static struct error *command_outcome(struct build_job *job, const char *command,
 static struct error *clean(struct build_job *job, const char *command)
 {
     struct shell_outcome outcome;
-    return shell_run(&job->shell, &(struct shell_command){command, .in_foreground = true},
-                     &outcome);
+    TRY(shell_run(&job->shell, &(struct shell_command){command, .in_foreground = true}, &outcome));
+    return access(job->profiles, F_OK)
+               ? error_new(ERROR_USAGE, "%s: '%s' has removed it; commit it, or keep it elsewhere",
+                           job->options.folder, command)
+               : NULL;
 }
 
 static bool may_exist(const char *key)
@@ -135,21 +138,6 @@ static struct error *build(struct build_job *job)
     return NULL;
 }
 
-// Sources may also be missed because the command builds only a part of the project.
-static bool was_up_to_date(const struct build_job *job)
-{
-    const recipe_entries *programs = &job->recipe.programs;
-    size_t linked = 0, kept = 0;
-    for (size_t i = 0; i < programs->count; i++) {
-        bool is_linked = wrapped_build_link(&job->build, &job->recipe, &programs->items[i]);
-        linked += is_linked;
-        kept += !is_linked && !access(programs->items[i].key, F_OK);
-    }
-    return !wrapped_build_first(&job->build, STEP_SOURCE) ||
-           (job->missed.count &&
-            (!linked || kept || wrapped_build_first(&job->build, STEP_OLD_OBJECT)));
-}
-
 // Of the sources that the recipe names. Other versions of its compiler get their own flags.
 static struct error *check_compilers(const struct build_job *job)
 {
@@ -158,11 +146,10 @@ static struct error *check_compilers(const struct build_job *job)
     const struct build_step *other = NULL;
     bool is_used = false;
     for (const struct build_step *step = steps->items; step < steps->items + steps->count; step++) {
-        if (step->kind != STEP_SOURCE || !recipe_source(&job->recipe, step->key))
+        if (step->kind != STEP_SOURCE || !recipe_source(&job->recipe, ".", step->key))
             continue;
         is_used |= step->took_recipe;
-        if (step->compiler.family &&
-            (step->compiler.family != own.family || step->compiler.major != own.major))
+        if (step->compiler.family && !compiler_is_same_release(step->compiler, own))
             other = step;
     }
     if (other && !is_used)
@@ -173,10 +160,11 @@ static struct error *check_compilers(const struct build_job *job)
                          compiler_name(other->compiler.family), other->compiler.major);
     if (other)
         warnings_add(job->options.warnings,
-                     "%s: the recipe was measured with %s %u, and the build ran %s %u; run csprof "
-                     "optimize again",
-                     job->options.folder, compiler_name(own.family), own.major,
-                     compiler_name(other->compiler.family), other->compiler.major);
+                     "%s: the recipe was measured with %s %u.%u, and the build ran %s %u.%u; run "
+                     "csprof optimize again",
+                     job->options.folder, compiler_name(own.family), own.major, own.minor,
+                     compiler_name(other->compiler.family), other->compiler.major,
+                     other->compiler.minor);
     if (is_used || job->missed.count || !job->recipe.sources.count ||
         !wrapped_build_first(&job->build, STEP_SOURCE))
         return NULL;
@@ -195,13 +183,14 @@ static struct error *build_whole(struct build_job *job)
     if (!job->recipe.parts)
         return NULL;
     TRY(check_compilers(job));
-    if (!cleaner && was_up_to_date(job)) {
+    if (!cleaner && (job->missed.count || !wrapped_build_first(&job->build, STEP_SOURCE))) {
         TRY(usual_clean_command(job->options.command, job->arena, &cleaner));
         if (!cleaner)
             return error_new(ERROR_USAGE,
-                             "'%s' found files up to date, and those have no profile; give the "
-                             "command that removes them with --clean",
-                             job->options.command);
+                             "'%s' did not compile %s, and what is up to date has no profile; give "
+                             "the command that removes it with --clean",
+                             job->options.command,
+                             job->missed.count ? job->missed.items[0].key : "anything");
         const char *line = arena_printf(
             job->arena, "some files were up to date, so building again after: %s", cleaner);
         if (line && job->options.on_progress)
@@ -210,9 +199,18 @@ static struct error *build_whole(struct build_job *job)
         TRY(build(job));
         TRY(check_compilers(job));
     }
-    for (size_t i = 0; i < job->build.steps.count; i++)
-        if (job->build.steps.items[i].kind == STEP_SOURCE && job->build.steps.items[i].took_recipe)
-            return NULL;
+    bool is_used = false, is_optimized = false;
+    const build_steps *steps = &job->build.steps;
+    for (const struct build_step *step = steps->items; step < steps->items + steps->count; step++) {
+        is_used |= step->kind == STEP_SOURCE && step->took_recipe;
+        is_optimized |=
+            step->kind == STEP_SOURCE && step->took_recipe && build_step_optimizes(step);
+    }
+    if (is_used && !is_optimized)
+        warnings_add(job->options.warnings, "the build does not optimize, so the recipe gains "
+                                            "nothing; build with -O2, or as a release");
+    if (is_used)
+        return NULL;
     return error_new(ERROR_USAGE,
                      "'%s' compiled none of the recipe's sources, even after '%s'; give a command "
                      "that removes its products with --clean, and run it where csprof optimize ran",
@@ -222,6 +220,9 @@ static struct error *build_whole(struct build_job *job)
 static struct error *check_programs(struct build_job *job)
 {
     const struct build_options *options = &job->options;
+    job->result->missed_sources = job->missed.count;
+    if (job->recipe.parts & PART_BOLT)
+        warnings_add(options->warnings, BOLT_STRIP_WARNING);
     if (job->missed.count)
         warnings_add(options->warnings,
                      "the build did not compile %zu of the recipe's sources, such as %s; if they "
@@ -235,6 +236,7 @@ static struct error *check_programs(struct build_job *job)
                          "the build did not link %s, so its profile was not checked; if it has a "
                          "new name, run csprof optimize again",
                          program->key);
+        job->result->has_profiles |= program->profile != NULL;
         if (!link || !program->profile)
             continue;
         struct program_fit fit = {

@@ -23,7 +23,8 @@ struct program_fit {
 
 struct build_result {
     const char *recipe;
-    bool is_plain;
+    bool is_plain, has_profiles;
+    bool missed_sources; // Which can make a profile seem stale. A warning says so.
     VEC(struct program_fit) fits;
     int wait_status;    // Of the command. If it is not 0, that is the error.
     int interrupted_by; // A signal, or 0.

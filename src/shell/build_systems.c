@@ -15,18 +15,18 @@ static struct error *keep_command(struct buffer *text, struct arena *arena, cons
     return failed ? error_no_memory() : NULL;
 }
 
-// If just one folder has the marker, appends the command and that folder.
-static bool append_for_configured(struct buffer *text, const char *marker, const char *command)
+// Returns how many folders have the marker. If it is one, this appends the command and that folder.
+static size_t append_for_configured(struct buffer *text, const char *marker, const char *command)
 {
     glob_t found = {0};
-    bool is_single = !glob(marker, 0, NULL, &found) && found.gl_pathc == 1;
-    if (is_single) {
+    size_t count = glob(marker, 0, NULL, &found) ? 0 : found.gl_pathc;
+    if (count == 1) {
         found.gl_pathv[0][strcspn(found.gl_pathv[0], "/")] = 0;
         buffer_text(text, command);
         buffer_shell_word(text, found.gl_pathv[0]);
     }
     globfree(&found);
-    return is_single;
+    return count;
 }
 
 static void append_for_files(struct buffer *text, unsigned jobs)
@@ -61,9 +61,10 @@ static void append_for_files(struct buffer *text, unsigned jobs)
 struct error *usual_build_command(unsigned jobs, struct arena *arena, const char **out)
 {
     struct buffer text = {0};
-    if (append_for_configured(&text, "*/CMakeCache.txt", "cmake --build "))
+    size_t folders = append_for_configured(&text, "*/CMakeCache.txt", "cmake --build ");
+    if (folders == 1)
         buffer_printf(&text, " -j%u", jobs);
-    else if (!append_for_configured(&text, "*/meson-info", "meson compile -C "))
+    if (!folders && !append_for_configured(&text, "*/meson-info", "meson compile -C "))
         append_for_files(&text, jobs);
     return keep_command(&text, arena, out);
 }
@@ -125,10 +126,19 @@ static const struct build_tool tools[] = {
      .switches = {"--release", "-r"}},
 };
 
+// As in make -sC lib.
+static bool is_bundled_folder(struct bytes word)
+{
+    return word.size > 2 && word.data[0] == '-' && word.data[word.size - 1] == 'C' &&
+           strspn((const char *)word.data + 1, "BeikrRsw") == word.size - 2;
+}
+
 static void append_options(struct buffer *text, const struct build_tool *tool, const char *rest)
 {
     bool is_value = false;
     for (struct bytes word; (word = take_word(&rest)).size;) {
+        if (!is_value && is_bundled_folder(word))
+            word = span_of("-C");
         bool is_kept = is_value || is_assignment(word);
         is_value = false;
         for (const char *const *option = tool->options; *option; option++) {
@@ -152,6 +162,14 @@ static const struct build_tool *tool_of(struct bytes name, const char *rest)
     return NULL;
 }
 
+// Cargo cleans all projects that share a target folder, and all profiles unless one is named.
+static bool may_clean(const struct build_tool *tool, const char *rest)
+{
+    return strcmp(tool->name, "cargo") != 0 ||
+           (!getenv("CARGO_TARGET_DIR") &&
+            (strstr(rest, " --release") || strstr(rest, " -r") || strstr(rest, " --profile")));
+}
+
 // Returns whether the simple command at `rest` runs a build tool.
 static bool append_cleaning(struct buffer *text, const char *rest)
 {
@@ -165,7 +183,7 @@ static bool append_cleaning(struct buffer *text, const char *rest)
         buffer_text(text, "&& ");
     }
     const struct build_tool *tool = name.size ? tool_of(name, rest) : NULL;
-    if (!tool)
+    if (!tool || !may_clean(tool, rest))
         return false;
     buffer_append(text, start, (size_t)((const char *)name.data - start));
     buffer_text(text, tool->cleaner);
@@ -177,12 +195,21 @@ static bool append_cleaning(struct buffer *text, const char *rest)
 struct error *usual_clean_command(const char *build, struct arena *arena, const char **out)
 {
     struct buffer text = {0};
-    while (*build && !append_cleaning(&text, build)) {
+    size_t start = 0, end = 0; // Of the last cleaning.
+    while (*build) {
+        size_t next = text.count;
+        if (append_cleaning(&text, build) && !text.failed) {
+            bool is_repeated = end && next == end + strlen("; ") &&
+                               text.count - next == end - start &&
+                               !memcmp(text.items + start, text.items + next, end - start);
+            start = is_repeated ? start : next;
+            text.count = end = is_repeated ? end : text.count;
+            buffer_text(&text, "; ");
+        }
         while (take_word(&build).size) {
         }
         build += strspn(build, "\n;&|<>");
     }
-    if (!*build)
-        text.count = 0;
+    text.count = end;
     return keep_command(&text, arena, out);
 }

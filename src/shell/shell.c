@@ -126,22 +126,22 @@ static struct error *fork_body(const struct shell *shell, const struct shell_com
     _exit(0);
 }
 
-// The shell's background jobs ignore SIGINT, so they get SIGTERM whatever we got.
-static void end_command(struct shell *shell, const struct shell_command *command, pid_t pid,
-                        int *status)
+// The shell's background jobs ignore SIGINT, so they get SIGTERM whatever we got. `all` is as for
+// kill(). `status` is NULL if the command itself has ended.
+static void end_group(struct shell *shell, pid_t all, int *status)
 {
-    pid_t all = command->in_foreground ? pid : -pid;
-    bool is_reaped = false;
-    if (kill(all, SIGTERM)) // It has no group of its own yet.
+    pid_t pid = abs(all);
+    if (kill(all, SIGTERM) && status) // It has no group of its own yet.
         kill(all = pid, SIGTERM);
     double deadline = seconds_now() + SECONDS_TO_END;
     while (!kill(all, 0) && seconds_now() < deadline) {
         await_signal(shell, 0.01);
-        is_reaped = is_reaped || waitpid(pid, status, WNOHANG);
+        if (status && waitpid(pid, status, WNOHANG))
+            status = NULL;
     }
-    if (!is_reaped || all < 0)
+    if (status || all < 0)
         kill(all, SIGKILL);
-    if (!is_reaped)
+    if (status)
         waitpid(pid, status, 0);
 }
 
@@ -152,13 +152,16 @@ static void await_command(struct shell *shell, const struct shell_command *comma
     while (!waitpid(pid, &out->status, WNOHANG)) {
         out->timed_out = seconds_now() >= deadline;
         if (out->timed_out || shell->interrupted_by) {
-            end_command(shell, command, pid, &out->status);
+            end_group(shell, command->in_foreground ? pid : -pid, &out->status);
             out->status = SIGTERM; // Even if it took that well.
             break;
         }
         await_signal(shell, deadline - seconds_now());
     }
     out->seconds = seconds_now() - started;
+    // A server that a failed script has left would answer in the place of the next build's.
+    if (out->status && !out->timed_out && !shell->interrupted_by && !command->in_foreground)
+        end_group(shell, -pid, NULL);
 }
 
 struct error *shell_run(struct shell *shell, const struct shell_command *command,

@@ -59,18 +59,17 @@ static void append_shipping(const struct optimize_result *result, struct buffer 
 {
     for (size_t i = 0; i < result->programs.count; i++) {
         const struct program_result *program = &result->programs.items[i];
-        if (!program->probe_size && !program->debug_size)
+        if (result->uses_bolt || (!program->probe_size && !program->debug_size))
             continue;
         buffer_char(out, '\n');
         append_recorded_name(out, program->path);
-        buffer_printf(
-            out,
-            " has %.0f KiB, against your %.0f. %.0f KiB serve only for profiling and "
-            "debugging,\nso keep it, and ship a copy after:\n    %sstrip --strip-debug %s",
-            (double)program->size / 1024, (double)program->plain_size / 1024,
-            (double)(program->probe_size + program->debug_size) / 1024,
-            result->uses_bolt ? "llvm-" : "",
-            program->probe_size ? "-R .pseudo_probe -R .pseudo_probe_desc " : "");
+        buffer_printf(out,
+                      " has %.0f KiB, against your %.0f. %.0f KiB serve only for profiling and "
+                      "debugging,\nso keep it, and ship a copy after:\n    strip --strip-debug %s",
+                      (double)program->size / 1024, (double)program->plain_size / 1024,
+                      (double)(program->probe_size + program->debug_size) / 1024,
+
+                      program->probe_size ? "-R .pseudo_probe -R .pseudo_probe_desc " : "");
         buffer_shell_word(out, program->path);
         buffer_char(out, '\n');
     }
@@ -81,8 +80,16 @@ void optimization_as_text(const struct optimize_result *result, const char *fold
 {
     append_candidates(result, out);
     append_verdict(result, out);
+    if (result->why_plain && result->had_recipe) {
+        append_recorded_name(out, folder);
+        buffer_text(out, result->finalist ? " now says so too, in place of its older recipe.\n"
+                                          : " keeps its older recipe, as nothing was timed.\n");
+    }
     if (result->why_plain)
         return;
+    if (result->leaves_bitcode)
+        buffer_text(out,
+                    "Its objects are only for LTO, so clean before you build without csprof.\n");
     buffer_text(out, "\nCommit the folder ");
     append_recorded_name(out, folder);
     buffer_text(out, ". From now on, build with:\n    csprof build -i ");

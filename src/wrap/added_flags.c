@@ -51,7 +51,7 @@ static void add_for_profile(struct flag_writer *writer)
     // Following variables can be half of GCC's time, and no profile needs it.
     if (request->compiler.family == COMPILER_GCC && !request->command->has_debug_info)
         add(writer, "-fno-var-tracking");
-    if (request->profile)
+    if (request->profile && !request->command->declines_profile)
         add(writer, arena_printf(writer->arena, "%s=%s", table->use_flag, request->profile));
 }
 
@@ -62,6 +62,8 @@ static void add_lld(struct flag_writer *writer)
     const char *flag =
         arena_printf(writer->arena, "--ld-path=%.*sld.lld", (int)(basename(tool) - tool), tool);
     add(writer, "-fuse-ld=lld");
+    if (writer->request->compiler.major >= 13) // As GNU ld does, keep what __start_NAME points at.
+        add(writer, "-Wl,-z,nostart-stop-gc");
     if (!flag || (writer->request->compiler.major >= 12 && !access(strchr(flag, '/'), X_OK)))
         add(writer, flag);
 }
@@ -79,8 +81,36 @@ static void add_for_lto(struct flag_writer *writer)
         return;
     if (recipe->links_with_lld && !command->chooses_linker)
         add_lld(writer);
-    if (recipe->level && !command->level)
-        add(writer, recipe->level);
+    if (recipe->level && !command->level) // -O itself would reach the sources of this command.
+        add(writer, arena_printf(writer->arena, "-Wl,-plugin-opt=%s", recipe->level + 1));
+}
+
+// Cargo's metadata changes with the package's version, and every symbol with it. A profile must
+// outlast a release. Two versions of a dependency may be linked together, and must stay apart.
+static void add_metadata(struct flag_writer *writer)
+{
+    const struct compiler_command *command = writer->request->command;
+    const char *package = getenv("CARGO_PKG_NAME");
+    if (command->metadata)
+        add(writer, arena_printf(writer->arena, "-Cmetadata=%s",
+                                 writer->request->recipe->parts && !command->is_foreign && package
+                                     ? package
+                                     : command->metadata));
+}
+
+// LLVM refuses a flag that comes twice, so one that the user gives is left to them.
+static void add_llvm_flag(struct flag_writer *writer, const char *flag, bool has_lto)
+{
+    const struct compiler_command *command = writer->request->command;
+    for (size_t i = 0; i < command->words.count; i++)
+        if (strstr(command->words.items[i], flag))
+            return;
+    if (writer->request->compiler.major < 14)
+        return;
+    add(writer, "-mllvm");
+    add(writer, flag);
+    if (command->program && has_lto)
+        add(writer, arena_printf(writer->arena, "-Wl,-plugin-opt=%s", flag));
 }
 
 static unsigned parts_for(const struct flag_request *request)
@@ -88,7 +118,7 @@ static unsigned parts_for(const struct flag_request *request)
     const struct compiler_command *command = request->command;
     unsigned parts = request->recipe->parts;
     bool writes_assembly = !command->crate && !command->program && !command->writes_object;
-    if (command->has_lto || writes_assembly)
+    if (command->has_lto || command->declines_lto || writes_assembly)
         parts &= ~(unsigned)PART_LTO;
     return request->links_program ? parts : parts & ~(unsigned)PART_BOLT;
 }
@@ -101,10 +131,13 @@ struct error *add_recipe_flags(const struct flag_request *request, struct arena 
     unsigned parts = parts_for(request);
     if (family == COMPILER_CLANG) // So that -Werror does not fail over our flags.
         add_each(&writer, "-Qunused-arguments -Wno-backend-plugin");
+    add_metadata(&writer);
     if (parts & PARTS_WITH_PROFILE)
         add_for_profile(&writer);
     for (const struct recipe_part *part = NULL; (part = next_part(part, parts, family));) {
         add_each(&writer, part->compile_flags);
+        if (part->llvm_flag)
+            add_llvm_flag(&writer, part->llvm_flag, parts & PART_LTO || request->command->has_lto);
         if (request->links_program)
             add_each(&writer, part->link_flags);
     }

@@ -11,7 +11,8 @@ struct flag_request {
     const struct compiler_command *command;
     const char *const *keys; // Of its sources.
     const char *profile;     // An absolute path, or NULL.
-    bool links_program;      // One of the recipe's.
+
+    bool links_program; // One of the recipe's.
 };
 
 MUST_CHECK struct error *add_recipe_flags(const struct flag_request *request, struct arena *arena,

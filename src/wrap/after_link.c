@@ -49,8 +49,14 @@ static struct error *lay_out(const struct linked_program *program, const char *c
 // The sections of probes are no debug information to strip, but nothing needs them at run time.
 static struct error *strip(const struct linked_program *program, const char *log)
 {
+    char tool[PATH_MAX] = "strip";
+    if (program->layout && !find_strip_for_bolt(tool))
+        return error_new(ERROR_UNSUPPORTED,
+                         "GNU strip breaks a program after BOLT, and there is no "
+                         "llvm-strip beside llvm-bolt; install it (Debian: llvm-22)");
     struct buffer text = {0};
-    buffer_printf(&text, "strip %s -R .pseudo_probe -R .pseudo_probe_desc ",
+    buffer_shell_word(&text, tool);
+    buffer_printf(&text, " %s -R .pseudo_probe -R .pseudo_probe_desc ",
                   program->stripping == STRIP_ALL ? "--strip-all" : "--strip-debug");
     buffer_shell_word(&text, program->path);
     return run_tool(&text, log);

@@ -9,7 +9,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define STRINGS_OF(step) {&(step).path, &(step).key, &(step).level, &(step).tool, &(step).detail}
+#define STRINGS_OF(step) \
+    {&(step).path, &(step).key, &(step).level, &(step).object, &(step).tool, &(step).detail}
 
 void append_build_step(struct buffer *steps, const struct build_step *step)
 {

@@ -15,16 +15,24 @@ enum build_step_kind {
 struct build_step {
     enum build_step_kind kind;
     struct compiler compiler;
-    bool took_recipe, has_lto, has_profile;
-    double seconds;    // Of overhead.
-    const char *path;  // Absolute, and without symbolic links.
-    const char *key;   // As in a recipe.
-    const char *level; // What follows -O.
-    const char *tool;  // The compiler's file.
+    bool took_recipe, has_profile;
+    bool decides_lto;   // It has its own, or must have none.
+    uint64_t size;      // Of a source, which may be gone by the end.
+    double seconds;     // Of overhead.
+    const char *path;   // Absolute, and without symbolic links.
+    const char *key;    // As in a recipe.
+    const char *level;  // What follows -O.
+    const char *object; // Where a source's went, if it made one.
+    const char *tool;   // The compiler's file.
     // A source's path as the compiler got it. For a link that took the recipe, a copy of the
     // program that is not stripped.
     const char *detail;
 };
+
+static inline bool build_step_optimizes(const struct build_step *step)
+{
+    return strcmp(step->level, "0") != 0 && strcmp(step->level, "g") != 0;
+}
 
 // Strings that are NULL are read back as empty.
 void append_build_step(struct buffer *steps, const struct build_step *step);

@@ -12,7 +12,7 @@ struct cc_parser {
     struct arena *arena;
     const char *option;   // Whose value is the next word, or NULL.
     const char *language; // By -x, or NULL.
-    bool has_input, makes_no_code, stops_before_link, is_partial_link, writes_assembly;
+    bool has_input, makes_no_code, stops_before_link, is_partial_link, writes_assembly, wraps;
 };
 
 bool is_among(const char *word, const char *list)
@@ -62,12 +62,12 @@ static struct error *note_input(struct cc_parser *parser, const char *word)
     command->precompiles_header |= is_header;
     if (is_header || is_source)
         TRY_ALLOC(VEC_PUSH(&command->sources, word));
-    else if (is_among(extension, " .o .a .lo .obj "))
+    else if (is_among(extension, " .o .a .so .lo .obj ") || strstr(basename(word), ".so."))
         TRY_ALLOC(VEC_PUSH(&command->objects, word));
     return NULL;
 }
 
-static void note_flag(struct cc_parser *parser, const char *word)
+static struct error *note_flag(struct cc_parser *parser, const char *word)
 {
     struct compiler_command *command = parser->command;
     if (starts(word, "-o"))
@@ -77,7 +77,13 @@ static void note_flag(struct cc_parser *parser, const char *word)
     else if (starts(word, "-O"))
         command->level = word + 2;
     else if (!strcmp(word, "-flto") || starts(word, "-flto=") || !strcmp(word, "-fno-lto"))
-        command->has_lto = word[2] == 'l';
+        command->declines_lto = !(command->has_lto = word[2] == 'l');
+    else if (starts(word, "-l") || starts(word, "-L"))
+        TRY_ALLOC(
+            VEC_PUSH(word[1] == 'l' ? &command->libraries : &command->library_folders, word + 2));
+    // With LTO, and with lld, other calls are wrapped than before.
+    parser->wraps |= starts(word, "-Wl,") && (strstr(word, ",--wrap") || strstr(word, ",-wrap"));
+    command->declines_profile |= is_among(word, " -fno-profile-sample-use -fno-auto-profile ");
     parser->makes_no_code |= is_among(word, " -E -M -MM -fsyntax-only -### --version -cc1 -cc1as "
                                             "--analyze --precompile -emit-llvm ") ||
                              starts(word, "-print-") || starts(word, "--print-");
@@ -91,6 +97,7 @@ static void note_flag(struct cc_parser *parser, const char *word)
     command->has_profile |= starts(word, "-fprofile-use") || starts(word, "-fprofile-generate") ||
                             starts(word, "-fprofile-instr-") || starts(word, "-fauto-profile") ||
                             starts(word, "-fprofile-sample-use");
+    return NULL;
 }
 
 // Takes the flags that strip out of "-Wl,a,b". `*word` becomes NULL if no others are left.
@@ -110,12 +117,13 @@ static struct error *drop_stripping(struct cc_parser *parser, const char **word)
 
 static struct error *note_value(struct cc_parser *parser, const char *option, const char *value)
 {
-    if (!is_among(option, " -o -x "))
+    parser->wraps |=
+        !strcmp(option, "-Xlinker") && (starts(value, "--wrap") || starts(value, "-wrap"));
+    if (!is_among(option, " -o -x -l -L "))
         return NULL;
     const char *joined = arena_printf(parser->arena, "%s%s", option, value);
     TRY_ALLOC(joined);
-    note_flag(parser, joined);
-    return NULL;
+    return note_flag(parser, joined);
 }
 
 // The next word of a response file, without its quotes. It is written over the text.
@@ -162,9 +170,7 @@ static struct error *note_word(struct cc_parser *parser, const char *word, int d
         return depth < DEEPEST_RESPONSE_FILE ? note_response_file(parser, word + 1, depth) : NULL;
     if (word[0] != '-' || !word[1])
         return note_input(parser, word);
-    if (!parser->option)
-        note_flag(parser, word);
-    return NULL;
+    return parser->option ? NULL : note_flag(parser, word);
 }
 
 static struct error *take_arguments(struct cc_parser *parser, char **arguments)
@@ -202,6 +208,7 @@ struct error *parse_cc_command(char **arguments, struct arena *arena, struct com
         out->sources.count = 0;
     else if (!parser.stops_before_link && !parser.is_partial_link && !out->precompiles_header)
         out->program = out->output ? out->output : "a.out";
+    out->declines_lto |= parser.wraps;
     out->writes_object = !out->program && !parser.writes_assembly;
     return NULL;
 }
@@ -211,4 +218,6 @@ void compiler_command_deinit(struct compiler_command *command)
     VEC_FREE(&command->words);
     VEC_FREE(&command->sources);
     VEC_FREE(&command->objects);
+    VEC_FREE(&command->libraries);
+    VEC_FREE(&command->library_folders);
 }

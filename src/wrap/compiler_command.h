@@ -13,13 +13,17 @@ struct compiler_command {
     word_list words;     // The arguments, without those that make the linker strip.
     size_t end_of_flags; // Where more may go among them.
     word_list sources;   // With headers to precompile. None if it only preprocesses or answers.
-    word_list objects;   // And archives and crates.
-    const char *program; // The executable or shared library that it links, or NULL.
-    const char *output;  // Or NULL.
-    const char *crate;   // For rustc.
-    const char *level;   // What follows the last -O, or NULL.
+    word_list objects;   // And libraries and crates.
+    word_list libraries, library_folders; // By -l and -L.
+    const char *program;  // The executable or shared library that it links, or NULL.
+    const char *output;   // Or NULL.
+    const char *crate;    // For rustc.
+    const char *metadata; // Likewise: what goes into the hash in its symbols. It is not in `words`.
+    const char *level;    // What follows the last -O, or NULL.
     enum stripping stripping;
+    bool is_foreign; // Cargo caps the lints of a crate that is not the user's own.
     bool precompiles_header, writes_object;
+    bool declines_lto, declines_profile; // By a flag, or by one that LTO would break.
     bool has_lto, has_profile, has_debug_info, chooses_linker, maps_paths;
 };
 

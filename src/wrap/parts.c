@@ -5,18 +5,22 @@
 
 // In the order of a recipe's name. The flags for probes and lines are in compiler/recipes.def.
 static const struct recipe_part parts[] = {
-    {PART_PROBES, COMPILER_CLANG, "probes", "", ""},
-    {PART_LINES, COMPILER_UNKNOWN, "lines", "", ""},
-    {PART_NO_CONTEXTS, COMPILER_UNKNOWN, "nocontexts", "", ""},
-    {PART_LTO, COMPILER_CLANG, "thinlto", "-flto=thin", ""},
-    {PART_LTO, COMPILER_GCC, "lto", "-flto=auto", ""},
-    {PART_LTO, COMPILER_RUSTC, "lto", "-Cembed-bitcode=yes -Ccodegen-units=1", "-Clto=fat"},
+    {PART_PROBES, COMPILER_CLANG, "probes", "", "", NULL},
+    // Clang lays blocks out in this way by itself only for probes.
+    {PART_LINES, COMPILER_CLANG, "lines", "", "", "-enable-ext-tsp-block-placement"},
+    {PART_LINES, COMPILER_GCC, "lines", "", "", NULL},
+    {PART_LINES, COMPILER_RUSTC, "lines", "", "", NULL},
+    {PART_NO_CONTEXTS, COMPILER_UNKNOWN, "nocontexts", "", "", NULL},
+    {PART_LTO, COMPILER_CLANG, "thinlto", "-flto=thin", "", NULL},
+    {PART_LTO, COMPILER_GCC, "lto", "-flto=auto", "", NULL},
+    {PART_LTO, COMPILER_RUSTC, "lto", "-Cembed-bitcode=yes -Ccodegen-units=1", "-Clto=fat", NULL},
+    // GCC keeps the small limits of -O2 even for calls that a sampling profile shows to be hot.
     {PART_INLINE, COMPILER_GCC, "inline",
-     "--param=max-inline-insns-auto=80 --param=max-inline-insns-single=200", ""},
-    {PART_SECOND_ROUND, COMPILER_UNKNOWN, "round2", "", ""},
-    {PART_BOLT, COMPILER_CLANG, "bolt", "", "-Wl,--emit-relocs"},
-    {PART_BOLT, COMPILER_GCC, "bolt", "", "-Wl,--emit-relocs"},
-    {PART_BOLT, COMPILER_RUSTC, "bolt", "", "-Clink-arg=-Wl,--emit-relocs"},
+     "--param=max-inline-insns-auto=80 --param=max-inline-insns-single=200", "", NULL},
+    {PART_SECOND_ROUND, COMPILER_UNKNOWN, "round2", "", "", NULL},
+    {PART_BOLT, COMPILER_CLANG, "bolt", "", "-Wl,--emit-relocs", NULL},
+    {PART_BOLT, COMPILER_GCC, "bolt", "", "-Wl,--emit-relocs", NULL},
+    {PART_BOLT, COMPILER_RUSTC, "bolt", "", "-Clink-arg=-Wl,--emit-relocs", NULL},
 };
 
 const struct recipe_part *next_part(const struct recipe_part *part, unsigned set,

@@ -25,6 +25,7 @@ struct recipe_part {
     enum compiler_family family; // Unknown stands for any.
     const char *name;
     const char *compile_flags, *link_flags;
+    const char *llvm_flag; // For LLVM's passes, from version 14 on, wherever they run. Or NULL.
 };
 
 // Steps through the parts of `set` that the family has. Start from NULL; it ends with NULL.

@@ -2,7 +2,9 @@
 
 #include "base/files.h"
 
+#include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
 // A source that lies further out is likely to be the system's, whose distance depends on the
 // checkout.
@@ -53,7 +55,18 @@ const struct recipe_entry *recipe_find(const recipe_entries *entries, const char
                    sizeof *entries->items, compare_keys);
 }
 
-const struct recipe_entry *recipe_source(const struct recipe *recipe, const char *key)
+// Or it is generated, and the build folder has another name.
+static bool has_moved(const char *root, const char *old_key, const char *key)
+{
+    if (strcmp(basename(old_key), basename(key)) != 0)
+        return false;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", root, old_key);
+    return access(path, F_OK) || !strcmp(strchrnul(old_key, '/'), strchrnul(key, '/'));
+}
+
+const struct recipe_entry *recipe_source(const struct recipe *recipe, const char *root,
+                                         const char *key)
 {
     const struct recipe_entry *found = recipe_find(&recipe->sources, key);
     if (found)
@@ -61,18 +74,28 @@ const struct recipe_entry *recipe_source(const struct recipe *recipe, const char
     size_t folder = (size_t)(basename(key) - key);
     for (size_t i = 0; i < recipe->sources.count; i++) {
         const struct recipe_entry *other = &recipe->sources.items[i];
-        if (!other->is_skipped && !strncmp(other->key, key, folder) &&
-            !strchr(other->key + folder, '/'))
+        if (other->is_skipped)
+            continue;
+        if (has_moved(root, other->key, key))
             return other;
+        if (!found && !strncmp(other->key, key, folder) && !strchr(other->key + folder, '/'))
+            found = other;
     }
-    return NULL;
+    return found;
+}
+
+static bool is_same_program(const char *one, const char *other)
+{
+    const char *version = strstr(one, ".so.");
+    return version ? !strncmp(one, other, (size_t)(version - one) + strlen(".so."))
+                   : !strcmp(one, other);
 }
 
 const struct recipe_entry *recipe_program(const struct recipe *recipe, const char *key)
 {
     const struct recipe_entry *found = recipe_find(&recipe->programs, key);
     for (size_t i = 0; !found && i < recipe->programs.count; i++)
-        if (!strcmp(basename(recipe->programs.items[i].key), basename(key)))
+        if (is_same_program(basename(recipe->programs.items[i].key), basename(key)))
             found = &recipe->programs.items[i];
     return found;
 }

@@ -39,10 +39,13 @@ void recipe_sort(recipe_entries *entries);
 
 const struct recipe_entry *recipe_find(const recipe_entries *entries, const char *key);
 
-// NULL if the source gets no flags. One that is new is treated like another in its folder.
-const struct recipe_entry *recipe_source(const struct recipe *recipe, const char *key);
+// NULL if the source gets no flags. One that has moved is known by its name, and one that is new is
+// treated like another in its folder.
+const struct recipe_entry *recipe_source(const struct recipe *recipe, const char *root,
+                                         const char *key);
 
-// NULL if there is none. Build folders have many names, so the file's name is enough.
+// NULL if there is none. Build folders have many names, so the file's name is enough, and a
+// library's may have another version.
 const struct recipe_entry *recipe_program(const struct recipe *recipe, const char *key);
 
 MUST_CHECK struct error *recipe_read(const char *path, struct arena *arena, struct recipe *out);

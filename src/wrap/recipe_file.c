@@ -89,8 +89,8 @@ struct recipe_reader {
 
 static struct error *bad_line(const struct recipe_reader *reader, const char *problem)
 {
-    return error_new(ERROR_BAD_DATA, "%s:%zu: %s; " REMEDY, reader->path, reader->lines.number,
-                     problem);
+    return error_new(ERROR_BAD_DATA, "%s:%zu: %s; " REMEDY, reader->path,
+                     MAX(reader->lines.number, 1), problem);
 }
 
 static bool next_line(struct recipe_reader *reader)

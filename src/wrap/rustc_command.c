@@ -79,6 +79,7 @@ static struct error *note_argument(struct rustc_parser *parser, char ***words)
         TRY_ALLOC(VEC_PUSH(&command->sources, word));
     command->level = strcmp(word, "-O") ? command->level : "3";
     command->has_debug_info |= !strcmp(word, "-g");
+    command->is_foreign |= span_starts_with(span_of(word), "--cap-lints");
     parser->is_executable |= !strcmp(word, "--test");
     parser->makes_no_code |= span_starts_with(span_of(word), "--print");
     return NULL;
@@ -105,8 +106,12 @@ struct error *parse_rustc_command(char **arguments, struct arena *arena,
                                   struct compiler_command *out)
 {
     struct rustc_parser parser = {.command = out, .folder = ".", .suffix = ""};
-    for (char **word = arguments; *word; word++)
-        TRY_ALLOC(VEC_PUSH(&out->words, *word));
+    for (char **word = arguments; *word; word++) {
+        if (!out->metadata && !strcmp(*word, "-C") && word[1] && setting(word[1], "metadata"))
+            out->metadata = setting(*++word, "metadata");
+        else
+            TRY_ALLOC(VEC_PUSH(&out->words, *word));
+    }
     out->end_of_flags = out->words.count;
     for (char **word = arguments; *word; word++)
         TRY(note_argument(&parser, &word));

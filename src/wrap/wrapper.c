@@ -74,7 +74,8 @@ static struct error *start_step(struct wrapper *w, enum build_step_kind kind, co
     const struct compiler_command *command = &w->command;
     *step = (struct build_step){kind,
                                 w->compiler,
-                                .has_lto = command->has_lto,
+                                .decides_lto = command->has_lto ||
+                                               (kind == STEP_LINK && command->declines_lto),
                                 .has_profile = command->has_profile,
                                 .level = command->level ? command->level : "0",
                                 .tool = w->tool};
@@ -100,17 +101,34 @@ static bool is_recipe_compiler(const struct wrapper *w)
            compiler_recipe(w->compiler)->gcov_version == compiler_recipe(*own)->gcov_version;
 }
 
+static struct error *describe_source(struct wrapper *w, const char *given, struct build_step *step)
+{
+    TRY(start_step(w, STEP_SOURCE, given, step));
+    struct stat status;
+    step->size = stat(given, &status) ? 0 : (uint64_t)status.st_size;
+    step->detail = given;
+    const char *output = w->command.output, *name = basename(given), *dot = strrchr(name, '.');
+    if (!w->command.writes_object || (!output && !dot))
+        return NULL;
+    step->object = output
+                       ? arena_printf(&w->arena, "%s/%s", *output == '/' ? "" : w->folder, output)
+                       : arena_printf(&w->arena, "%s/%.*s.o", w->folder, (int)(dot - name), name);
+    return step->object ? NULL : error_no_memory();
+}
+
 static struct error *note_sources(struct wrapper *w)
 {
     for (size_t i = 0; i < w->command.sources.count; i++) {
         struct build_step step;
-        TRY(start_step(w, STEP_SOURCE, w->command.sources.items[i], &step));
+        TRY(describe_source(w, w->command.sources.items[i], &step));
+        const struct recipe_entry *source = recipe_source(&w->recipe, w->root, step.key);
+        if (source && !strcmp(basename(source->key), basename(step.key)))
+            step.key = source->key; // It has moved.
         TRY_ALLOC(VEC_PUSH(&w->keys, step.key));
-        const struct recipe_entry *source =
-            is_recipe_compiler(w) ? recipe_source(&w->recipe, step.key) : NULL;
-        w->source = w->source ? w->source : source;
-        step.detail = w->command.sources.items[i];
-        step.took_recipe = source;
+        step.took_recipe = source && is_recipe_compiler(w);
+        if (!w->source && step.took_recipe)
+            w->source = source;
+
         if (!w->command.precompiles_header)
             append_build_step(&w->steps, &step);
     }
@@ -123,17 +141,35 @@ static bool is_of_system(const char *path)
            path_below("/usr/local/lib", path);
 }
 
+static struct error *note_if_old(struct wrapper *w, const char *object, bool *exists)
+{
+    struct stat status;
+    struct build_step step;
+    TRY_ALLOC(object);
+    if (!(*exists = !stat(object, &status)) || !time_is_before(status.st_ctim, w->started))
+        return NULL;
+    TRY(start_step(w, STEP_OLD_OBJECT, object, &step));
+    // A shared library from elsewhere is no part of the project.
+    if (strstr(basename(object), ".so") ? path_below(w->root, step.path) != NULL
+                                        : !is_of_system(step.path))
+        append_build_step(&w->steps, &step);
+    return NULL;
+}
+
 static struct error *note_old_objects(struct wrapper *w)
 {
-    for (size_t i = 0; i < w->command.objects.count; i++) {
-        const char *object = w->command.objects.items[i];
-        struct stat status;
-        struct build_step step;
-        if (stat(object, &status) || !time_is_before(status.st_ctim, w->started))
-            continue;
-        TRY(start_step(w, STEP_OLD_OBJECT, object, &step));
-        if (!is_of_system(step.path))
-            append_build_step(&w->steps, &step);
+    const struct compiler_command *command = &w->command;
+    bool exists;
+    for (size_t i = 0; i < command->objects.count; i++)
+        TRY(note_if_old(w, command->objects.items[i], &exists));
+    for (size_t i = 0; i < command->libraries.count; i++) {
+        exists = false;
+        for (size_t j = 0; !exists && j < 2 * command->library_folders.count; j++)
+            TRY(note_if_old(w,
+                            arena_printf(&w->arena, "%s/lib%s.%s",
+                                         command->library_folders.items[j / 2],
+                                         command->libraries.items[i], j % 2 ? "a" : "so"),
+                            &exists));
     }
     return NULL;
 }

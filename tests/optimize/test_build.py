@@ -54,6 +54,7 @@ def test_an_unknown_build_that_is_up_to_date_needs_clean():
     [
         ("make -C . -j 2 -f Makefile 'X=a b' app", "make -C . -f Makefile 'X=a b' clean"),
         ("true && cd ./ && X=1 /usr/bin/make -j$(echo 2) >log", "cd ./ && X=1 make clean"),
+        ("make -sC . && make && make app", "make -C . clean; make clean"),
     ],
 )
 def test_the_clean_command_follows_the_build_command(command, clean):
@@ -93,7 +94,9 @@ def test_another_compiler_is_no_silent_plain_build():
 
 def test_another_folder_is_no_silent_plain_build():
     checkout("below")
-    shell("rm *.c")
+    shell(
+        "rm *.c; cd below; sed -i 's/[a-z]*\\.o/new_&/g' Makefile; for f in *.c; do mv $f new_$f; done"
+    )
     assert "none of the recipe's sources" in failure("--", "make", "-C", "below")
 
 
@@ -133,3 +136,39 @@ def test_a_damaged_folder_is_refused_before_the_build(old, new, expected):
 
 def test_a_missing_folder_is_named():
     assert "elsewhere/recipe: there is no recipe" in failure("-i", "elsewhere", "--", "make")
+
+
+def test_a_source_that_has_moved_keeps_its_profile():
+    shell("mkdir moved; mv work.c moved")
+    build("--", "make", "VPATH=moved", "CPPFLAGS=-I.")
+    assert has_hot_code("work.o")
+
+
+def test_min_fit_fails_if_nothing_was_judged():
+    assert "linked no program" in failure("--min-fit=1", "--clean=:", "make tool", status=3)
+
+
+def test_a_library_is_known_in_its_next_version():
+    RECIPE.write_text(RECIPE.read_text().replace("app.prof app", "app.prof libapp.so.1.0"))
+    build("--min-fit=100", "clang-22 -O2 -fPIC -shared main.c work.c step.c -o libapp.so.1.1")
+
+
+REGISTRY = """
+__attribute__((used, section("commands"))) static const int entry = 1;
+extern const int __start_commands[] __attribute__((weak)), __stop_commands[] __attribute__((weak));
+__attribute__((constructor)) static void count(void)
+{
+    printf("%d commands\\n", (int)(__stop_commands - __start_commands));
+#ifdef __OPTIMIZE__
+    puts("optimized");
+#endif
+}
+"""
+
+
+def test_the_recipe_keeps_what_the_command_means():
+    Path("main.c").write_text(Path("main.c").read_text() + REGISTRY)
+    steps = ["-O2 -c work.c", "-O2 -fno-lto -c step.c", "main.c work.o step.o -Wl,--gc-sections"]
+    build(" && ".join(f"clang-22 {step}" for step in steps) + " -o app")
+    assert shell("./app").stdout.splitlines()[:-1] == ["1 commands"]
+    assert ".llvm.lto" in sections("work.o") and ".llvm.lto" not in sections("step.o")

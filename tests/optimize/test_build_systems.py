@@ -30,7 +30,7 @@ def test_make_with_an_archive(compiler):
     checkout(only="Makefile")
     before = contents(".")
     result = optimize(f"--build=make -j2 CC={compiler}")
-    assert "lto" in result.json["recipe"] or "gcc" in compiler
+    assert "lto" in result.json["recipe"]
     assert result.json["speed_up"] == result.json["low"] == result.json["high"] == 2
     assert f"make CC={compiler} clean" in result.stderr
     assert "gcc" not in compiler or has_hot_code("work.o")
@@ -148,6 +148,7 @@ def test_cargo(tmp_path):
     assert_names_no_path("first/csprof-profile", tmp_path)
 
     shutil.copytree("first", "second", ignore=lambda *_: ["target"])
+    shell("sed -i 's/^version = .*/version = \"7.0.0\"/' Cargo.toml", cwd="second")
     shell("cargo build --release", cwd="second")
     assert code(f"second/{program}") != built
     assert "warning" not in build("--min-fit=90", cwd="second").stderr
@@ -159,3 +160,13 @@ def test_the_users_own_build_goes_on_from_ours():
     assert optimize().json["recipe"] == "probes+thinlto"
     shell("touch main.c && make && gcc main.c libwork.a -o by-gcc")
     assert run("./app").stdout == run("./by-gcc").stdout == run("./judge.plain").stdout
+
+
+def test_a_generated_source_that_make_removes_and_a_link_that_wraps():
+    checkout(only="Makefile")
+    Path("work.c").rename("work.in")
+    Path("Makefile").write_text(Path("Makefile").read_text() + "%.c: %.in\n\tcp $< $@\n")
+    training = f"--train=mkdir -p run && cp -p app run && run/app {ROUNDS}"
+    result = optimize("--build=make CC=gcc LDFLAGS=-Wl,--wrap=unused", training)
+    assert result.json["recipe"] == "lines+inline"
+    assert not Path("work.c").exists() and has_hot_code("work.o")

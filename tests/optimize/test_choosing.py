@@ -40,9 +40,9 @@ def test_a_candidate_that_does_not_build_is_dropped():
 
 
 def test_timing_goes_on_after_a_build_that_left_nothing():
-    command = "make && { grep -q LLD app || test ! -f seen || exit 2; }; mkdir -p out; cp app out"
-    judge = "grep -q LLD out/app && touch seen && echo 2 || echo 1"
-    flags = ["--effort=3", f"--build={command}", "--clean=make clean; rm -rf out"]
+    command = "echo >>builds; test $(wc -l <builds) != 4 && make && mkdir out && cp app out"
+    judge = "grep -q LLD out/app && echo 2 || echo 1"
+    flags = ["--effort=2", f"--build={command}", "--clean=make clean; rm -rf out"]
     result = optimize(*flags, program="out/app", judge=judge)
     assert "dropped" in result.json["candidates"][-1] and result.json["speed_up"] == 2
 
@@ -67,8 +67,9 @@ def test_a_slower_recipe_leaves_the_plain_build():
 
 
 def test_time_decides_without_a_figure():
-    judge = "grep -q pseudo_probe app || sleep 0.2"
+    judge = "grep -q pseudo_probe app && echo 0.0 || { sleep 0.2; echo 0.2; }"
     result = optimize("--figure=time", judge=judge)
+    assert "unless that is a time" in result.stderr
     assert result.json["recipe"] != "plain" and result.json["rounds"] >= 8
 
 
@@ -86,6 +87,8 @@ grep -q bolt.org.text app && points=3
     laid_out = Path("app").read_bytes()
     build("--clean=make clean", "--", "make")
     assert len(Path("app").read_bytes()) == len(laid_out) and ".bolt.org.text" in sections("app")
+    assert "llvm-strip" in build("--clean=make clean", "--", "make", "LDFLAGS=-s").stderr
+    assert ".symtab" not in sections("app") and run("./app").stdout
 
 
 @pytest.mark.parametrize(
@@ -101,9 +104,9 @@ def test_nothing_to_gain_is_said_at_once(flags, reason):
     assert result.json["candidates"] == []
 
 
-def test_other_output_gets_a_warning():
-    judge = "grep -q pseudo_probe app && echo 41 || { sleep 0.2; echo 42; }"
-    assert "prints something else" in optimize("--figure=time", judge=judge).stderr
+def test_other_output_drops_a_candidate():
+    result = optimize("--figure=time", judge="grep -q pseudo_probe app && echo 41 || echo 42")
+    assert "prints something else" in result.json["candidates"][0]["dropped"]
 
 
 SHOWS_FILE = "clang-22 -O2 -DSHOW_FILE $PWD/main.c libwork.a -o other"

@@ -1,6 +1,7 @@
 """What optimize says when it cannot go on, and that nothing is lost."""
 
 import os
+import re
 import signal
 import subprocess
 import time
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import CSPROF, csprof_error, run
-from support.projects import ENVIRONMENT, checkout, code, contents, optimize, optimize_flags
+from support.projects import ENVIRONMENT, checkout, code, contents, optimize, optimize_flags, shell
 
 OLDER = {
     "recipe": b"csprof-recipe 1\ncompiler GCC 12.2\nrecipe lines\nprogram old.prof app\nend\n",
@@ -32,6 +33,11 @@ def failure(*flags, **options):
     assert result.returncode == 1 and result.json is None, result.stderr
     assert contents("csprof-profile") == OLDER
     return result.stderr
+
+
+def has_ended():
+    state = run("ps", "-o", "stat=", Path("pid").read_text().strip(), check=False).stdout
+    return state[:1] in ("", "Z")
 
 
 def test_a_new_folder_replaces_only_the_older_ones_files():
@@ -128,10 +134,36 @@ def test_ctrl_c_ends_the_command_and_loses_nothing(flag, tmp_path):
     assert "your own programs put back" in said and "csprof-profile is as it was" in said
     assert contents("csprof-profile") == OLDER and os.listdir("scratch") == []
     assert Path("app").read_bytes() == Path("judge.plain").read_bytes()
-    state = run("ps", "-o", "stat=", Path("pid").read_text().strip(), check=False).stdout
-    assert state[:1] in ("", "Z")
+    assert has_ended()
 
 
-def test_a_library_that_cleaning_leaves_is_named():
-    result = optimize("--clean=rm -f app main.o", "--build=make app")
-    assert "libwork.a is linked in but was not compiled again" in result.stderr
+SHARED = "test -f libw.so || gcc -O2 -shared -fPIC work.c step.c -o libw.so"
+
+
+@pytest.mark.parametrize("libraries", ["-L. -lwork", "$PWD/libw.so"])
+def test_a_library_that_cleaning_leaves_is_named(libraries):
+    first = SHARED if ".so" in libraries else "make CC=gcc libwork.a"
+    command = f"{first} && gcc -O2 tool.c {libraries} -o app"
+    said = optimize("--clean=rm -f app", f"--build={command}").stderr
+    assert re.search(r"lib\w+\.\w+ is linked in but was not compiled again", said)
+
+
+def test_a_program_whose_work_is_in_an_old_library_is_no_idle_one():
+    shell(SHARED)
+    said = failure("--build=gcc -O2 main.c $PWD/libw.so -o app")
+    assert "libw.so takes much of the training's time, but the build did not make it" in said
+
+
+def test_an_older_recipe_stays_if_nothing_was_timed():
+    assert "keeps its older recipe" in optimize("--build=make CFLAGS=-O0").stdout
+    assert contents("csprof-profile") == OLDER
+
+
+def test_several_configured_builds_are_not_guessed_among():
+    shell("mkdir build other; touch build/CMakeCache.txt other/CMakeCache.txt")
+    assert "several configured builds" in failure()
+
+
+def test_what_a_failed_command_left_running_is_ended():
+    failure("--build=sleep 600 & echo $! >pid; exit 1")
+    assert has_ended()

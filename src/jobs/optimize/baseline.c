@@ -6,18 +6,14 @@
 
 #include <unistd.h>
 
-// A check that the build makes for itself leaves no source behind.
+// A check that the build makes for itself leaves nothing behind. make removes a source that it has
+// generated, but keeps the object.
 static uint64_t source_size(const struct build_step *step)
 {
-    struct stat status;
-    return step->kind == STEP_SOURCE && step->compiler.family && !stat(step->path, &status)
-               ? (uint64_t)status.st_size + 1
+    return step->kind == STEP_SOURCE && step->compiler.family &&
+                   (!access(step->path, F_OK) || !access(step->object, F_OK))
+               ? step->size + 1
                : 0;
-}
-
-static bool has_same_compiler(const struct build_step *step, struct compiler compiler)
-{
-    return step->compiler.family == compiler.family && step->compiler.major == compiler.major;
 }
 
 // A step of the compiler that read the most. A crate's root says little of its size, so rustc
@@ -38,7 +34,7 @@ static const struct build_step *step_of_main_compiler(struct optimize_job *job)
         uint64_t size = source_size(step);
         size_t i = 0;
         while (i < COUNT_OF(shares) && shares[i].step &&
-               !has_same_compiler(shares[i].step, step->compiler))
+               !compiler_is_same_release(shares[i].step->compiler, step->compiler))
             i++;
         if (!size || i == COUNT_OF(shares))
             continue;
@@ -112,7 +108,7 @@ static struct error *list_sources(struct optimize_job *job)
     uint64_t largest = 0;
     for (const struct build_step *step = steps->items; step < steps->items + steps->count; step++) {
         uint64_t size = source_size(step);
-        bool is_ours = size && has_same_compiler(step, basis->compiler);
+        bool is_ours = size && compiler_is_same_release(step->compiler, basis->compiler);
         if (step->kind != STEP_SOURCE)
             continue;
         TRY_ALLOC(
@@ -127,8 +123,8 @@ static struct error *list_sources(struct optimize_job *job)
             return error_new(ERROR_USAGE,
                              "%s: the build already makes or uses a profile; take those flags out",
                              step->key);
-        job->has_lto |= is_ours && step->has_lto;
-        if (is_ours && !is_among(step->level, " 0 g ") && size > largest) {
+        job->decides_lto |= is_ours && step->decides_lto;
+        if (is_ours && build_step_optimizes(step) && size > largest) {
             largest = size;
             basis->level = level_for_link(step->level);
         }
@@ -146,6 +142,7 @@ static struct error *list_programs(struct optimize_job *job)
             job->basis.programs.count = 0;
             return NULL;
         }
+        job->decides_lto |= link->decides_lto;
         TRY_ALLOC(VEC_PUSH(&job->basis.programs, (struct recipe_entry){.key = link->key}));
     }
     recipe_sort(&job->basis.programs);

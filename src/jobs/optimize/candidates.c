@@ -15,8 +15,8 @@ static const struct attempt candidates[] = {
     {COMPILER_CLANG, PART_LINES | PART_LTO, false},
     {COMPILER_CLANG, PART_PROBES, false},
     {COMPILER_CLANG, PART_LINES, false},
-    {COMPILER_GCC, PART_LINES | PART_INLINE, false},
     {COMPILER_GCC, PART_LINES | PART_INLINE | PART_LTO, false},
+    {COMPILER_GCC, PART_LINES | PART_INLINE, false},
     {COMPILER_GCC, PART_LINES, false},
     {COMPILER_GCC, PART_LTO, false},
     {COMPILER_RUSTC, PART_LINES | PART_LTO, false},
@@ -24,6 +24,7 @@ static const struct attempt candidates[] = {
     {COMPILER_RUSTC, PART_LTO, false},
     {COMPILER_UNKNOWN, PART_SECOND_ROUND, true},
     {COMPILER_UNKNOWN, PART_BOLT, true},
+    {COMPILER_CLANG, PART_PROBES | PART_NO_CONTEXTS | PART_LTO, false},
     {COMPILER_CLANG, PART_LTO, false},
 };
 
@@ -63,7 +64,7 @@ static struct error *make_plan(struct search *search)
     size_t races = 1;
     for (size_t i = 0; i < COUNT_OF(candidates) && search->plan.count < job->options.effort; i++) {
         struct attempt candidate = candidates[i];
-        if (job->has_lto)
+        if (job->decides_lto)
             candidate.parts &= ~(unsigned)PART_LTO;
         if (!is_possible(search, candidate))
             continue;

@@ -151,8 +151,24 @@ static struct error *install(struct optimize_job *job, const struct trial *winne
     return error;
 }
 
+static bool has_older_recipe(struct optimize_job *job)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" RECIPE_FILE, job->options.output);
+    struct recipe older = {0};
+    error_free(recipe_read(path, job->arena, &older));
+    recipe_deinit(&older);
+    return older.parts;
+}
+
 struct error *deliver(struct optimize_job *job, const struct trial *winner)
 {
+    struct optimize_result *result = job->result;
+    result->had_recipe = has_older_recipe(job);
+    if (result->had_recipe && !result->finalist) { // No measurement speaks against it.
+        job->is_built &= job->trials.count == 1;
+        return complete_tree(job);
+    }
     struct names files = {0};
     struct error *error = install(job, winner, &files);
     names_deinit(&files);

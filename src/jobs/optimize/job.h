@@ -50,12 +50,12 @@ struct optimize_job {
     struct trial *in_tree; // The last that was cleaned for; NULL before the first.
     bool is_built;         // And that build was finished.
     struct recipe basis;   // All that the plain build compiled, without parts or profiles.
-    bool has_lto;          // The user's own.
+    bool decides_lto;      // The user's build has its own, or must have none.
 
     // The files that the build makes and the training or the test runs. Timing swaps them.
     word_list products;
     double train_seconds, test_seconds;
-    bool has_steady_output;
+    bool has_steady_output, may_print_time; // Of the test, on the plain build.
     VEC(struct deployed) deployed;
 };
 
@@ -168,7 +168,8 @@ MUST_CHECK struct error *learn_layouts(struct optimize_job *job, const struct tr
 
 // testing.c
 
-// Runs the test once on what is in the tree, and notes what it printed.
+// Runs the test once on what is in the tree, and notes what it printed. It fails if that is surely
+// wrong.
 MUST_CHECK struct error *test_once(struct optimize_job *job, struct trial *trial);
 
 struct track test_track(struct optimize_job *job);

@@ -3,6 +3,8 @@
 #include "elf/elf_file.h"
 #include "jobs/optimize/job.h"
 #include "shell/build_systems.h"
+#include "wrap/added_flags.h"
+#include "wrap/bolt.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -33,9 +35,10 @@ static struct error *complete_options(struct optimize_options *options, struct a
     if (!options->build)
         TRY(usual_build_command(options->threads, arena, &options->build));
     if (!options->build)
-        return error_new(ERROR_USAGE,
-                         "this folder has no Makefile, configure, CMakeLists.txt, meson.build or "
-                         "Cargo.toml; give the command that builds the project with --build");
+        return error_new(
+            ERROR_USAGE,
+            "this folder has no build system that csprof knows, or it has several configured "
+            "builds; give the command that builds the project with --build");
     if (!options->clean)
         TRY(usual_clean_command(options->build, arena, &options->clean));
     return folder_check(options->output);
@@ -110,6 +113,11 @@ static struct error *run_steps(struct optimize_job *job)
     }
     result->recipe = winner->name;
     result->uses_bolt = winner->recipe.parts & PART_BOLT;
+    result->leaves_bitcode = winner->recipe.parts & PART_LTO &&
+                             job->basis.compiler.family == COMPILER_CLANG &&
+                             !has_fat_objects(job->basis.compiler);
+    if (result->uses_bolt)
+        warnings_add(job->options.warnings, BOLT_STRIP_WARNING);
     TRY(list_candidates(job));
     if (job->has_steady_output && winner->output_hash != job->plain->output_hash)
         warnings_add(job->options.warnings,
@@ -173,6 +181,9 @@ struct error *optimize_run(const struct optimize_options *options, struct optimi
     double start = seconds_now();
     shell_begin(&job.shell);
     struct error *error = run_steps(&job);
+    if (error && error->kind == ERROR_IO && job.workspace &&
+        strstr(error->message, job.workspace) == error->message)
+        error = error_prefix(error, "in the temporary folder, which TMPDIR chooses: ");
     if (error)
         out->tree = restore_tree(&job);
     job_deinit(&job);

@@ -49,7 +49,9 @@ struct optimize_result {
     const char *why_plain; // NULL if something was.
     const char *finalist;  // The recipe that `proof` is of, or NULL.
     struct proof proof;
+    bool had_recipe; // The folder had one that is not plain. It stays if there is no finalist.
     bool uses_bolt;
+    bool leaves_bitcode; // The tree's objects serve only a link with LTO.
     VEC(struct candidate_result) candidates;
     VEC(struct program_result) programs; // Those that ran, unless the recipe is plain.
     // The wrappers' time is in both `building` and `own`.

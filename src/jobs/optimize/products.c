@@ -23,8 +23,41 @@ static struct error *add_product(struct optimize_job *job, const char *path)
 
 struct sample_shares {
     uint64_t all, own;
-    const char *elsewhere; // The file with most of the others.
+    const char *elsewhere; // The file with most of the others,
+    uint64_t most;         // and how many those are.
 };
+
+// Not a copy that the training has made, though that may have kept its date.
+static bool is_left_by_build(const struct optimize_job *job, const char *path)
+{
+    struct stat status;
+    return wrapped_build_made(&job->plain->build, path) && !stat(path, &status) &&
+           !time_is_before(job->plain->build.ended, status.st_ctim);
+}
+
+static bool is_named_as_link(const struct optimize_job *job, const char *path)
+{
+    const build_steps *steps = &job->plain->build.steps;
+    for (size_t i = 0; i < steps->count; i++)
+        if (steps->items[i].kind == STEP_LINK &&
+            !strcmp(basename(steps->items[i].path), basename(path)))
+            return true;
+    return false;
+}
+
+static struct error *add_file(struct optimize_job *job, const struct mapped_file *file,
+                              struct sample_shares *shares)
+{
+    bool is_left = is_left_by_build(job, file->path);
+    shares->all += file->samples;
+    if (is_left || is_named_as_link(job, file->path)) {
+        shares->own += file->samples;
+    } else if (file->samples > shares->most) {
+        shares->most = file->samples;
+        TRY_ALLOC(shares->elsewhere = arena_printf(job->arena, "%s", file->path));
+    }
+    return is_left ? add_product(job, file->path) : NULL;
+}
 
 // Samples show also the copies that the build made, wherever it put them.
 static struct error *add_sampled(struct optimize_job *job, const char *recording,
@@ -36,18 +69,8 @@ static struct error *add_sampled(struct optimize_job *job, const char *recording
     struct trace_summary summary;
     struct error *error = trace_read(recording, &(struct trace_options){.threads = 1, &unheard},
                                      &(struct trace_consumer){0}, &summary);
-    for (size_t i = 0; !error && i < summary.file_count; i++) {
-        const struct mapped_file *file = &summary.files[i];
-        bool is_own = wrapped_build_made(&job->plain->build, file->path);
-        if (is_own)
-            error = add_product(job, file->path);
-        for (size_t j = 0; !is_own && j < job->plain->build.steps.count; j++)
-            is_own = !strcmp(basename(job->plain->build.steps.items[j].path), basename(file->path));
-        shares->all += file->samples;
-        shares->own += is_own ? file->samples : 0;
-        if (!is_own && !shares->elsewhere)
-            shares->elsewhere = arena_printf(job->arena, "%s", basename(file->path));
-    }
+    for (size_t i = 0; !error && i < summary.file_count; i++)
+        error = add_file(job, &summary.files[i], shares);
     trace_summary_deinit(&summary);
     warnings_deinit(&unheard);
     return error;
@@ -69,17 +92,37 @@ static struct error *sample_command(struct optimize_job *job, const char *what, 
     return add_sampled(job, runs.path, shares);
 }
 
+// Of a file in the project that the build did not make.
+static struct error *error_not_built(const struct optimize_job *job, const char *path)
+{
+    struct stat status;
+    bool is_new = stat(path, &status) || time_is_before(job->plain->build.ended, status.st_ctim);
+    return error_new(ERROR_USAGE, "%s takes much of the training's time, but %s",
+                     shown_path(job, path),
+                     is_new ? "the training made it, so no recipe reaches it; let --build make it "
+                              "(with libtool, configure with --disable-fast-install)"
+                            : "the build did not make it; if it is built from source, let --clean "
+                              "remove it");
+}
+
 static struct error *judge_training(struct optimize_job *job, struct sample_shares shares)
 {
-    if (shares.own && (double)shares.own >= LEAST_OWN_SHARE * (double)shares.all)
+    bool has_own = shares.own && (double)shares.own >= LEAST_OWN_SHARE * (double)shares.all;
+    if (shares.most > shares.all / 10 && path_below(job->root, shares.elsewhere)) {
+        struct error *error = error_not_built(job, shares.elsewhere);
+        if (!has_own)
+            return error;
+        warnings_add(job->options.warnings, "%s", error->message);
+        error_free(error);
+    }
+    if (has_own)
         return NULL;
     TRY_ALLOC(
         job->result->why_plain = arena_printf(
             job->arena,
             "the training spends next to no processor time in code that the build compiles%s%s; "
             "train on work that keeps the program busy",
-            shares.all && shares.elsewhere ? ", and most in " : "",
-            shares.all && shares.elsewhere ? shares.elsewhere : ""));
+            shares.most ? ", and most in " : "", shares.most ? shares.elsewhere : ""));
     return NULL;
 }
 
@@ -158,13 +201,20 @@ static void name_saved(const struct trial *trial, size_t index, char path[PATH_M
 struct error *products_save(struct optimize_job *job, struct trial *trial)
 {
     TRY(folder_make_unique(job->workspace, job->arena, &trial->saved));
+    bool made_any = false;
+    for (size_t i = 0; i < job->products.count; i++)
+        made_any |= wrapped_build_made(&trial->build, job->products.items[i]);
     for (size_t i = 0; i < job->products.count; i++) {
         const char *product = job->products.items[i];
-        if (!wrapped_build_made(&trial->build, product))
+        if (!made_any || access(product, F_OK))
             return error_new(ERROR_USAGE,
                              "%s: the build did not make it again; --clean must remove it, and "
                              "--build must make it in the same place each time",
                              shown_path(job, product));
+        if (trial->recipe.parts && !wrapped_build_made(&trial->build, product))
+            warnings_add(job->options.warnings,
+                         "%s was not built again, so it gets no profile; let --clean remove it",
+                         shown_path(job, product));
         char saved[PATH_MAX];
         name_saved(trial, i, saved);
         TRY(file_copy(product, saved));

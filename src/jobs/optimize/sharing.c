@@ -142,7 +142,7 @@ static struct error *add_skipped(struct sharing *s)
     bool fits = true;
     for (size_t i = 0; fits && i < all->count; i++)
         if (!recipe_find(&learned->sources, all->items[i].key) &&
-            recipe_source(learned, all->items[i].key))
+            recipe_source(learned, s->job->root, all->items[i].key))
             fits = VEC_PUSH(&skipped, (struct recipe_entry){all->items[i].key, .is_skipped = true});
     for (size_t i = 0; fits && i < skipped.count; i++)
         fits = VEC_PUSH(&learned->sources, skipped.items[i]);

@@ -60,6 +60,19 @@ static struct error *read_figure(struct optimize_job *job, const struct trial *t
     return NULL;
 }
 
+// A rounded time can be the same in each run of one build.
+static bool may_hold_time(struct bytes output)
+{
+    static const char *const words[] = {"ms", "sec", "ime", "lapsed", "/s", " s\n"};
+    for (size_t i = 0; output.size && i < COUNT_OF(words); i++)
+        if (span_contains(output, words[i]))
+            return true;
+    for (size_t i = 2; i < output.size; i++)
+        if (output.data[i - 1] == '.' && isdigit(output.data[i]) && isdigit(output.data[i - 2]))
+            return true;
+    return false;
+}
+
 struct error *test_once(struct optimize_job *job, struct trial *trial)
 {
     struct shell_outcome outcome;
@@ -72,8 +85,14 @@ struct error *test_once(struct optimize_job *job, struct trial *trial)
     struct input output;
     TRY(input_open(&output, job->output));
     trial->output_hash = output.bytes.size ? map_hash(output.bytes.data, output.bytes.size) : 0;
+    if (!trial->recipe.parts)
+        job->may_print_time |= may_hold_time(output.bytes);
     input_close(&output);
-    return NULL;
+    if (!trial->recipe.parts || !job->has_steady_output || job->may_print_time ||
+        trial->output_hash == job->plain->output_hash)
+        return NULL;
+    return error_new(ERROR_BAD_DATA, "the test prints something else than with your build; if that "
+                                     "is as it should be, send its output to /dev/null");
 }
 
 static struct error *time_test(struct optimize_job *job, const struct trial *trial, double *cost)

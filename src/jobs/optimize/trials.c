@@ -125,7 +125,7 @@ struct error *complete_tree(struct optimize_job *job)
 {
     if (job->is_built)
         return NULL;
-    optimize_say(job, "building as you do again, after a failure");
+    optimize_say(job, "building as you do again");
     struct trial *again;
     TRY(trial_create(job, 0, &again));
     TRY(trial_clean(job, again));
