@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import resource
 import shlex
 import statistics
 import subprocess
@@ -48,6 +49,11 @@ def run(command: Command, folder: Path | None = None, stdin: bytes = b"") -> byt
         messages = result.stderr.decode(errors="replace")[-4000:]
         sys.exit(f"{shlex.join(map(str, command))}\nexited with {result.returncode}:\n{messages}")
     return result.stdout
+
+
+def children_seconds() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

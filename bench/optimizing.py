@@ -14,13 +14,12 @@ import json
 import math
 import random
 import re
-import resource
 import shutil
 import statistics
 from pathlib import Path
 
 import optimizing_gdb
-from measure import Session, run
+from measure import Session, children_seconds, run
 from optimizing_builds import COMPILERS, Row, instrumented, optimized, plain
 from optimizing_projects import PROJECTS
 from workloads import announce, once
@@ -33,11 +32,6 @@ LEAST_SPEED_UP = 0.98
 MOST_OWN_WORK = 0.05
 
 Times = dict[str, list[float]]
-
-
-def children_seconds() -> float:
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime
 
 
 def run_unseen(row: Row, binary: Path) -> tuple[float, str]:

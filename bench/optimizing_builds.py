@@ -8,12 +8,11 @@ import json
 import shutil
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from measure import CPUS, CSPROF, ROOT, Command, run
+from measure import CPUS, CSPROF, ROOT, Command, children_seconds, run
 from optimizing_projects import FOLDER, PROJECTS, Project, quoted
 from workloads import announce, once
 
@@ -72,9 +71,9 @@ def build_with(row: Row, flags: list[str], lto: bool, output: Path) -> None:
         settings = ["ADDED_FLAGS=" + "\n".join([*flags, *LTO_FLAGS[row.compiler] * lto])]
     shell = [*row.environment("reference"), *settings, "sh", "-c"]
     run([*shell, project.clean], tree)
-    start = time.perf_counter()
+    start = children_seconds()
     run([*shell, project.build], tree)
-    announce(f"built {row} {output.stem} in {time.perf_counter() - start:.0f} s")
+    announce(f"built {row} {output.stem} in {children_seconds() - start:.0f} CPU seconds")
     shutil.copy(tree / project.product, output)
 
 

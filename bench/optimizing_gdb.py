@@ -20,8 +20,8 @@ REBUILT, OPTIMIZED = 0.85, 0.99
 # The programs whose debug information gdb reads, and how often.
 SUBJECTS = {
     "training": (SOURCES / "cxx.cc", 6),
-    "test": (SOURCES / "threads.cc", 2),
-    "unseen": (SOURCES / "containers.cc", 1),
+    "test": (SOURCES / "threads.cc", 6),
+    "unseen": (SOURCES / "containers.cc", 5),
 }
 
 
