@@ -155,7 +155,6 @@ static struct error *judge(struct check_job *job)
     struct check_verdict *verdict = job->verdict;
     const struct gen_options gen = GEN_DEFAULTS;
     verdict->wanted_density = gen.density_threshold;
-    TRY(profile_density(job->profile, gen.refine.density_cutoff, &verdict->density));
     TRY(check_comparable(job));
     TRY(outline_init(&job->outline, job->binary, verdict->compiler, job->options->threads));
     TRY(measure_fit(&job->outline, job->profile, &job->fit));
@@ -222,6 +221,8 @@ struct error *check_files(const struct check_options *options, struct check_verd
     struct error *error = binary_open(options->binary, &opening, &binary);
     if (!error)
         error = check_profile(profile, binary, options, out);
+    if (!error)
+        error = profile_density_without_copies(profile, &out->density);
     binary_close(binary);
     profile_destroy(profile);
     return error;

@@ -29,7 +29,7 @@ struct check_verdict {
     const char *remedies[MISFIT_CAUSE_COUNT];
 
     bool by_probes;
-    double density, wanted_density; // Samples for each line or probe of the hot code.
+    double density, wanted_density; // Counts for each line or probe; only from check_files().
     struct compiler compiler;
     enum profile_use profile_use;
     struct arena arena;

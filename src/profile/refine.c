@@ -90,6 +90,14 @@ struct error *profile_density(const struct profile *profile, uint32_t cutoff, do
     return error;
 }
 
+struct error *profile_density_without_copies(struct profile *profile, double *density)
+{
+    static const struct refine_options defaults = REFINE_DEFAULTS;
+    if (!profile->flat_contexts)
+        TRY(profile_remove_base_copies(profile));
+    return profile_density(profile, defaults.density_cutoff, density);
+}
+
 struct error *profile_refine(struct profile *profile, const struct refine_options *options,
                              const struct code_facts *code, struct refinement *out)
 {

@@ -70,6 +70,10 @@ static inline bool refine_needs_sizes(const struct profile *profile,
 MUST_CHECK struct error *profile_density(const struct profile *profile, uint32_t cutoff,
                                          double *density);
 
+// The same for a profile that was read from a file. It first loses the counts that it holds twice,
+// which would make it seem denser than gen found it.
+MUST_CHECK struct error *profile_density_without_copies(struct profile *profile, double *density);
+
 // After a failure the profile is fit only to be destroyed.
 MUST_CHECK struct error *profile_refine(struct profile *profile,
                                         const struct refine_options *options,

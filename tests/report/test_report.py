@@ -233,6 +233,18 @@ def test_every_function_of_a_real_profile(page):
     assert number(page.texts("#all-counts strong")[0]) == own.total()
 
 
+def test_density_is_the_same_on_the_page_and_in_the_terminal(page):
+    program = build("shapes.cc", *PROBES)
+    binary, recording = ("--binary", program.binary), program.trace().data
+    flags = ("--precise", "--show-density", "--format=text")
+    told = csprof("gen", *binary, recording, *flags, "-o", "app.prof").stdout
+    assert re.search(r"Attributes: [4-7]", Path("app.prof").read_text())  # Some counts are copies.
+    density = re.search(r">= ([\d.]+)", told)[1]
+    assert f"has {density} counts" in csprof("check", "app.prof", *binary).stdout
+    page.report("app.prof")
+    assert f"has {float(density):,} counts" in page.texts("#verdict")[0]
+
+
 def test_short_names(page):
     names = {
         "_ZNKSt6vectorIiSaIiEE4sizeEv": "vector<…>::size",

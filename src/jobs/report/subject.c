@@ -136,9 +136,8 @@ static struct error *generate(struct subject *subject, struct subject_files file
 
 static struct error *read_profile(struct subject *subject, const char *path)
 {
-    static const struct refine_options refine = REFINE_DEFAULTS;
     TRY(profile_read(path, NULL, &subject->made.profile));
-    return profile_density(subject->made.profile, refine.density_cutoff, &subject->page.density);
+    return profile_density_without_copies(subject->made.profile, &subject->page.density);
 }
 
 struct error *subject_load(struct subject *subject, struct subject_files files,
