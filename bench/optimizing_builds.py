@@ -5,6 +5,7 @@ works in, and `reference` is the same project with a compiler that takes our add
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -44,9 +45,12 @@ class Row:
         return self.project.command(quoted(binary), which)
 
     def environment(self, side: str) -> Command:
-        front = f"{ROOT}/bench/add-flags " if side == "reference" else ""
         c, cxx = COMPILERS[self.compiler]
-        return ["env", f"CC={front}{c}", f"CXX={front}{cxx}"]
+        if side == "ours":
+            return ["env", f"CC={c}", f"CXX={cxx}"]
+        # CMake takes the first llvm-ar that it finds, and an older one cannot read LTO's objects.
+        path, front = f"/usr/lib/llvm-22/bin:{os.environ['PATH']}", ROOT / "bench" / "add-flags"
+        return ["env", f"PATH={path}", f"CC={front} {c}", f"CXX={front} {cxx}"]
 
     def tree(self, side: str) -> Path:
         tree = self.folder / side
