@@ -94,9 +94,8 @@ def test_another_compiler_is_no_silent_plain_build():
 
 def test_another_folder_is_no_silent_plain_build():
     checkout("below")
-    shell(
-        "rm *.c; cd below; sed -i 's/[a-z]*\\.o/new_&/g' Makefile; for f in *.c; do mv $f new_$f; done"
-    )
+    shell("rm *.c; sed -i 's/[a-z]*\\.o/new_&/g' below/Makefile")
+    shell("for f in *.c; do mv $f new_$f; done", cwd="below")
     assert "none of the recipe's sources" in failure("--", "make", "-C", "below")
 
 
