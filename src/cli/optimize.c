@@ -117,7 +117,7 @@ static struct error *run(struct invocation *invocation)
 const struct command optimize_command = {
     .name = "optimize",
     .summary = "Make a project faster: profile it, try recipes, and keep the fastest build",
-    .usage = "--train=COMMAND [--test=COMMAND] [--build=COMMAND] [--clean=COMMAND] [-o FOLDER]",
+    .usage = "--train=COMMAND [--test=COMMAND] [--build=COMMAND]",
     .description =
         "Builds the project as you do, records the training, builds it again by several recipes, "
         "times them, and leaves the tree built by the fastest. If none beats your build by more "
