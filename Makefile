@@ -25,7 +25,7 @@ CHECKED := -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_COMPILER=clang-22 -DCSPROF_WERRO
 
 .PHONY: all asan install package demo check test test-install test-asan test-tsan test-spark fuzz
 .PHONY: arm64 test-arm64 test-gcc16 test-system lint bench bench-recorder bench-optimize clean
-.PHONY: tarball tarball-arm64 test-download test-bare
+.PHONY: bench-no-gain tarball tarball-arm64 test-download test-bare
 
 all:
 	@tools/install-packages build
@@ -132,6 +132,10 @@ bench-recorder: all
 bench-optimize: all
 	@tools/install-packages trace bench sanitize bench-real bench-optimize
 	$(PYTHON) bench/optimizing.py $(ARGS)
+
+bench-no-gain: all
+	@tools/install-packages trace bench
+	$(PYTHON) bench/no_gain.py $(ARGS)
 
 clean:
 	rm -rf build
