@@ -41,7 +41,7 @@ static struct error *run(struct invocation *invocation)
     progress_clear(&progress);
     print_warnings(&invocation->warnings);
     struct buffer text = {0};
-    append_gen_summary(&text, &outcome, false);
+    append_report_summary(&text, &outcome);
     print_buffer(stderr, &text);
     gen_outcome_deinit(&outcome);
     return error;

@@ -7,6 +7,7 @@
 //     [main:2 @ big:1 @ hot]      big, 1: hot       chosen
 #include "report/choices.h"
 
+#include "profile/layout.h"
 #include "profile/walk.h"
 
 static void take_from_caller(const struct context *callee)
@@ -37,8 +38,11 @@ static const struct context *mark(struct context *context, const struct context 
     return inlinee;
 }
 
-struct error *mark_choices(struct profile *tree, const struct profile *refined)
+struct error *mark_choices(struct profile *tree, struct profile *refined)
 {
+    // A copy has the inlinees that were chosen elsewhere, and not for the profile that holds it.
+    if (!refined->flat_contexts)
+        TRY(profile_remove_base_copies(refined));
     VEC(const struct context *) places = {0}; // Of the contexts on the walk's path.
     struct walk walk = {0};
     for (walk_start_below(&walk, &tree->root); walk_next_entering(&walk);) {

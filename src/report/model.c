@@ -34,6 +34,16 @@ static void accumulate(uint64_t *sum, uint64_t amount)
     *sum = saturating_add(*sum, amount);
 }
 
+uint64_t node_starts(const struct model *model, const struct node *node, enum edition edition)
+{
+    const struct profile *profile = model->profiles[edition];
+    const struct context *context = node->context[edition];
+    // Here every start was a real call, so a head count of 0 means that none was seen.
+    if (!node->depth && !profile->flat_contexts && !profile->preinlined)
+        return context->head;
+    return flat_entry_estimate(context);
+}
+
 static void add_to_function(struct model_builder *b, struct node *node,
                             struct function_sums *function)
 {
@@ -43,7 +53,7 @@ static void add_to_function(struct model_builder *b, struct node *node,
     node->self[edition] = node->total[edition] = self;
     accumulate(&b->model->samples[edition], self);
     accumulate(&function->self[edition], self);
-    accumulate(&function->calls[edition], flat_entry_estimate(context));
+    accumulate(&function->calls[edition], node_starts(b->model, node, edition));
     if (edition == CURRENT && node_is_chosen(node, edition))
         accumulate(&function->chosen, self);
     for (uint32_t i = 0; i < context->children.count; i++)

@@ -55,6 +55,9 @@ MUST_CHECK struct error *model_add(struct model *model, enum edition edition,
 
 void model_deinit(struct model *model);
 
+// How often the context was seen to start: its head count, or else that of its first location.
+uint64_t node_starts(const struct model *model, const struct node *node, enum edition edition);
+
 static inline bool node_has_samples(const struct node *node, enum edition edition)
 {
     return node->context[edition] && node->context[edition]->has_samples;

@@ -111,7 +111,7 @@ static struct error *put_column(struct page_data *data, uint32_t index)
     json_open(json, NULL, '{');
     put_role(data, "role", node);
     json_number(json, "self", node->self[CURRENT]);
-    json_number(json, "calls", flat_entry_estimate(node->context[CURRENT]));
+    json_number(json, "calls", node_starts(data->model, node, CURRENT));
     json_number(json, "depth", node->depth);
     put_callers(data, index);
     TRY(add_node(data, node, CURRENT));

@@ -1,7 +1,5 @@
 #include "report/page_data.h"
 
-#include "profile/totals.h"
-
 #include <math.h>
 
 static int compare_ranked(const void *left, const void *right)
@@ -194,7 +192,8 @@ static struct error *put_graph(struct page_data *data, const struct ranking *nod
         json_number(json, NULL, entry->value.self[CURRENT]);
         json_number(json, NULL, entry->value.total[CURRENT]);
         json_number(json, NULL, entry->value.total[EARLIER]);
-        json_number(json, NULL, flat_entry_estimate(entry->value.context[CURRENT]));
+        json_number(json, NULL, node_starts(data->model, &entry->value, CURRENT));
+        json_number(json, NULL, entry->value.self[EARLIER]);
         json_close(json, ']');
     }
     json_close(json, ']');

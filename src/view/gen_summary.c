@@ -1,38 +1,53 @@
 #include "view/gen_summary.h"
 
+#include "jobs/report/remedies.h"
+
 #include <inttypes.h>
+
+struct summary_style {
+    bool detailed;
+    const char *(*remedy)(const struct reason *reason);
+};
+
+static const char *gen_remedy(const struct reason *reason)
+{
+    return reason->remedy;
+}
 
 static double percent(uint64_t part, uint64_t whole)
 {
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-static void append_page(struct buffer *out, struct account_page page)
+static void append_page(struct buffer *out, struct account_page page, struct summary_style style)
 {
     buffer_printf(out, "  %" PRIu64 " %s read, %" PRIu64 " used (%.1f%%)\n", page.total, page.unit,
                   page.used, percent(page.used, page.total));
     for (const struct reason *reason = page.reasons; page.reason_count--; reason++)
         if (reason->count)
             buffer_printf(out, "    %" PRIu64 " dropped %s; %s\n", reason->count, reason->cause,
-                          reason->remedy);
+                          style.remedy(reason));
 }
 
-static void append_account(struct buffer *out, const struct binary_outcome *binary, bool detailed)
+static void append_account(struct buffer *out, const struct binary_outcome *binary,
+                           struct summary_style style)
 {
     struct account_page samples = account_page(&binary->account, GROUP_SAMPLES);
     struct account_page ranges = account_page(&binary->account, GROUP_RANGES);
-    append_page(out, samples);
+    append_page(out, samples, style);
     if (!binary->estimated)
-        append_page(out, account_page(&binary->account, GROUP_ENTRIES));
-    if (ranges.used < ranges.total || (detailed && ranges.total))
-        append_page(out, ranges);
+        append_page(out, account_page(&binary->account, GROUP_ENTRIES), style);
+    if (ranges.used < ranges.total || (style.detailed && ranges.total))
+        append_page(out, ranges, style);
     struct account_page doubts = account_page(&binary->account, GROUP_DOUBTS);
     for (const struct reason *doubt = doubts.reasons; doubts.reason_count--; doubt++)
-        if (doubt->count > (detailed ? 0 : doubt->usual))
-            buffer_printf(out, "  %" PRIu64 " %s; %s\n", doubt->count, doubt->cause, doubt->remedy);
+        if (doubt->count > (style.detailed ? 0 : doubt->usual))
+            buffer_printf(out, "  %" PRIu64 " %s; %s\n", doubt->count, doubt->cause,
+                          style.remedy(doubt));
 }
 
-void append_gen_summary(struct buffer *out, const struct gen_outcome *outcome, bool detailed)
+static void append_summary(struct buffer *out, const struct gen_outcome *outcome,
+                           struct summary_style style)
 {
     for (size_t i = 0; i < outcome->binaries.count; i++) {
         const struct binary_outcome *binary = &outcome->binaries.items[i];
@@ -47,8 +62,18 @@ void append_gen_summary(struct buffer *out, const struct gen_outcome *outcome, b
                 "  The samples have no branches, so the counts are an estimate; branch samples, "
                 "from csprof record or perf record -b, give a better profile\n");
         if (outcome->has_account)
-            append_account(out, binary, detailed);
+            append_account(out, binary, style);
     }
+}
+
+void append_gen_summary(struct buffer *out, const struct gen_outcome *outcome, bool detailed)
+{
+    append_summary(out, outcome, (struct summary_style){detailed, gen_remedy});
+}
+
+void append_report_summary(struct buffer *out, const struct gen_outcome *outcome)
+{
+    append_summary(out, outcome, (struct summary_style){.remedy = report_remedy});
 }
 
 void append_gen_phases(struct buffer *out, const struct gen_outcome *outcome)

@@ -8,6 +8,9 @@
 // they are rare, unless `detailed`.
 void append_gen_summary(struct buffer *out, const struct gen_outcome *outcome, bool detailed);
 
+// The same for `report`, whose remedies name no flag that only gen has.
+void append_report_summary(struct buffer *out, const struct gen_outcome *outcome);
+
 void append_gen_phases(struct buffer *out, const struct gen_outcome *outcome);
 
 // These two are in llvm-profgen's words. `cutoff` is the millionths that density was measured on.

@@ -75,7 +75,9 @@ def test_says_what_became_of_the_samples(any_page):
     assert 0 < used < total / 5
 
     account = told[told.index(f"  {total} samples read") :]
-    assert page.report(*arguments).endswith(account)
+    advice = "to see other code, make a report with its file as --binary"
+    account = account.replace("--all-binaries profiles the other code too", advice)
+    assert advice in account and page.report(*arguments).endswith(account)
     assert page.in_view("#verdict strong") == ["! Most samples were dropped"]
     assert page.texts("#all-samples *") == ["Samples used", f"{used:,}", f"of {total:,} read"]
     dropped = [
@@ -89,7 +91,6 @@ def test_says_what_became_of_the_samples(any_page):
 
     page.report("app.prof")
     assert page.texts("#all-samples strong") == ["Unknown"]
-    assert "Enough samples" not in page.texts("main")[0]
 
 
 def test_callers_lead_up_to_main(any_page, deep):
@@ -326,6 +327,32 @@ def test_choices_are_those_in_the_profile(page, deep):
     assert choices() and not set(choices()) & set(of_profile)
 
 
+# The profile has `outer` only as a copy of the inlinee in `often`, with `middle` inlined. That is
+# no choice for the one call from main, which is not sampled, and under which alone `leaf` runs.
+COPIED = """\
+#define CALLED __attribute__((noinline, disable_tail_calls))
+volatile long sink;
+CALLED void leaf(void) { sink++; }
+CALLED void middle(int n) { for (volatile int i = 0; i < n; i++) leaf(); }
+CALLED void outer(int n) { middle(n); }
+CALLED void often(void) { for (int i = 0; i < 30000; i++) outer(0); }
+int main(void) { outer(30000); often(); }
+"""
+
+
+def test_a_copy_in_the_profile_is_not_taken_for_a_choice(page):
+    def own_counts(*arguments):
+        page.report(*arguments)
+        rows = page.table("#functions")
+        return {row["Function"]: row["Own"] for row in rows if number(row["Own"])}
+
+    program = build({"copied.c": COPIED}, *PROBES)
+    recording = program.trace(period=1009)
+    of_profile = own_counts(generated(program, recording))
+    assert own_counts(recording.data, "--binary", program.binary) == of_profile
+    assert page.legend_of("leaf") == "Chosen for inlining, was a call"
+
+
 @pytest.mark.parametrize("flags", [[], ["--precise"], ["--use-dwarf-correlation"]])
 def test_counts_files_give_the_page_of_their_recordings(page, deep, flags):
     def shown(*arguments):
@@ -339,6 +366,16 @@ def test_counts_files_give_the_page_of_their_recordings(page, deep, flags):
         assert page.texts("#kind")[0].startswith("Recording, counted by lines")
     else:
         assert shown(*inputs, f"--precise={int(bool(flags))}") == of_counts
+
+
+@pytest.mark.parametrize("path", ["-", "/dev/stdin"])
+def test_only_a_profile_may_be_piped(deep, path):
+    recording, arguments = deep.trace("30"), ("report", path, "--binary", deep.binary)
+    for piped in (recording.data, recording.text):
+        assert "save them to a file" in csprof_error(
+            *arguments, input=piped.read_bytes(), text=False
+        )
+    csprof(*arguments, input=Path(generated(deep, recording)).read_bytes(), text=False)
 
 
 def test_recording_without_stacks_and_a_base_of_another_binary(page):
@@ -402,6 +439,12 @@ def test_page_of_optimize(any_page, optimized):
     now = next(size for name, size in symbol_sizes(folder / "app").items() if "scramble" in name)
     assert kept["Bytes"] == f"{plain['scramble']} → {now}"
     assert functions["churn"]["Call sites"] == "2 → 1"
+
+
+def test_page_of_optimize_explains_nocontexts(page, optimized):
+    text = (optimized[0] / "csprof-profile" / "report.html").read_text()
+    page.open(saved(text.replace("lines+thinlto", "lines+nocontexts"), "other.html"))
+    assert "made without calling contexts" in page.script("return document.body.innerText")
 
 
 def test_page_of_optimize_when_nothing_is_faster(page):

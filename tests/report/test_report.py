@@ -135,8 +135,8 @@ def test_function_has_its_contexts_side_by_side(page):
     assert page.texts("dialog .card strong") == ["5,000", "5,000", "220"]
     contexts = page.table("#contexts")
     assert [text.removesuffix(" Show in graph") for text in column(contexts, "Called from")] == [
-        "parse:5 ← main:2",
-        "print:7.1 ← main:3",
+        "parse at line +5 ← main at line +2",
+        "print at line +7.1 ← main at line +3",
         "Any other caller, mostly parse ← main",
     ]
     assert page.table("#callers") == [
@@ -175,7 +175,7 @@ def test_long_numbers_are_grouped_and_stay_on_one_line(page):
     heights = [page.script(height, f"#all-{key} strong") for key in ("counts", "functions")]
     assert heights[0] == heights[1]
     page.open_function("f")
-    assert column(page.table("#contexts"), "Counts a call") == ["61,728,394,506.0"]
+    assert column(page.table("#contexts"), "Counts a start") == ["61,728,394,506.0"]
 
 
 @pytest.mark.parametrize("base_flags", [["--text"], ["--extbinary", "--use-md5"]])
@@ -194,11 +194,31 @@ def test_comparison(page, base_flags):
         ("noise", "0.00", "25.00%", "25.00%"),
         ("noise", "0.00", "10.00%", "10.00%"),
     ]
-    assert page.texts("#functions .tag") == ["new", "new", "gone"]
+    assert page.texts("#functions .tag") == ["new"]  # The other two may be chance.
     page.click("#colouring button", "Inlining")
     assert page.legend_of("main") == "Top level"
     page.open_function("parse")
     assert page.table("#counts") == [{"Offset": "1", "All": "1,000", "Base": "12,000", "": ""}]
+
+
+def test_only_a_change_beyond_the_noise_is_new_or_gone(page):
+    text = "steady:5000:1\n 1: 5000\n{0}_hot:5000:1\n 1: 5000\n{0}_rare:3:1\n 1: 3\n"
+    page.report(saved(text.format("b")), "--base", saved(text.format("a"), "old.prof"))
+    shown = set(column(page.table("#functions"), "Function"))
+    assert shown == {"steady", "a_hotgone", "b_hotnew", "a_rare", "b_rare"}
+
+
+def test_a_function_that_was_never_seen_called_has_no_starts(page):
+    page.report(saved("main:400:0\n 1: 350\n 2: inlined:50\n  1: 50\n"))
+    assert column(page.table("#functions"), "Est. starts") == ["0", "50"]
+    page.open_function("main")
+    assert column(page.table("#contexts"), "Est. starts") == ["0"]
+
+
+def test_a_probe_is_not_written_as_a_line(page):
+    page.report(saved("[main:60 @ f]:9:1\n 1: 9\n !CFGChecksum: 1\n"))
+    page.open_function("f")
+    assert page.texts("#contexts .step") == ["main at probe 60"]
 
 
 def test_probes_of_changed_code_are_not_compared(page):
@@ -303,7 +323,7 @@ def test_source_lines_have_their_counts(page, flags):
     profile = generated(program, "--csspgo-preinliner=0", "--gen-cs-nested-profile=0")
     assert page.report(profile, "--binary", program.binary) == ""
     page.open_function("work")
-    callers = [text.split(":")[0] for text in column(page.table("#contexts"), "Called from")]
+    callers = [text.split(" at ")[0] for text in column(page.table("#contexts"), "Called from")]
     letters = dict(zip(callers, "ABC", strict=False))
     rows = source_rows(page)
     assert rows["ones"]["Line"] == "11"

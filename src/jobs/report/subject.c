@@ -2,6 +2,7 @@
 
 #include "base/file_kind.h"
 #include "counts/counts_file.h"
+#include "jobs/report/remedies.h"
 #include "report/choices.h"
 
 #include <sys/stat.h>
@@ -63,7 +64,7 @@ static struct error *list_inputs(struct subject *subject, struct subject_files f
     return NULL;
 }
 
-// The lines that gen prints.
+// The lines that the terminal gets.
 static struct error *list_account(struct page_recording *recording, const struct account *account)
 {
     for (enum account_group group = GROUP_SAMPLES; group < GROUP_COUNT; group++) {
@@ -75,7 +76,7 @@ static struct error *list_account(struct page_recording *recording, const struct
         TRY_ALLOC(!page.unit || VEC_PUSH(&recording->account, used));
         for (const struct reason *reason = page.reasons; page.reason_count--; reason++) {
             struct account_line line = {.cause = reason->cause,
-                                        .remedy = reason->remedy,
+                                        .remedy = report_remedy(reason),
                                         .count = reason->count,
                                         .is_doubt = group == GROUP_DOUBTS};
             TRY_ALLOC(reason->count <= reason->usual || VEC_PUSH(&recording->account, line));
@@ -134,9 +135,24 @@ static struct error *generate(struct subject *subject, struct subject_files file
     return describe_recording(subject, &gen);
 }
 
+// Samples can be here only if they came through a pipe, which is now spent.
+static struct error *parse_profile(const char *path, struct bytes file, struct profile **out)
+{
+    if (holds_samples(file_kind_of(file), NULL))
+        return error_new(ERROR_USAGE,
+                         "%s: report cannot read a recording or counts from a pipe or standard "
+                         "input; save them to a file, and give its path",
+                         path);
+    return profile_parse(path, file, NULL, out);
+}
+
 static struct error *read_profile(struct subject *subject, const char *path)
 {
-    TRY(profile_read(path, NULL, &subject->made.profile));
+    struct input file;
+    TRY(input_open(&file, path));
+    struct error *error = parse_profile(path, file.bytes, &subject->made.profile);
+    input_close(&file);
+    TRY(error);
     return profile_density_without_copies(subject->made.profile, &subject->page.density);
 }
 

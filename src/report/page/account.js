@@ -1,4 +1,4 @@
-// What became of the samples, in the words of `csprof gen`, and the files that they fell in.
+// What became of the samples, in the words of the terminal, and the files that they fell in.
 /* global DATA, fileName, byId, element, count, percent, meter, tableOf */
 /* exported showAccount, isMostlyDropped, chiefCause */
 

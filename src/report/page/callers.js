@@ -1,5 +1,5 @@
 // The way from a context up to its outermost caller, and the callers of a function.
-/* global DATA, NAMES, CONTEXTS, isWholeTree, place, functionLink */
+/* global DATA, NAMES, CONTEXTS, isWholeTree, place, sitePhrase, functionLink */
 /* global element, count, plural, tableOf */
 /* exported callerChain, callersTable */
 
@@ -52,8 +52,8 @@ function recordedCallers({ callers, node }) {
 
 const remark = (text) => element("span", { className: "muted" }, text);
 
-const callerStep = ({ name, site, id }) =>
-  element("span", { className: "step" }, functionLink(name, id), site && remark(`:${site}`));
+const callerStep = ({ name, site, id }) => element("span", { className: "step" },
+  functionLink(name, id), site && remark(` at ${sitePhrase(site)}`));
 
 function chainOf(frames, isFolded = frames.length > LONGEST_CHAIN) {
   const made = element("span");

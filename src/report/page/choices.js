@@ -36,7 +36,7 @@ function drawChoices(rows = SHOWN_CALLS) {
     .filter(({ name, parent }) => name.matches || parent.name.matches);
   switchButtons(byId("call-kinds"), CALL_KINDS.map(({ label }) => label), kind.label,
     (label) => amend({ calls: label }));
-  byId("calls").replaceChildren(tableOf(["Calls"], `${plural(calls.length, "call site")}`,
+  byId("calls").replaceChildren(tableOf(["Est. starts"], `${plural(calls.length, "call site")}`,
     calls.slice(0, rows).map(callRow)));
   Object.assign(byId("more-calls"), {
     hidden: calls.length <= rows,

@@ -35,7 +35,7 @@ function functionCards(entry) {
   return element("div", { className: "cards" },
     card("own", "Own counts", count(entry.self), ofAll(entry.self)),
     card("total", "Total counts", count(entry.total), ofAll(entry.total)),
-    card("called", "Calls", count(entry.calls), `in ${plural(entry.contexts, "context")}`),
+    card("called", "Est. starts", count(entry.calls), `in ${plural(entry.contexts, "context")}`),
     changeCard("change", "Change", entry.change),
     changeCard("total-change", "Total change", entry.totalChange));
 }
@@ -86,7 +86,7 @@ function panel(id, title, note, ...content) {
 function contextsPanel(entry, ticked, redraw) {
   const { columns, contexts } = entry;
   const headings = [["Show", "left"], ["Called from", "left"], ["Own counts", ""],
-    ["Calls", "minor"], ["Counts a call", "minor"], ["Inlining", "left minor"]]
+    ["Est. starts", "minor"], ["Counts a start", "minor"], ["Inlining", "left minor"]]
     .map(([label, className]) => element("th", { className }, label));
   const some = contexts > columns.length &&
     `The ${columns.length} hottest of ${count(contexts)}. `;
@@ -124,7 +124,7 @@ function countPanels(entry, node) {
   redraw();
 
   const note = "Bars are relative to their column." +
-    (entry.contexts > 1 ? " Blue marks a twofold difference per call between contexts." : "");
+    (entry.contexts > 1 ? " Blue marks a twofold difference per start between contexts." : "");
   const countsPanel = panel("counts", "Counts", note, counts);
   if (entry.lines) {
     const labels = ["Source", DATA.current.probes ? "Probes" : "Offsets"];

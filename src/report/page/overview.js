@@ -39,20 +39,21 @@ function judgeEstimate({ account: [samples], wantedSamples }) {
     return ["warn", "! Too few samples", "They have no branches, so the counts are an estimate," +
       ` which needs ${count(wantedSamples)} samples.`];
   }
-  return ["", "Estimated counts", "The samples are enough, but have no branches."];
+  return ["", "Estimated counts", "The samples have no branches. There are the" +
+    ` ${count(wantedSamples)} that an estimate needs.`];
 }
 
-// A profile does not say how many samples it was made of, so it is only called dense.
+// Density is all that is judged. Samples in bursts may be dense, and yet from too few moments.
 function judgeDensity({ densityTenths, dense, probes, recording }) {
   const density = densityTenths / 10;
   const found = `Hot code has ${tenths(density)} counts for each ${probes ? "probe" : "line"}`;
-  if (dense) {
-    return ["good", recording ? "✓ Enough samples" : "✓ Dense enough",
-      `${found}; ${DATA.wantedDensity} will do.`];
-  }
+  const caveat = recording?.bursts
+    ? " A steady profile may need more: csprof record says so when it ends." : "";
+  if (dense) return ["good", "✓ Dense enough", `${found}; ${DATA.wantedDensity} will do.${caveat}`];
   const factor = Math.max(Math.ceil((DATA.wantedDensity / Math.max(density, 0.1)) * 10) / 10, 1.1);
   return ["warn", "! Too few samples",
-    `${found}. To reach ${DATA.wantedDensity}, record ${count(factor)} times as many samples.`];
+    `${found}. To reach ${DATA.wantedDensity}, record ${count(factor)} times as many samples.` +
+    caveat];
 }
 
 function judge(profile) {

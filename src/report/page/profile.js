@@ -3,14 +3,15 @@
 //     current, base   the kind and size of each profile, and its `recording` if it was made of one
 //     names           [readable name, symbol if that differs]
 //     graph           [parent, NAME, offset, discriminator, role, self, total, total in the base,
-//                     calls]; the entries are numbered from 1, and parent 0 is the whole profile
+//                     calls, self in the base]; the entries are numbered from 1, and parent 0 is
+//                     the whole profile
 //     functions       its sums; `counts` and `baseCounts` over all contexts; its hottest
 //                     contexts as `columns`; its `file`, `line`, `lines` and `probeLines`
 //     a column        its `callers` as [NAME, offset, discriminator], up to the graph's `node`
 //     any `counts`    [offset, discriminator, count], and then [NAME, inlined] if it is of calls
 //
 // A sample is a record in a recording. What a profile holds are counts, and the page never calls
-// them samples.
+// them samples. `calls` is how often a function started, which is often only an estimate.
 /* global byId, element, shortNames, nameParts, goTo */
 /* exported DATA, NAMES, ROLES, CONTEXTS, share, baseShare, place, sitePhrase, isWholeTree */
 /* exported functionLink */
@@ -44,10 +45,10 @@ const CONTEXTS = [
   { id: 0, total: DATA.current.counts, baseTotal: DATA.base?.counts, children: [] },
 ];
 for (const [parent, name, offset, discriminator, role, ...sums] of DATA.graph) {
-  const [self, total, baseTotal, calls] = sums;
+  const [self, total, baseTotal, calls, baseSelf] = sums;
   const context = {
     id: CONTEXTS.length, parent: CONTEXTS[parent], children: [], name: NAMES[name],
-    site: place(offset, discriminator), role: ROLES[role], self, total, baseTotal, calls,
+    site: place(offset, discriminator), role: ROLES[role], self, total, baseTotal, calls, baseSelf,
   };
   CONTEXTS.push(context);
   context.parent.children.push(context);

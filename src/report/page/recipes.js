@@ -17,6 +17,7 @@ const TELLING_GROWTH = 20; // In percent.
 const PARTS = {
   probes: "a profile by pseudo probes",
   lines: "a profile by source lines",
+  nocontexts: "a profile made without calling contexts",
   thinlto: "link-time optimization",
   lto: "link-time optimization",
   inline: "higher limits for inlining",

@@ -10,12 +10,17 @@ const largestSelf = DATA.functions.reduce((most, entry) => Math.max(most, entry.
 const cell = (content) => element("td", {}, content);
 const chosenShare = (entry) => entry.self && entry.chosen / entry.self;
 
-function nameCell({ name, contexts, baseContexts, rewritten }) {
-  const tag = DATA.base &&
-    ((!baseContexts && contexts && "new") || (!contexts && baseContexts && "gone") ||
-      (rewritten && "code changed"));
+// Within the noise, a function that one run lacks may just not have been sampled.
+function tagOf({ total, baseTotal, trend, rewritten }) {
+  if (trend.isReal && !baseTotal) return "new";
+  if (trend.isReal && !total) return "gone";
+  return rewritten && "code changed";
+}
+
+function nameCell(entry) {
+  const tag = DATA.base && tagOf(entry);
   return element("td", { className: "rest-of-row" },
-    functionLink(name), tag && element("span", { className: "tag" }, tag));
+    functionLink(entry.name), tag && element("span", { className: "tag" }, tag));
 }
 
 function countColumn(label, key, help) {
@@ -62,7 +67,8 @@ const COLUMNS = [
   },
   countColumn("Own", "self", "Counts of its own code, in all contexts"),
   { ...countColumn("Total", "total", "With the contexts below it"), isMinor: Boolean(DATA.base) },
-  countColumn("Calls", "calls", "How often it was seen to start"),
+  countColumn("Est. starts", "calls",
+    "An estimate of how often it started in the samples, inlined or called"),
   countColumn("Contexts", "contexts"),
   DATA.current.chosen && {
     label: "Chosen",
