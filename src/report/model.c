@@ -39,7 +39,7 @@ uint64_t node_starts(const struct model *model, const struct node *node, enum ed
     const struct profile *profile = model->profiles[edition];
     const struct context *context = node->context[edition];
     // Here every start was a real call, so a head count of 0 means that none was seen.
-    if (!node->depth && !profile->flat_contexts && !profile->preinlined)
+    if (!node->depth && !profile->preinlined)
         return context->head;
     return flat_entry_estimate(context);
 }

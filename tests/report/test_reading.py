@@ -431,9 +431,8 @@ def test_page_of_optimize(any_page, optimized):
 
     functions = {row["Function"]: row for row in page.table("#programs")}
     plain = symbol_sizes(folder / "judge.plain")
-    assert sum(float(row["Share"][:-1]) for row in functions.values()) == pytest.approx(
-        100, abs=0.1
-    )
+    shares = [float(row["Share"].strip("<>%")) for row in functions.values()]
+    assert sum(shares) == pytest.approx(100, abs=0.1)
     assert "No longer calls step." in functions["churn"]["What changed"]
     kept = functions["scramble"]
     now = next(size for name, size in symbol_sizes(folder / "app").items() if "scramble" in name)

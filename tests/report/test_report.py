@@ -208,8 +208,16 @@ def test_only_a_change_beyond_the_noise_is_new_or_gone(page):
     assert shown == {"steady", "a_hotgone", "b_hotnew", "a_rare", "b_rare"}
 
 
-def test_a_function_that_was_never_seen_called_has_no_starts(page):
-    page.report(saved("main:400:0\n 1: 350\n 2: inlined:50\n  1: 50\n"))
+@pytest.mark.parametrize(
+    "text",
+    [
+        "main:400:0\n 1: 350\n 2: inlined:50\n  1: 50\n",
+        "[main]:350:0\n 1: 350\n[main:2 @ inlined]:50:0\n 1: 50\n",
+    ],
+    ids=["nested", "flat"],
+)
+def test_a_function_that_was_never_seen_called_has_no_starts(page, text):
+    page.report(saved(text))
     assert column(page.table("#functions"), "Est. starts") == ["0", "50"]
     page.open_function("main")
     assert column(page.table("#contexts"), "Est. starts") == ["0"]
