@@ -3,19 +3,14 @@
 import tempfile
 from pathlib import Path
 
-from measure import run
+from measure import ROOT, run
 
 RELEASE = "bookworm"
 
 
 def source_lines() -> str:
-    """A deb-src line for each of the machine's own sources of Debian's main component."""
-    fields = "--format=$(REPO_URI) $(RELEASE) $(COMPONENT)"
-    targets = run(["apt-get", "indextargets", "--no-release-info", fields]).decode().splitlines()
-    wanted = sorted({line for line in targets if line.endswith(f" {RELEASE} main")})
-    if not wanted:
-        raise SystemExit(f"apt has no source of Debian's {RELEASE} main: add one, and run again")
-    return "".join(f"deb-src {line}\n" for line in wanted)
+    """A deb-src line for the machine's own mirror of Debian."""
+    return f"deb-src {run([ROOT / 'tools' / 'debian-mirrors']).decode().splitlines()[0]}\n"
 
 
 def unpack(package: str, destination: Path) -> None:

@@ -55,6 +55,8 @@ jobs:
           result=$(jq -r '"\(.recipe): \(.speed_up) times as fast (\(.low) to \(.high))"' \
             "$RUNNER_TEMP/result.json")
           echo "$result" >>"$GITHUB_STEP_SUMMARY"
+          # On a noisy runner, one run that shows no gain is no reason to drop the profile.
+          if [ "$(jq -r .recipe "$RUNNER_TEMP/result.json")" = plain ]; then exit; fi
           git add csprof-profile
           if git diff --cached --quiet; then exit; fi
           git -c user.name='github-actions[bot]' \

@@ -16,6 +16,10 @@ if(CSPROF_LIBCXXABI)
   cmake_path(GET CSPROF_LIBCXXABI PARENT_PATH folder)
   add_notice(LLVM "the demangler of its libc++abi is linked into the program" LIBCXXABI
              libc++abi-22-dev ${folder}/../../share/doc/libc++abi-22-dev)
+  if(CSPROF_PORTABLE) # That notice only refers to Debian's copy.
+    file(READ /usr/share/common-licenses/Apache-2.0 apache)
+    string(APPEND notices "\n==== The Apache License ====\n\n${apache}")
+  endif()
 endif()
 add_notice(xxHash "its header is compiled in" XXHASH libxxhash-dev)
 add_notice(d3-hierarchy "embedded, and copied into each HTML report" D3_HIERARCHY node-d3-hierarchy)
