@@ -39,9 +39,10 @@ def main() -> None:
             output = run([CSPROF, "optimize", *steps, f"--timing={args.timing}"], Path(name))
         result = json.loads(output)
         claims += result["recipe"] != "plain"
-        best = result["finalist"]
-        interval = f"{best['speed_up']:.3f} ({best['low']:.3f} to {best['high']:.3f})"
-        print(f"{compiler:9} {result['recipe']:8} {interval} for {best['recipe']}", flush=True)
+        detail = result.get("reason")
+        if best := result.get("finalist"):
+            detail = f"{best['speed_up']:.3f} ({best['low']:.3f} to {best['high']:.3f})"
+        print(f"{compiler:9} {result['recipe']:8} {detail}", flush=True)
     missed = " !" if claims > MOST_CLAIMS * args.runs else ""
     print(f"It claimed a gain in {claims} of {args.runs} runs{missed}; the most is 1 in 20.")
 

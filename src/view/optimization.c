@@ -15,7 +15,7 @@ static void append_candidates(const struct optimize_result *result, struct buffe
     for (size_t i = 0; i < result->candidates.count; i++)
         width = MAX(width, (int)strlen(result->candidates.items[i].recipe));
     if (result->candidates.count)
-        buffer_printf(out, "%-*s  Speed-up, in the rounds that chose\n", width, "Recipe");
+        buffer_printf(out, "%-*s  Speed-up, as measured to choose among them\n", width, "Recipe");
     for (size_t i = 0; i < result->candidates.count; i++) {
         const struct candidate_result *candidate = &result->candidates.items[i];
         buffer_printf(out, "%-*s  ", width, candidate->recipe);
@@ -55,23 +55,28 @@ static void append_verdict(const struct optimize_result *result, struct buffer *
                     "for more rounds.\n");
 }
 
+static double kib_to_run(struct program_size size)
+{
+    return (double)(size.all - size.probes - size.debug) / 1024;
+}
+
 static void append_shipping(const struct optimize_result *result, struct buffer *out)
 {
-    for (size_t i = 0; i < result->programs.count; i++) {
+    for (size_t i = 0; !result->uses_bolt && i < result->programs.count; i++) {
         const struct program_result *program = &result->programs.items[i];
-        if (result->uses_bolt || (!program->probe_size && !program->debug_size))
+        struct program_size size = program->optimized;
+        if (!size.probes && !size.debug)
             continue;
-        buffer_char(out, '\n');
+        buffer_text(out, "\nKeep ");
         append_recorded_name(out, program->path);
-        buffer_printf(out,
-                      " has %.0f KiB, against your %.0f. %.0f KiB serve only for profiling and "
-                      "debugging,\nso keep it, and ship a copy after:\n    strip --strip-debug %s",
-                      (double)program->size / 1024, (double)program->plain_size / 1024,
-                      (double)(program->probe_size + program->debug_size) / 1024,
-
-                      program->probe_size ? "-R .pseudo_probe -R .pseudo_probe_desc " : "");
+        buffer_printf(out, " for profiling, and ship a copy without its debug information%s.\n"
+                      "That has about %.0f KiB, where your build's has %.0f KiB:\n    strip --strip-debug %s",
+                      size.probes ? " and probes" : "", kib_to_run(size), kib_to_run(program->plain),
+                      size.probes ? "-R .pseudo_probe -R .pseudo_probe_desc " : "");
         buffer_shell_word(out, program->path);
-        buffer_char(out, '\n');
+        buffer_text(out, " -o ");
+        buffer_shell_word(out, program->path);
+        buffer_text(out, ".stripped\n");
     }
 }
 
@@ -92,7 +97,7 @@ void optimization_as_text(const struct optimize_result *result, const char *fold
                     "Its objects are only for LTO, so clean before you build without csprof.\n");
     buffer_text(out, "\nCommit the folder ");
     append_recorded_name(out, folder);
-    buffer_text(out, ". From now on, build with:\n    csprof build -i ");
+    buffer_printf(out, "; " OPTIMIZE_PAGE " in it shows what changed. From now on, build with\nthis command, which took %.1f s where yours took %.1f s:\n    csprof build -i ", result->last_build_seconds, result->plain_build_seconds);
     buffer_shell_word(out, folder);
     buffer_text(out, " -- ");
     if (strpbrk(result->build, ";&|<>()\n")) {

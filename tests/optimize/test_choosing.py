@@ -29,7 +29,8 @@ def test_the_best_wins_and_one_that_fails_is_dropped():
     assert result.json["control"]["speed_up"] == 1
     assert has_hot_code("work.o") and b"LLD" not in Path("app").read_bytes()
     shell(re.search(r"strip .*", result.stdout)[0])
-    assert "probe" not in sections("app") and run("./app").stdout
+    assert "probe" in sections("app") and "probe" not in sections("app.stripped")
+    assert run("./app.stripped").stdout
 
 
 def test_a_candidate_that_does_not_build_is_dropped():

@@ -8,11 +8,9 @@
 #define PROGRAM_PURPOSE \
     "csprof turns a running program into a sampling profile for Clang, GCC or rustc."
 #define PROGRAM_USAGE "COMMAND [FLAGS] [FILES]"
-#define PROGRAM_EXAMPLE                                         \
-    "clang -O2 -g app.c -o app\n"                               \
-    "csprof record -o perf.data -- ./app typical-input\n"       \
-    "csprof gen --precise --binary=app perf.data -o app.prof\n" \
-    "clang -O2 -g -fprofile-sample-use=app.prof app.c -o app"
+#define PROGRAM_EXAMPLE \
+    "csprof optimize --train='./app typical-input'\n" \
+    "csprof build -- make -j"
 #define FLAG_SPELLING                                                                 \
     "A flag takes one dash or two, and its value follows = or a space. A switch is\n" \
     "turned off with =false. @FILE reads more flags from FILE."

@@ -76,24 +76,28 @@ static struct error *list_candidates(struct optimize_job *job)
     return NULL;
 }
 
-static struct error *describe_program(struct optimize_job *job, size_t index)
+static struct program_size size_of_program(const char *path)
 {
-    struct program_result program = {.path = shown_path(job, job->products.items[index])};
-    const char *plain = arena_printf(job->arena, "%s/%zu", job->plain->saved, index);
-    TRY_ALLOC(plain);
-    struct stat status;
-    program.plain_size = stat(plain, &status) ? 0 : (uint64_t)status.st_size;
     struct elf_file elf;
-    error_free(elf_open(&elf, job->products.items[index]));
-    program.size = elf.input.bytes.size;
+    error_free(elf_open(&elf, path));
+    struct program_size size = {.all = elf.input.bytes.size};
     for (size_t i = 0; i < elf.sections.count; i++) {
         const struct elf_section *section = &elf.sections.items[i];
         if (span_starts_with(span_of(section->name), ".pseudo_probe"))
-            program.probe_size += section->stored.size;
+            size.probes += section->stored.size;
         else if (span_starts_with(span_of(section->name), ".debug_"))
-            program.debug_size += section->stored.size;
+            size.debug += section->stored.size;
     }
     elf_close(&elf);
+    return size;
+}
+
+static struct error *describe_program(struct optimize_job *job, size_t index)
+{
+    const char *path = job->products.items[index];
+    const char *plain = arena_printf(job->arena, "%s/%zu", job->plain->saved, index);
+    TRY_ALLOC(plain);
+    struct program_result program = {shown_path(job, path), size_of_program(plain), size_of_program(path)};
     TRY_ALLOC(VEC_PUSH(&job->result->programs, program));
     return NULL;
 }
@@ -125,6 +129,8 @@ static struct error *run_steps(struct optimize_job *job)
                      "a time, look for undefined behavior, and let the test check its results",
                      winner->name);
     TRY(deliver(job, winner));
+    result->plain_build_seconds = job->plain->build.outcome.seconds;
+    result->last_build_seconds = job->in_tree->build.outcome.seconds;
     for (size_t i = 0; winner != job->plain && i < job->products.count; i++)
         TRY(describe_program(job, i));
     return NULL;

@@ -37,10 +37,14 @@ struct candidate_result {
     struct ratio speed_up;   // From the rounds that chose among them.
 };
 
+struct program_size {
+    uint64_t all;
+    uint64_t probes, debug; // Of that, and not needed to run it.
+};
+
 struct program_result {
     const char *path; // From the current folder, if it is in there.
-    uint64_t plain_size, size;
-    uint64_t probe_size, debug_size; // Of `size`, and not needed to run it.
+    struct program_size plain, optimized;
 };
 
 struct optimize_result {
@@ -54,6 +58,7 @@ struct optimize_result {
     bool leaves_bitcode; // The tree's objects serve only a link with LTO.
     VEC(struct candidate_result) candidates;
     VEC(struct program_result) programs; // Those that ran, unless the recipe is plain.
+    double plain_build_seconds, last_build_seconds;
     // The wrappers' time is in both `building` and `own`.
     double building_seconds, training_seconds, timing_seconds, own_seconds;
 

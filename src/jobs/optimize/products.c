@@ -8,7 +8,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-static const double SECONDS_TO_FIND = 0.5;
+static const double SECONDS_TO_FIND = 0.5, SECONDS_TO_GIVE_UP = 3;
 static const double LEAST_OWN_SHARE = 0.01; // No recipe gains more than the program's share.
 
 static struct error *add_product(struct optimize_job *job, const char *path)
@@ -76,20 +76,27 @@ static struct error *add_sampled(struct optimize_job *job, const char *recording
     return error;
 }
 
+static bool has_own_samples(const struct sample_shares *shares)
+{
+    return shares->own && (double)shares->own >= LEAST_OWN_SHARE * (double)shares->all;
+}
+
+// A short recording can miss a program, so it takes several to show that one is idle.
 static struct error *sample_command(struct optimize_job *job, const char *what, const char *command,
                                     double *seconds, struct sample_shares *shares)
 {
     optimize_say(job, "trying %s: %s", what, command);
-    struct recorded_runs runs;
-    TRY(record_runs(job, job->plain, what, command, 1, &runs));
-    *seconds = runs.seconds;
-    TRY(add_sampled(job, runs.path, shares));
-    if (runs.seconds >= SECONDS_TO_FIND)
-        return NULL;
-    double count = ceil(SECONDS_TO_FIND / runs.seconds);
-    TRY(record_runs(job, job->plain, what, command, count, &runs));
-    *seconds = runs.seconds / count;
-    return add_sampled(job, runs.path, shares);
+    *seconds = INFINITY;
+    double count = 1, spent = 0;
+    do {
+        struct recorded_runs runs;
+        TRY(record_runs(job, job->plain, what, command, count, &runs));
+        TRY(add_sampled(job, runs.path, shares));
+        *seconds = fmin(*seconds, runs.seconds / count);
+        spent += runs.seconds;
+        count = ceil(SECONDS_TO_FIND / *seconds);
+    } while (spent < (has_own_samples(shares) ? SECONDS_TO_FIND : SECONDS_TO_GIVE_UP));
+    return NULL;
 }
 
 // Of a file in the project that the build did not make.
@@ -107,7 +114,7 @@ static struct error *error_not_built(const struct optimize_job *job, const char 
 
 static struct error *judge_training(struct optimize_job *job, struct sample_shares shares)
 {
-    bool has_own = shares.own && (double)shares.own >= LEAST_OWN_SHARE * (double)shares.all;
+    bool has_own = has_own_samples(&shares);
     if (shares.most > shares.all / 10 && path_below(job->root, shares.elsewhere)) {
         struct error *error = error_not_built(job, shares.elsewhere);
         if (!has_own)
