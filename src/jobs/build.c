@@ -264,7 +264,10 @@ static struct error *run_steps(struct build_job *job)
         return error_new(ERROR_USAGE, "give the command that builds the project, as in "
                                       "csprof build -- make -j");
     TRY(folder_make_unique(NULL, job->arena, &job->workspace));
-    const char *line = arena_printf(job->arena, "adding the flags of %s as each compiler starts; the build's own output will not show them", job->result->recipe);
+    const char *line = arena_printf(
+        job->arena,
+        "adding the flags of %s as each compiler starts; the build's own output will not show them",
+        job->result->recipe);
     if (line && job->recipe.parts && job->options.on_progress)
         job->options.on_progress(line);
     TRY(build_whole(job));

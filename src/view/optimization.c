@@ -69,10 +69,12 @@ static void append_shipping(const struct optimize_result *result, struct buffer 
             continue;
         buffer_text(out, "\nKeep ");
         append_recorded_name(out, program->path);
-        buffer_printf(out, " for profiling, and ship a copy without its debug information%s.\n"
-                      "That has about %.0f KiB, where your build's has %.0f KiB:\n    strip --strip-debug %s",
-                      size.probes ? " and probes" : "", kib_to_run(size), kib_to_run(program->plain),
-                      size.probes ? "-R .pseudo_probe -R .pseudo_probe_desc " : "");
+        buffer_printf(
+            out,
+            " for profiling, and ship a copy without its debug information%s.\n"
+            "That has about %.0f KiB, where your build's has %.0f KiB:\n    strip --strip-debug %s",
+            size.probes ? " and probes" : "", kib_to_run(size), kib_to_run(program->plain),
+            size.probes ? "-R .pseudo_probe -R .pseudo_probe_desc " : "");
         buffer_shell_word(out, program->path);
         buffer_text(out, " -o ");
         buffer_shell_word(out, program->path);
@@ -97,7 +99,11 @@ void optimization_as_text(const struct optimize_result *result, const char *fold
                     "Its objects are only for LTO, so clean before you build without csprof.\n");
     buffer_text(out, "\nCommit the folder ");
     append_recorded_name(out, folder);
-    buffer_printf(out, "; " OPTIMIZE_PAGE " in it shows what changed. From now on, build with\nthis command, which took %.1f s where yours took %.1f s:\n    csprof build -i ", result->last_build_seconds, result->plain_build_seconds);
+    buffer_printf(out,
+                  "; " OPTIMIZE_PAGE
+                  " in it shows what changed. From now on, build with\nthis command, which took "
+                  "%.1f s where yours took %.1f s:\n    csprof build -i ",
+                  result->last_build_seconds, result->plain_build_seconds);
     buffer_shell_word(out, folder);
     buffer_text(out, " -- ");
     if (strpbrk(result->build, ";&|<>()\n")) {

@@ -271,6 +271,22 @@ def test_short_processes_get_their_share():
     assert 1 / 3 < totals["in_child"] / totals["in_parent"] < 3
 
 
+@pytest.mark.alone
+def test_a_shell_that_waits_does_not_hide_its_commands():
+    source = """
+        #include <time.h>
+        static volatile unsigned sink;
+        int main(void) {
+            while (clock() < CLOCKS_PER_SEC / 40)
+                for (int i = 0; i < 100000; i++) sink = sink * 3 + 1;
+        }"""
+    binary = build({"brief.c": source}, "-O2", "-g").binary
+    script = 'for i in $(seq 30); do sh -c "$0; :"; done'
+    csprof("record", "--budget=30", "-o", "perf.data", "--", "sh", "-c", script, binary)
+    lines = run("perf", "script", "-i", "perf.data", "-F", "comm,pid").stdout.splitlines()
+    assert len({line for line in lines if binary.name in line}) >= 26
+
+
 def test_a_retpoline_is_the_call_that_it_stands_for(recorder):
     source = """
         #include <time.h>

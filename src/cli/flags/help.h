@@ -8,7 +8,7 @@
 #define PROGRAM_PURPOSE \
     "csprof turns a running program into a sampling profile for Clang, GCC or rustc."
 #define PROGRAM_USAGE "COMMAND [FLAGS] [FILES]"
-#define PROGRAM_EXAMPLE \
+#define PROGRAM_EXAMPLE                               \
     "csprof optimize --train='./app typical-input'\n" \
     "csprof build -- make -j"
 #define FLAG_SPELLING                                                                 \

@@ -89,7 +89,8 @@ static void warn_of_old_objects(struct optimize_job *job, const struct trial *tr
 
 static struct error *build_and_record(struct optimize_job *job, struct trial *trial)
 {
-    optimize_say(job, "  building it with %s, to be recorded", trial->recipe.parts & PART_PROBES ? "probes" : "debug information");
+    optimize_say(job, "  building it with %s, to be recorded",
+                 trial->recipe.parts & PART_PROBES ? "probes" : "debug information");
     TRY(trial_make(job, trial));
     warn_of_old_objects(job, trial);
     return job->options.recording_count ? NULL : train(job, trial);

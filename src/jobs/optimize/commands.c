@@ -33,7 +33,8 @@ static struct bytes telling_line(struct bytes output)
     for (struct text_lines lines = text_lines_of(output); text_lines_next(&lines);) {
         last = span_trimmed(lines.line);
         if (span_contains(last, "error:") || span_contains(last, "error[") ||
-            span_contains(last, "ERROR:") || span_contains(last, "undefined reference") || span_contains(last, "***"))
+            span_contains(last, "ERROR:") || span_contains(last, "undefined reference") ||
+            span_contains(last, "***"))
             break;
     }
     return span_first(last, MIN(last.size, LONGEST_QUOTE));

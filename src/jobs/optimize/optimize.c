@@ -97,7 +97,8 @@ static struct error *describe_program(struct optimize_job *job, size_t index)
     const char *path = job->products.items[index];
     const char *plain = arena_printf(job->arena, "%s/%zu", job->plain->saved, index);
     TRY_ALLOC(plain);
-    struct program_result program = {shown_path(job, path), size_of_program(plain), size_of_program(path)};
+    struct program_result program = {shown_path(job, path), size_of_program(plain),
+                                     size_of_program(path)};
     TRY_ALLOC(VEC_PUSH(&job->result->programs, program));
     return NULL;
 }

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -120,4 +121,13 @@ bool proc_memory_is_forbidden(pid_t tid)
 {
     char byte;
     return !proc_peek(tid, 0, &byte, 1) && errno == EPERM;
+}
+
+// The file starts with the call's number, or says "running".
+bool proc_waits_for_child(pid_t tid)
+{
+    struct buffer text = {0};
+    long call = strtol(proc_read(&text, "%d/syscall", tid), NULL, 10);
+    buffer_deinit(&text);
+    return call == SYS_wait4 || call == SYS_waitid;
 }

@@ -33,6 +33,9 @@ struct thread_status {
 
 bool proc_thread_status(pid_t tid, struct thread_status *out);
 
+// Whether the thread sleeps in a call that a child ends, as a shell does while its command runs.
+bool proc_waits_for_child(pid_t tid);
+
 struct machine_load {
     unsigned runnable;
     pid_t newest_pid;

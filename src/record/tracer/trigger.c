@@ -19,6 +19,7 @@ enum {
     EVENT_COST = 30000,   // To the thread, in a virtual machine: two interrupts and a timer.
     RUNNING_WAIT = 250000,
     SLEEPING_WAIT = 50000000,
+    SLEEPING_LOOKS = 50,
     LONGEST_WAIT = 1000000000,
 };
 
@@ -127,6 +128,16 @@ static bool is_fair_signal(struct hold *hold)
            !cpu_returning_call(&hold->state, &call);
 }
 
+// A thread that sleeps briefly must get its turn. But no other is visited meanwhile, so waiting for
+// a parent would miss the whole life of a short child.
+static void await_sleeper(struct hold *hold)
+{
+    for (int look = 0; look < SLEEPING_LOOKS; look++)
+        if (hold_wait(hold, SLEEPING_WAIT / SLEEPING_LOOKS) ||
+            (!hold->gets_ignored_signals && proc_waits_for_child(hold->tid)))
+            return;
+}
+
 // If the period ran out in the kernel, the event tried again. Such a stop would favour the code
 // that follows slow system calls.
 static enum trigger_outcome stop_by_event(struct trigger *trigger, struct hold *hold, pid_t pid,
@@ -135,7 +146,7 @@ static enum trigger_outcome stop_by_event(struct trigger *trigger, struct hold *
     ioctl(event, PERF_EVENT_IOC_REFRESH, 1);
     bool was_running = hold_wait(hold, RUNNING_WAIT) || time_on(event);
     if (hold->stop == STOP_NONE && (was_running || hold->gets_ignored_signals))
-        hold_wait(hold, SLEEPING_WAIT);
+        await_sleeper(hold);
     uint64_t ran = time_on(event);
     hold->cost += ran ? EVENT_COST : 0;
     bool ours = is_our_signal(hold, event);
