@@ -9,7 +9,7 @@ struct attempt {
     bool refines; // The parts are added to the fastest so far.
 };
 
-// --effort takes these from the top. docs/performance.md has what each has gained.
+// --effort takes these from the top. docs/performance.md has what they have gained.
 static const struct attempt candidates[] = {
     {COMPILER_CLANG, PART_PROBES | PART_LTO, false},
     {COMPILER_CLANG, PART_LINES | PART_LTO, false},
