@@ -35,7 +35,8 @@ def main(*calls):
 
 def generate(program, *flags, stacks=True):
     """Writes app.prof, and returns the messages."""
-    samples = program.trace(stacks=stacks).data
+    # Where samples fall depends on the checkout's path, so counts need enough of them to agree.
+    samples = program.trace(stacks=stacks, period=67).data
     return csprof("gen", "--binary", program.binary, samples, *flags, "-o", "app.prof").stderr
 
 
