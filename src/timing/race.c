@@ -15,7 +15,9 @@ enum {
 };
 
 static const double NARROW_ENOUGH = 1.01; // An interval's high end over its low one.
-static const double LEAST_GAIN = 1.01;    // Moving code by some bytes can do as much.
+static const double SURELY_SLOWER =
+    0.97;                              // Stopping just below 1 would make equal builds look slow.
+static const double LEAST_GAIN = 1.01; // Moving code by some bytes can do as much.
 
 // Lane 0 is the baseline's.
 struct race_lane {
@@ -45,7 +47,7 @@ static struct heat *heat_create(const struct track *track, struct entrant *const
         heat->lanes[i + 1].entrant = entrants[i];
     heat->lane_count = count + 1;
     heat->started = seconds_now();
-    heat->seed = (uint64_t)(heat->started * 1e9);
+    heat->seed = hash_mix(track->seed, count);
     return heat;
 }
 
@@ -182,7 +184,7 @@ static struct error *run_proof(struct heat *heat, double seconds, struct proof *
         if (!is_done && heat->rounds % (2 * (size_t)ROUNDS_BETWEEN_LOOKS))
             continue;
         TRY(compare_lanes(entrant, baseline, &out->speed_up));
-        is_done |= out->speed_up.high < fmax(out->speed_up.low * NARROW_ENOUGH, 1);
+        is_done |= out->speed_up.high < fmax(out->speed_up.low * NARROW_ENOUGH, SURELY_SLOWER);
     }
     struct ratio over_control;
     TRY(compare_lanes(entrant, control, &over_control));

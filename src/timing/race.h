@@ -7,6 +7,8 @@
 
 #include "timing/ratio.h"
 
+#include <stdint.h>
+
 struct entrant {
     void *build;           // For `measure`.
     bool failed;           // `measure` sets this in place of giving a cost. It then runs no more.
@@ -18,6 +20,7 @@ struct track {
     struct error *(*measure)(void *context, struct entrant *entrant, double *cost);
     void *context;
     struct entrant *baseline;
+    uint64_t seed; // Of the order in each round.
 };
 
 enum { MAX_ENTRANTS = 16 };

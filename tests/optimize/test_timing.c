@@ -42,7 +42,7 @@ int main(int argc, char **argv)
             entrants[i] = (struct entrant){.build = i == ENTRANTS - 1 ? &gain : &plain};
             field[i] = &entrants[i];
         }
-        struct track track = {measure, &machine, &baseline};
+        struct track track = {measure, &machine, &baseline, (uint64_t)trial};
         struct proof proof;
         if (race(&track, field, ENTRANTS, seconds, &leader) ||
             prove(&track, leader, seconds, &proof))

@@ -1,4 +1,5 @@
 // Running the user's test on one build, and what that costs.
+#include "base/clock.h"
 #include "base/input.h"
 #include "base/map.h"
 #include "base/text_lines.h"
@@ -111,5 +112,5 @@ static struct error *measure(void *context, struct entrant *entrant, double *cos
 
 struct track test_track(struct optimize_job *job)
 {
-    return (struct track){measure, job, &job->plain->entrant};
+    return (struct track){measure, job, &job->plain->entrant, (uint64_t)(seconds_now() * 1e9)};
 }
