@@ -8,6 +8,8 @@ bool map_grow(struct map_index *index, const void *entries, size_t count, size_t
     if (index->mask == UINT32_MAX)
         return false;
     uint32_t mask = index->mask ? index->mask * 2 + 1 : FIRST_MASK;
+    while (mask / 2 <= count && mask != UINT32_MAX)
+        mask = mask * 2 + 1;
     uint32_t *slots = calloc((size_t)mask + 1, sizeof *slots);
     if (!slots)
         return false;

@@ -48,7 +48,8 @@ static inline uint32_t *map_slot(const struct map_index *index, uint32_t hash, c
     }
 }
 
-// Doubles the index and enters the `count` entries again.
+// At least doubles the index, and enters the `count` entries again. So a map whose array was filled
+// directly, with distinct keys, gets its index from the first _put().
 bool map_grow(struct map_index *index, const void *entries, size_t count, size_t key_size,
               size_t entry_size);
 

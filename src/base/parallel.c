@@ -1,8 +1,8 @@
 #include "base/parallel.h"
 
+#include "base/clock.h"
 #include "base/numbers.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 
@@ -23,7 +23,30 @@ struct worker {
     pthread_t thread;
     struct error *error;
     size_t index;
+    double longest_task, exclusive;
 };
+
+static _Thread_local struct {
+    double shareable, exclusive, exclusive_start;
+    unsigned exclusive_depth;
+} meter;
+
+void exclusive_begin(void)
+{
+    if (!meter.exclusive_depth++)
+        meter.exclusive_start = seconds_now();
+}
+
+void exclusive_end(void)
+{
+    if (!--meter.exclusive_depth)
+        meter.exclusive += seconds_now() - meter.exclusive_start;
+}
+
+double shareable_seconds(void)
+{
+    return meter.shareable;
+}
 
 unsigned usable_cpus(void)
 {
@@ -37,42 +60,46 @@ static void *work(void *argument)
 {
     struct worker *worker = argument;
     struct loop *loop = worker->loop;
-    while (!atomic_load(&loop->failed)) {
+    double exclusive = meter.exclusive;
+    for (double start = seconds_now(); !atomic_load(&loop->failed);) {
         size_t index = atomic_fetch_add(&loop->next, 1);
         if (index >= loop->count)
             break;
         struct error *error = loop->task(loop->context, worker->number, index);
+        double end = seconds_now();
+        worker->longest_task = MAX(worker->longest_task, end - start);
+        start = end;
         if (error) {
             worker->error = error;
             worker->index = index;
             atomic_store(&loop->failed, true);
         }
     }
+    worker->exclusive = meter.exclusive - exclusive;
     return NULL;
 }
 
-struct error *parallel_for(unsigned threads, size_t count, parallel_task *task, void *context)
+// Returns how many workers there are, with the caller.
+static unsigned start_workers(struct loop *loop, unsigned threads, struct worker *workers)
 {
-    struct loop loop = {.task = task, .context = context, .count = count};
-    struct worker workers[MAX_THREADS];
-    workers[0] = (struct worker){.loop = &loop};
-
+    workers[0] = (struct worker){.loop = loop};
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     unsigned started = 1;
-    for (; started < MIN(MIN(threads, count), MAX_THREADS); started++) {
-        workers[started] = (struct worker){.loop = &loop, .number = started};
+    for (; started < MIN(MIN(threads, loop->count), MAX_THREADS); started++) {
+        workers[started] = (struct worker){.loop = loop, .number = started};
         if (pthread_create(&workers[started].thread, &attributes, work, &workers[started]))
             break;
     }
     pthread_attr_destroy(&attributes);
-    work(&workers[0]);
+    return started;
+}
 
-    struct worker *first = &workers[0];
-    for (unsigned i = 1; i < started; i++) {
-        struct worker *other = &workers[i];
-        pthread_join(other->thread, NULL);
+static struct error *first_failure(struct worker *workers, unsigned count)
+{
+    struct worker *first = workers;
+    for (struct worker *other = workers + 1; other < workers + count; other++) {
         if (other->error && (!first->error || other->index < first->index)) {
             error_free(first->error);
             first = other;
@@ -81,4 +108,34 @@ struct error *parallel_for(unsigned threads, size_t count, parallel_task *task, 
         }
     }
     return first->error;
+}
+
+static struct error *run_loop(struct loop *loop, unsigned threads, bool tasks_shrink)
+{
+    struct worker workers[MAX_THREADS];
+    unsigned count = start_workers(loop, threads, workers);
+    double start = seconds_now(), shareable = meter.shareable, longest_task = 0, exclusive = 0;
+    work(&workers[0]);
+    for (unsigned i = 0; i < count; i++) {
+        if (i)
+            pthread_join(workers[i].thread, NULL);
+        longest_task = MAX(longest_task, tasks_shrink ? 0 : workers[i].longest_task);
+        exclusive += workers[i].exclusive;
+    }
+    double seconds = seconds_now() - start;
+    meter.shareable = shareable + MAX(seconds - MAX(longest_task, exclusive), 0);
+    return first_failure(workers, count);
+}
+
+struct error *parallel_for(unsigned threads, size_t count, parallel_task *task, void *context)
+{
+    return run_loop(&(struct loop){.task = task, .context = context, .count = count}, threads,
+                    false);
+}
+
+struct error *parallel_for_shares(unsigned threads, size_t count, parallel_task *task,
+                                  void *context)
+{
+    return run_loop(&(struct loop){.task = task, .context = context, .count = count}, threads,
+                    true);
 }

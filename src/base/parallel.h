@@ -1,8 +1,9 @@
-// The only place that starts threads.
+// The only place that starts threads. It also measures how much of the time more could not share.
 #pragma once
 
 #include "base/error.h"
 
+#include <pthread.h>
 #include <stddef.h>
 
 enum { MAX_THREADS = 256 };
@@ -18,3 +19,27 @@ typedef struct error *parallel_task(void *context, unsigned worker, size_t index
 // for a later one. After a failure no task starts, and the error is that of the lowest index.
 MUST_CHECK struct error *parallel_for(unsigned threads, size_t count, parallel_task *task,
                                       void *context);
+
+// The same for tasks of which each thread brings one, so that more threads make them shorter.
+MUST_CHECK struct error *parallel_for_shares(unsigned threads, size_t count, parallel_task *task,
+                                             void *context);
+
+// These bracket what only one thread does at a time. They nest.
+void exclusive_begin(void);
+void exclusive_end(void);
+
+static inline void lock_shared(pthread_mutex_t *lock)
+{
+    pthread_mutex_lock(lock);
+    exclusive_begin();
+}
+
+static inline void unlock_shared(pthread_mutex_t *lock)
+{
+    exclusive_end();
+    pthread_mutex_unlock(lock);
+}
+
+// How long the calling thread has been in loops so far, less what no number of threads could have
+// shortened: each loop's longest task, or else all that its tasks did exclusively.
+double shareable_seconds(void);

@@ -8,17 +8,17 @@ enum { DECODES_PER_RELEASE = 256 };
 
 void *binary_alloc(struct binary *binary, size_t count, size_t item_size)
 {
-    pthread_mutex_lock(&binary->lock);
+    lock_shared(&binary->lock);
     void *items = arena_alloc(&binary->arena, count, item_size);
-    pthread_mutex_unlock(&binary->lock);
+    unlock_shared(&binary->lock);
     return items;
 }
 
 const struct name *binary_intern(struct binary *binary, const char *text, size_t length)
 {
-    pthread_mutex_lock(&binary->lock);
+    lock_shared(&binary->lock);
     const struct name *name = names_intern(&binary->names, text, length);
-    pthread_mutex_unlock(&binary->lock);
+    unlock_shared(&binary->lock);
     return name;
 }
 

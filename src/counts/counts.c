@@ -48,11 +48,7 @@ struct error *counts_frames(const struct counts *counts, uint32_t context, frame
         TRY_ALLOC(VEC_PUSH(frames, link.last));
         context = (uint32_t)link.parent;
     }
-    for (size_t i = 0; i < frames->count / 2; i++) {
-        struct frame inner = frames->items[i];
-        frames->items[i] = frames->items[frames->count - 1 - i];
-        frames->items[frames->count - 1 - i] = inner;
-    }
+    frames_reverse(frames);
     return NULL;
 }
 
@@ -114,6 +110,16 @@ struct error *counts_merge(struct counts *into, const struct counts *from)
     }
     free(renumbered);
     return error;
+}
+
+struct error *counts_absorb(struct counts *into, struct counts *from)
+{
+    if (into->entries.count || into->contexts.count)
+        return counts_merge(into, from);
+    struct counts empty = *into;
+    *into = *from;
+    *from = empty;
+    return NULL;
 }
 
 void counts_deinit(struct counts *counts)

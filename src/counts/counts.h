@@ -26,6 +26,14 @@ struct count_key {
     uint32_t kind; // An enum count_kind.
 };
 
+// The order of one context's entries.
+static inline int count_key_order(const struct count_key *a, const struct count_key *b)
+{
+    if (a->kind != b->kind)
+        return COMPARE(a->kind, b->kind);
+    return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
+}
+
 struct context_link {
     struct frame last;
     uint64_t parent; // The context without its last frame.
@@ -82,6 +90,9 @@ MUST_CHECK struct error *counts_add(struct counts *counts, struct count_key key,
 
 // Adds all of `from`, copying its names.
 MUST_CHECK struct error *counts_merge(struct counts *into, const struct counts *from);
+
+// The same for counts that own their names, and that are then good only for counts_deinit().
+MUST_CHECK struct error *counts_absorb(struct counts *into, struct counts *from);
 
 void counts_deinit(struct counts *counts);
 

@@ -57,6 +57,15 @@ struct error *frames_append_probe_inliners(frame_list *frames, const struct scop
     return NULL;
 }
 
+void frames_reverse(frame_list *frames)
+{
+    for (size_t i = 0; i < frames->count / 2; i++) {
+        struct frame inner = frames->items[i];
+        frames->items[i] = frames->items[frames->count - 1 - i];
+        frames->items[frames->count - 1 - i] = inner;
+    }
+}
+
 struct error *frames_copy(frame_list *to, const frame_list *from)
 {
     TRY_ALLOC(VEC_RESERVE(to, from->count));

@@ -43,6 +43,8 @@ MUST_CHECK struct error *frames_append_inliners(frame_list *frames, const struct
 MUST_CHECK struct error *frames_append_probe_inliners(frame_list *frames,
                                                       const struct scope *scope);
 
+void frames_reverse(frame_list *frames);
+
 MUST_CHECK struct error *frames_copy(frame_list *to, const frame_list *from);
 
 // The number of frames at the start of `frames` that `other` starts with too.

@@ -61,10 +61,7 @@ static void place_buckets(struct sorting *s)
 
 static inline int compare_entries(const void *left, const void *right)
 {
-    const struct count_key *a = left, *b = right;
-    if (a->kind != b->kind)
-        return COMPARE(a->kind, b->kind);
-    return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
+    return count_key_order(left, right);
 }
 
 DEFINE_SORT(sort_entries, struct count_entry, compare_entries)

@@ -12,6 +12,7 @@
 #include "generate/gcc_bodies.h"
 #include "profile/totals.h"
 
+#include "base/parallel.h"
 // A copy holds what is inlined in it down to this depth, which keeps the profile's size linear.
 enum { DEEPEST_COPY = 24 };
 
@@ -240,10 +241,10 @@ static struct error *shield_namesakes(struct gcc_layout *layout)
     const struct gcc_alias *aliases = gcc_aliases(layout->bodies.functions, &count);
     struct generator *generator = layout->generator;
     for (const struct gcc_alias *alias = aliases; alias < aliases + count; alias++) {
-        pthread_mutex_lock(&generator->names->lock);
+        lock_shared(&generator->names->lock);
         const struct name *plain =
             names_find(generator->names->table, alias->plain_name, strlen(alias->plain_name));
-        pthread_mutex_unlock(&generator->names->lock);
+        unlock_shared(&generator->names->lock);
         struct context *node;
         if (plain && context_find_child(&generator->profile->root, (struct location){0}, plain))
             TRY(find_top_level(layout, alias->symbol, &node));

@@ -1,5 +1,6 @@
 #include "generate/generator.h"
 
+#include "base/parallel.h"
 void generator_deinit(struct generator *generator)
 {
     coverage_deinit(&generator->coverage);
@@ -15,9 +16,9 @@ struct error *generator_name(struct generator *generator, const struct name *for
     struct name_map_entry *entry = name_map_put(&generator->own_names, foreign);
     TRY_ALLOC(entry);
     if (!entry->value) {
-        pthread_mutex_lock(&generator->names->lock);
+        lock_shared(&generator->names->lock);
         entry->value = names_import(generator->names->table, foreign);
-        pthread_mutex_unlock(&generator->names->lock);
+        unlock_shared(&generator->names->lock);
     }
     TRY_ALLOC(*out = entry->value);
     return NULL;

@@ -1,5 +1,6 @@
 #include "generate/tail_calls.h"
 
+#include "base/parallel.h"
 #include <pthread.h>
 
 #define NONE UINT32_MAX
@@ -237,9 +238,9 @@ struct error *tail_calls_append(struct tail_calls *calls, uint64_t call, uint64_
     if (!range || calls->nodes[range->function->id].first_jump == NONE ||
         was_called(calls, call, range->function->id))
         return NULL;
-    pthread_mutex_lock(&calls->lock);
+    lock_shared(&calls->lock);
     struct error *error =
         append_answer(calls, (struct arrival){call, range->function->id}, addresses);
-    pthread_mutex_unlock(&calls->lock);
+    unlock_shared(&calls->lock);
     return error;
 }

@@ -2,6 +2,7 @@
 // space. Exits are not followed: samples come after them, and a reused id starts with a fork.
 #include "trace/history.h"
 
+#include "base/parallel.h"
 #include "base/buffer.h"
 #include "base/span.h"
 #include "trace/filter.h"
@@ -239,10 +240,10 @@ struct error *history_settle(struct history *h, uint64_t time)
     VEC_SORT(&h->pending, by_moment);
     struct change *next = h->pending.items, *end = next + h->pending.count;
     struct error *error = NULL;
-    pthread_mutex_lock(&h->lock);
+    lock_shared(&h->lock);
     for (; !error && next < end && next->when >> 64 <= time; next++, h->applied++)
         error = apply(h, next);
-    pthread_mutex_unlock(&h->lock);
+    unlock_shared(&h->lock);
     h->pending.count = (size_t)(end - next);
     if (next < end)
         h->earliest_pending = (uint64_t)(next->when >> 64);
@@ -285,7 +286,7 @@ struct error *history_snapshot(struct history *h, int32_t pid, int32_t tid, mome
                                uint64_t visible, struct snapshot *out)
 {
     *out = (struct snapshot){.until = LAST_MOMENT};
-    pthread_mutex_lock(&h->lock);
+    lock_shared(&h->lock);
     struct epoch thread = epoch_at(h, tid, when, visible, out);
     out->pid = pid == UNKNOWN_PID ? thread.pid : pid;
     struct epoch process = epoch_at(h, out->pid, when, visible, out);
@@ -298,7 +299,7 @@ struct error *history_snapshot(struct history *h, int32_t pid, int32_t tid, mome
     out->kernel = kernel.all;
     struct error *error =
         find_windows(h, (struct space_pair){process.wanted, kernel.wanted}, &out->windows);
-    pthread_mutex_unlock(&h->lock);
+    unlock_shared(&h->lock);
     return error;
 }
 

@@ -1,5 +1,6 @@
 #include "trace/reader.h"
 
+#include "base/parallel.h"
 #include "trace/filter.h"
 
 struct error *reader_add_lanes(struct trace_reader *reader)
@@ -110,13 +111,13 @@ struct error *lane_add(struct lane *lane, const struct origin *origin)
 // Returns whether the consumer takes the samples.
 static bool begin_once(struct trace_reader *reader)
 {
-    pthread_mutex_lock(&reader->history.lock);
+    lock_shared(&reader->history.lock);
     if (!reader->begun)
         reader->refusal =
             reader->consumer->begin(reader->consumer->context, &reader->summary->shape);
     reader->begun = true;
     bool accepted = !reader->refusal;
-    pthread_mutex_unlock(&reader->history.lock);
+    unlock_shared(&reader->history.lock);
     return accepted;
 }
 

@@ -106,15 +106,17 @@ static struct error *read_step(struct stream *s)
         block->size = MIN(part->end - s->offset, BLOCK_SIZE);
         block->ends_part = block->size == part->end - s->offset;
         advance_past(s, block);
-        pthread_mutex_unlock(&s->lock);
+        unlock_shared(&s->lock);
         error = part_read_all(part, block->offset, block->data, block->size);
-        pthread_mutex_lock(&s->lock);
+        lock_shared(&s->lock);
     } else {
         s->reading_pipe = true;
-        pthread_mutex_unlock(&s->lock);
+        exclusive_begin();
+        unlock_shared(&s->lock);
         error = part_read(part, block->offset, block->data, BLOCK_SIZE, &block->size);
-        pthread_mutex_lock(&s->lock);
+        lock_shared(&s->lock);
         s->reading_pipe = false;
+        exclusive_end();
         block->ends_part = block->size < BLOCK_SIZE;
         advance_past(s, block);
     }
@@ -128,7 +130,8 @@ static struct error *frame_step(struct stream *s, unsigned worker)
     s->arrived[s->blocks_framed++ % READ_AHEAD] = NULL;
     s->bytes_framed += block->size;
     s->framing = true;
-    pthread_mutex_unlock(&s->lock);
+    exclusive_begin();
+    unlock_shared(&s->lock);
 
     bool last = block->ends_stream;
     block->data -= s->carry_size;
@@ -140,10 +143,11 @@ static struct error *frame_step(struct stream *s, unsigned worker)
     s->current = block;
     struct error *error = s->format->frame(s->format->context, s, block);
 
-    pthread_mutex_lock(&s->lock);
+    lock_shared(&s->lock);
     if (s->current)
         return_block(s, s->current);
     s->framing = false;
+    exclusive_end();
     s->all_framed = last;
     return error;
 }
@@ -169,14 +173,14 @@ static struct error *decode_step(struct stream *s, unsigned worker)
         s->end = &s->first;
     s->released--;
     s->bytes_queued -= item->chunk.size;
-    pthread_mutex_unlock(&s->lock);
+    unlock_shared(&s->lock);
 
     struct error *error = item->block ? NULL : unpark(s, item, block);
     if (!error)
         error = s->format->decode(s->format->context, worker, &item->chunk);
     free(item);
 
-    pthread_mutex_lock(&s->lock);
+    lock_shared(&s->lock);
     return_block(s, block);
     return error;
 }
@@ -196,7 +200,7 @@ static struct error *work(void *context, unsigned worker, size_t index)
     (void)index;
     struct stream *s = context;
     struct error *error = NULL;
-    pthread_mutex_lock(&s->lock);
+    lock_shared(&s->lock);
     while (!s->failed) {
         if (!s->framing && s->arrived[s->blocks_framed % READ_AHEAD]) {
             error = frame_step(s, worker);
@@ -207,14 +211,16 @@ static struct error *work(void *context, unsigned worker, size_t index)
         } else if (s->all_framed) {
             break;
         } else {
+            exclusive_end();
             pthread_cond_wait(&s->changed, &s->lock);
+            exclusive_begin();
             continue;
         }
         s->failed |= error != NULL;
         tell_progress(s);
         pthread_cond_broadcast(&s->changed);
     }
-    pthread_mutex_unlock(&s->lock);
+    unlock_shared(&s->lock);
     return error;
 }
 
@@ -226,9 +232,9 @@ void stream_carry(struct stream *s, const uint8_t *bytes, size_t size)
 
 struct stream_block *stream_new_block(struct stream *s)
 {
-    pthread_mutex_lock(&s->lock);
+    lock_shared(&s->lock);
     struct stream_block *block = take_block(s);
-    pthread_mutex_unlock(&s->lock);
+    unlock_shared(&s->lock);
     return block;
 }
 
@@ -261,7 +267,7 @@ struct error *stream_submit(struct stream *s, struct stream_block *block, struct
     if (block == s->current)
         s->current = NULL;
 
-    pthread_mutex_lock(&s->lock);
+    lock_shared(&s->lock);
     if (!item->block)
         return_block(s, block);
     *s->end = item;
@@ -269,13 +275,13 @@ struct error *stream_submit(struct stream *s, struct stream_block *block, struct
     if (!s->first_waiting)
         s->first_waiting = item;
     s->bytes_queued += chunk.size;
-    pthread_mutex_unlock(&s->lock);
+    unlock_shared(&s->lock);
     return error;
 }
 
 struct error *stream_release(struct stream *s, uint64_t round, uint64_t visible)
 {
-    pthread_mutex_lock(&s->lock);
+    lock_shared(&s->lock);
     // One compressed block can make any number of chunks, so its framer works off a backlog.
     struct error *error = NULL;
     while (!error && s->released > s->options->threads)
@@ -287,7 +293,7 @@ struct error *stream_release(struct stream *s, uint64_t round, uint64_t visible)
         s->first_waiting = s->first_waiting->next;
     }
     pthread_cond_broadcast(&s->changed);
-    pthread_mutex_unlock(&s->lock);
+    unlock_shared(&s->lock);
     return error;
 }
 
@@ -325,7 +331,7 @@ struct error *stream_run(const struct source *source, const struct stream_format
         const struct part *part = &source->parts.items[i];
         s.bytes_in_all += part->seekable ? part->end - part->offset : 0;
     }
-    struct error *error = parallel_for(options->threads, options->threads, work, &s);
+    struct error *error = parallel_for_shares(options->threads, options->threads, work, &s);
     stream_deinit(&s);
     return error;
 }

@@ -89,7 +89,8 @@ static struct error *unwind(struct counter *counter, struct counter_worker *work
     struct unwinder **unwinder = &worker->unwinders.items[contact.target];
     struct binary_counts *sum = counter->targets[contact.target];
     if (!*unwinder)
-        TRY_ALLOC(*unwinder = unwinder_create(sum, &counter->rules, counter->counted));
+        TRY_ALLOC(*unwinder =
+                      unwinder_create((struct tally_job){sum, &counter->rules, counter->counted}));
     struct loaded_code loaded = loaded_code_of(binary_info(sum->binary), contact.start,
                                                contact.end - contact.start, contact.bias);
     struct code code = {sum->binary, binary_info(sum->binary)->code_start};
@@ -198,19 +199,21 @@ struct error *counter_consume(struct counter *counter, unsigned worker_index,
     }
     for (size_t target = 0; target < worker->unwinders.count; target++)
         if (worker->unwinders.items[target])
-            TRY(unwinder_drain(worker->unwinders.items[target]));
+            TRY(unwinder_bound_memory(worker->unwinders.items[target]));
     return NULL;
 }
 
-static struct error *flush_worker(void *context, unsigned thread, size_t index)
+static struct error *tally_target(struct counter *counter, uint32_t target)
 {
-    (void)thread;
-    struct counter_worker *worker = &((struct counter *)context)->workers[index];
-    for (size_t target = 0; target < worker->unwinders.count; target++)
-        if (worker->unwinders.items[target])
-            TRY(unwinder_flush(worker->unwinders.items[target]));
-    release_unwinders(worker);
-    return NULL;
+    struct journal *journals[MAX_THREADS];
+    size_t count = 0;
+    for (unsigned i = 0; i < counter->threads; i++) {
+        const struct counter_worker *worker = &counter->workers[i];
+        if (target < worker->unwinders.count && worker->unwinders.items[target])
+            journals[count++] = unwinder_finish(worker->unwinders.items[target]);
+    }
+    struct tally_job job = {counter->targets[target], &counter->rules, counter->counted};
+    return count ? tally_journals(&job, journals, count, counter->threads) : NULL;
 }
 
 // What no unwinder of a binary claimed was outside it.
@@ -223,10 +226,12 @@ static void complete(uint64_t *fates, size_t fate_count, size_t outside, uint64_
 
 struct error *counter_finish(struct counter *counter)
 {
-    TRY(parallel_for(counter->threads, counter->threads, flush_worker, counter));
+    for (uint32_t target = 0; target < counter->target_count; target++)
+        TRY(tally_target(counter, target));
     uint64_t samples = 0, entries = 0, without_branches = 0;
     for (unsigned i = 0; i < counter->threads; i++) {
-        const struct counter_worker *worker = &counter->workers[i];
+        struct counter_worker *worker = &counter->workers[i];
+        release_unwinders(worker);
         samples = saturating_add(samples, worker->samples);
         entries = saturating_add(entries, worker->entries);
         without_branches = saturating_add(without_branches, worker->samples_without_branches);

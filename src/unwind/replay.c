@@ -37,14 +37,15 @@ static struct move work_out(struct code code, place resumed, struct edge edge)
     return move;
 }
 
-const struct move *replay_move(struct move_cache *cache, struct code code, place resumed,
-                               struct edge edge)
+struct move_cache_entry *replay_new_move(struct move_cache *cache, struct code code,
+                                         struct move_key key)
 {
-    struct move_key key = {edge, resumed};
-    struct move_cache_entry *entry = move_cache_find(cache, key);
-    if (!entry && (entry = move_cache_put(cache, key)))
-        entry->value = work_out(code, resumed, edge);
-    return entry ? &entry->value : NULL;
+    struct move_cache_entry *entry = move_cache_put(cache, key);
+    if (entry && key.edge.to != NOWHERE) {
+        entry->value = work_out(code, (place)key.resumed, key.edge);
+        entry->value.resumes_at_from = entry->value.resumed == key.edge.from;
+    }
+    return entry;
 }
 
 struct error *replay_on_stack(const struct move *move, struct stacks *stacks, stack_id *stack)

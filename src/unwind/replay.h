@@ -12,36 +12,40 @@
 #include "unwind/edges.h"
 #include "unwind/stacks.h"
 
-// All that undoing an entry depends on, besides the entry.
-struct replay_state {
-    stack_id stack;
-    place
-        resumed; // The source of the entry undone last, where this entry's range ends, or NOWHERE.
-};
-
 enum stack_change { STACK_KEPT, STACK_POPPED, STACK_PUSHED, STACK_LOST };
 
 // What undoing an entry means on any stack.
 struct move {
+    uint64_t count;     // How often it was made, once the journal has summed that.
     struct edge branch; // With EXTERNAL for an end that is at no instruction.
     place resumed;      // For the next entry.
     place pushed;       // The call that it returned to; NOWHERE if there is none.
     uint8_t change;     // An enum stack_change.
-    bool has_range;     // From `branch.to` to where the state had resumed.
+    bool has_range;     // From `branch.to` to where the key had resumed.
     uint8_t range_fate;
-    uint8_t doubt; // About one of its addresses, or DOUBT_COUNT.
+    uint8_t doubt;        // About one of its addresses, or DOUBT_COUNT.
+    bool resumes_at_from; // `resumed` is the key's `edge.from`, as it nearly always is.
 };
 
 struct move_key {
-    struct edge edge;
-    uint64_t resumed;
+    struct edge edge; // A sample without branches goes from its address to NOWHERE.
+    uint64_t resumed; // The source of the entry undone last, where this one's range ends; or NOWHERE.
 };
 
 DEFINE_MAP(move_cache, struct move_key, struct move)
 
-// The move lasts until the next call. NULL if memory ran out.
-const struct move *replay_move(struct move_cache *cache, struct code code, place resumed,
-                               struct edge edge);
+// Works out a move that the cache lacks. NULL if memory ran out.
+__attribute__((cold)) struct move_cache_entry *replay_new_move(struct move_cache *cache,
+                                                               struct code code,
+                                                               struct move_key key);
+
+// The entry lasts until the next call. NULL if memory ran out.
+static inline struct move_cache_entry *replay_move(struct move_cache *cache, struct code code,
+                                                   struct move_key key)
+{
+    struct move_cache_entry *entry = move_cache_find(cache, key);
+    return entry ? entry : replay_new_move(cache, code, key);
+}
 
 // Changes the stack as the move says.
 MUST_CHECK struct error *replay_on_stack(const struct move *move, struct stacks *stacks,

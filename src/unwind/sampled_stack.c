@@ -1,8 +1,5 @@
 #include "unwind/sampled_stack.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 enum { KNOWN_STACKS = 1 << 14 };
 
 bool stack_reader_init(struct stack_reader *reader, struct code code, struct stacks *stacks)
@@ -71,22 +68,11 @@ static struct error *walk_frames(struct stack_reader *reader, const struct sampl
     return NULL;
 }
 
-struct stack_digest stack_reader_digest(const struct stack_reader *reader,
-                                        const struct sample *sample, struct loaded_code loaded)
-{
-    XXH128_hash_t hash =
-        XXH3_128bits(sample->frames + 1, (sample->frame_count - 1) * sizeof *sample->frames);
-    uint64_t placement = hash_mix(loaded.start, loaded.size << 32 | loaded.first);
-    struct stack_digest digest = {hash.low64 ^ placement, hash.high64 ^ loaded.start};
-    __builtin_prefetch(&reader->known[digest.low % KNOWN_STACKS]);
-    return digest;
-}
-
 struct error *stack_reader_callers(struct stack_reader *reader, const struct sample *sample,
-                                   struct loaded_code loaded, struct stack_digest digest,
+                                   struct loaded_code loaded, struct digest digest,
                                    struct sampled_stack *out)
 {
-    struct known_stack *known = &reader->known[digest.low % KNOWN_STACKS];
+    struct known_stack *known = &reader->known[hash_mix(digest.low, digest.high) % KNOWN_STACKS];
     if (known->digest.low != digest.low || known->digest.high != digest.high) {
         TRY(walk_frames(reader, sample, loaded, &known->stack));
         known->digest = digest;
@@ -109,4 +95,5 @@ void stack_reader_deinit(struct stack_reader *reader)
     free(reader->known);
     return_map_deinit(&reader->returns);
     VEC_FREE(&reader->recent);
+    *reader = (struct stack_reader){0};
 }

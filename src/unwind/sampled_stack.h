@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trace/trace.h"
+#include "unwind/digest.h"
 #include "unwind/loaded_code.h"
 #include "unwind/stacks.h"
 
@@ -17,13 +18,8 @@ struct walked_frame {
     struct sampled_stack result; // Of this frame and those outside it.
 };
 
-// 128 bits of hash stand for a sample's return addresses and where the code was loaded.
-struct stack_digest {
-    uint64_t low, high;
-};
-
 struct known_stack {
-    struct stack_digest digest;
+    struct digest digest;
     struct sampled_stack stack;
 };
 
@@ -55,15 +51,11 @@ static inline enum leaf stack_reader_leaf(struct stack_reader *reader, place at)
     return reader->leaves[at];
 }
 
-// The first half of reading a sample's stack, which must have a frame. It starts a load from
-// memory, so other work should come before the second.
-struct stack_digest stack_reader_digest(const struct stack_reader *reader,
-                                        const struct sample *sample, struct loaded_code loaded);
-
-// The leaf is left out of the result.
+// The sample must have a frame, and its leaf is left out of the result. `digest` stands for the
+// other frames and for `loaded`.
 MUST_CHECK struct error *stack_reader_callers(struct stack_reader *reader,
                                               const struct sample *sample,
-                                              struct loaded_code loaded, struct stack_digest digest,
+                                              struct loaded_code loaded, struct digest digest,
                                               struct sampled_stack *out);
 
 // To be called when the stacks are numbered afresh.

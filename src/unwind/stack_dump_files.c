@@ -1,5 +1,6 @@
 #include "unwind/stack_dump_files.h"
 
+#include "base/parallel.h"
 #include "base/buffer.h"
 #include "elf/elf_file.h"
 
@@ -79,9 +80,9 @@ struct error *frame_files_rules(struct frame_files *files, const struct placemen
                                 uint64_t address, struct frame_rules *out)
 {
     const struct frame_file *file;
-    pthread_mutex_lock(&files->lock);
+    lock_shared(&files->lock);
     struct error *error = find_file(files, placement, &file);
-    pthread_mutex_unlock(&files->lock);
+    unlock_shared(&files->lock);
     TRY(error);
     out->table = NULL;
     for (size_t i = 0; i < file->elf.segments.count; i++) {
@@ -98,12 +99,12 @@ struct error *frame_files_rules(struct frame_files *files, const struct placemen
 
 struct error *frame_files_locate(struct frame_files *files, uint32_t target, const char *path)
 {
-    pthread_mutex_lock(&files->lock);
+    lock_shared(&files->lock);
     bool has_room =
         target < files->target_paths.count || VEC_RESIZE(&files->target_paths, target + 1);
     if (has_room)
         files->target_paths.items[target] = path;
-    pthread_mutex_unlock(&files->lock);
+    unlock_shared(&files->lock);
     TRY_ALLOC(has_room);
     return NULL;
 }

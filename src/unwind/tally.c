@@ -1,104 +1,280 @@
-#include "unwind/tally.h"
+// A table of counts by context and address would miss the cache at every addition, and each thread
+// would have its own copy of most of it. So the visits are sorted by context instead, and each
+// context is added up once, in a small array, from all the journals:
+//
+//     for each journal    sum its moves, and find its stacks' contexts and its sites
+//     side by side        number the sites of all; join and rank the contexts of all
+//     for each journal    sort its visits by rank
+//     for each slice      add up its contexts
+//     for each slice      write its counts, which come out sorted
+#include "unwind/tallying.h"
 
-enum { PREFETCH_DISTANCE = 12 };
+#include "base/pages.h"
+#include "base/parallel.h"
+#include "base/sort.h"
+#include "unwind/attribution.h"
 
-static void note(uint64_t *number, bool happened, uint64_t amount)
+enum { SLICES = 256, SMALLEST_SLICE = 1 << 12 };
+
+struct error *tally_update_contexts(const struct tally_job *job, struct journal *journal)
 {
-    *number = saturating_add(*number, happened ? amount : 0);
+    struct context_limits limits = job->rules->limits;
+    int32_t callers = job->rules->address_callers;
+    if (callers >= 0 && (limits.callers < 0 || callers < limits.callers))
+        limits.callers = callers;
+    if (tally_is_by_source(job))
+        limits = (struct context_limits){0, NO_LIMIT};
+    return address_contexts_update(&journal->contexts, &journal->stacks, limits);
 }
 
-static void account_for(const struct step *step, const struct move *move, bool has_stacks,
-                        struct account *account)
+static struct error *prepare_share(void *context, unsigned worker, size_t index)
 {
-    struct edge branch = move->branch;
-    note(&account->entries[ENTRY_USED], branch.from != EXTERNAL || branch.to != EXTERNAL,
-         step->count);
-    note(&account->ranges[move->range_fate], move->has_range, step->count);
-    if (move->doubt != DOUBT_COUNT)
-        note(&account->doubts[move->doubt], true, step->count);
-    if (!has_stacks || step->next.stack < FIRST_STACK)
-        return;
-    note(&account->doubts[DOUBT_UNMATCHED_CALL],
-         move->change == STACK_POPPED && branch.from != EXTERNAL &&
-             step->next.stack == step->state.stack,
-         step->count);
-    note(&account->doubts[DOUBT_UNMATCHED_RETURN],
-         move->change == STACK_PUSHED && move->pushed == NOWHERE, step->count);
+    (void)worker;
+    const struct tallying *t = context;
+    struct share *share = &t->shares.items[index];
+    journal_sum(share->journal, t->job->shape.has_hits);
+    path_map_deinit(&share->journal->paths);
+    TRY(tally_update_contexts(t->job, share->journal));
+    stack_map_deinit(&share->journal->stacks.links);
+    return list_own_sites(t->job, share);
 }
 
-static struct error *tally_step(const struct step *step, struct move_cache *moves,
-                                struct attribution *attribution, struct account *account)
+static struct error *join_shares(void *context, unsigned worker, size_t task)
 {
-    if (step->edge.to == NOWHERE)
-        return attribute(attribution, step->state.stack, COUNT_HIT,
-                         (struct edge){step->edge.from, step->edge.from}, step->count);
-    const struct move *move =
-        replay_move(moves, attribution->code, step->state.resumed, step->edge);
-    TRY_ALLOC(move);
-    account_for(step, move, attribution->stacks, account);
-    if (move->has_range && move->range_fate == RANGE_USED) {
-        TRY(attribute(attribution, step->state.stack, COUNT_RANGE,
-                      (struct edge){move->branch.to, step->state.resumed}, step->count));
-        note(&account->doubts[DOUBT_UNDESCRIBED_CALLER], attribution->expanded.lacks_position,
-             step->count);
+    (void)worker;
+    return task ? join_sites(context) : join_contexts(context);
+}
+
+static struct error *order_share(void *context, unsigned worker, size_t index)
+{
+    (void)worker;
+    const struct tallying *t = context;
+    return order_visits(t, &t->shares.items[index]);
+}
+
+static size_t work_before(const struct tallying *t, uint32_t rank)
+{
+    size_t work = rank;
+    for (size_t i = 0; i < t->shares.count; i++)
+        work += t->shares.items[i].starts[rank];
+    return work;
+}
+
+static struct error *cut_slices(struct tallying *t)
+{
+    uint32_t ranks = (uint32_t)stacks_count(&t->contexts);
+    size_t length = MAX(work_before(t, ranks) / SLICES, SMALLEST_SLICE);
+    for (uint32_t first = 0; first < ranks; first = VEC_LAST(&t->slices).end_rank) {
+        size_t goal = work_before(t, first) + length;
+        uint32_t low = first, high = ranks;
+        while (high - low > 1) {
+            uint32_t middle = low + (high - low) / 2;
+            *(work_before(t, middle) < goal ? &low : &high) = middle;
+        }
+        TRY_ALLOC(VEC_PUSH(&t->slices, (struct slice){first, .end_rank = high}));
     }
-    if (move->branch.to == EXTERNAL)
-        return NULL;
-    return attribute(attribution, step->next.stack, COUNT_BRANCH, move->branch, step->count);
-}
-
-// A counting sort of the steps' slots by bin: the stack, or better the context if a stack has only
-// one. Neighbours then share most of their work, and equal counts meet in the counts' short memory.
-struct ordering {
-    VEC(uint32_t) bins;   // By stack.
-    VEC(uint32_t) starts; // By bin.
-    VEC(uint32_t) slots;
-};
-
-static struct error *assign_bins(struct ordering *ordering, struct attribution *attribution)
-{
-    size_t count = attribution->stacks ? stacks_count(attribution->stacks) : FIRST_STACK;
-    TRY_ALLOC(VEC_RESIZE(&ordering->bins, count));
-    for (stack_id stack = FIRST_STACK; stack < count; stack++) {
-        ordering->bins.items[stack] = stack;
-        if (!attribution->pieces)
-            TRY(attribution_context(attribution, stack, &ordering->bins.items[stack]));
-    }
-    TRY_ALLOC(
-        VEC_RESIZE(&ordering->starts, MAX(count, attribution->counts->contexts.count + 1) + 1));
     return NULL;
 }
 
-static struct error *order_steps(struct ordering *ordering, const struct steps *steps)
+// Returns how many sites the rank has now met. It has no branch: the first meeting is no rare case.
+static inline size_t add_to_site(struct scratch scratch, size_t met, struct site_sum addition)
 {
-    TRY_ALLOC(VEC_RESIZE(&ordering->slots, steps->count + PREFETCH_DISTANCE));
-    const uint32_t *bins = ordering->bins.items;
-    uint32_t *starts = ordering->starts.items;
-    for (size_t slot = 0; slot <= steps->mask; slot++)
-        if (steps->slots[slot].state.stack != FREE_STEP)
-            starts[bins[steps->slots[slot].state.stack] + 1]++;
-    for (size_t bin = 1; bin < ordering->starts.count; bin++)
-        starts[bin] += starts[bin - 1];
-    for (uint32_t slot = 0; slot <= steps->mask; slot++)
-        if (steps->slots[slot].state.stack != FREE_STEP)
-            ordering->slots.items[starts[bins[steps->slots[slot].state.stack]]++] = slot;
+    scratch.met[met] = addition.site;
+    met += scratch.stamps[addition.site] != addition.rank + 1;
+    scratch.stamps[addition.site] = addition.rank + 1;
+    scratch.sums[addition.site] = saturating_add(scratch.sums[addition.site], addition.value);
+    return met;
+}
+
+static size_t add_visits(const struct share *share, uint32_t rank, struct scratch scratch,
+                         size_t met)
+{
+    const struct visit *visits = share->journal->visits.items;
+    const uint32_t *steps = share->journal->steps.items, *sites = share->site_of_half;
+    const uint32_t *next = share->order + share->starts[rank];
+    for (const uint32_t *end = share->order + share->starts[rank + 1]; next < end; next++) {
+        __builtin_prefetch(&visits[next[VISITS_AHEAD]]);
+        __builtin_prefetch(&steps[visits[next[VISITS_AHEAD / 2]].first_half / HALVES]);
+        struct visit visit = visits[*next];
+        uint64_t samples = share->journal->samples.items[visit.path];
+        for (uint32_t half = visit.first_half; half < visit.end_half; half++) {
+            uint32_t site = sites[steps[half / HALVES] * HALVES + half % HALVES];
+            met = add_to_site(scratch, met, (struct site_sum){site, rank, samples});
+        }
+    }
+    return met;
+}
+
+static inline int compare_numbers(const void *left, const void *right)
+{
+    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+DEFINE_SORT(sort_numbers, uint32_t, compare_numbers)
+
+static struct error *add_up_context(const struct tallying *t, uint32_t rank, struct scratch scratch,
+                                    struct slice *slice)
+{
+    size_t met = 0;
+    scratch.stamps[t->sites.count] = rank + 1; // So that what counts nothing is never met.
+    for (size_t i = 0; !rank && i < t->contextless.count; i++)
+        met = add_to_site(scratch, met, t->contextless.items[i]);
+    for (size_t i = 0; i < t->shares.count; i++)
+        met = add_visits(&t->shares.items[i], rank, scratch, met);
+    sort_numbers(scratch.met, met);
+    TRY_ALLOC(VEC_RESERVE(&slice->sums, slice->sums.count + met));
+    for (const uint32_t *site = scratch.met; site < scratch.met + met; site++) {
+        slice->sums.items[slice->sums.count++] = (struct site_sum){*site, rank, scratch.sums[*site]};
+        scratch.sums[*site] = 0;
+    }
+    t->numbers[rank] = met > 0;
     return NULL;
 }
 
-struct error *tally_steps(const struct steps *steps, struct move_cache *moves,
-                          struct attribution *attribution, struct account *account)
+static struct error *add_up_slice(void *context, unsigned worker, size_t index)
 {
-    struct ordering ordering = {0};
-    struct error *error = assign_bins(&ordering, attribution);
+    const struct tallying *t = context;
+    struct scratch *scratch = &t->scratches.items[worker];
+    if (!scratch->sums) {
+        scratch->sums = calloc(t->sites.count + 1, sizeof *scratch->sums);
+        scratch->stamps = calloc(t->sites.count + 1, sizeof *scratch->stamps);
+        scratch->met = calloc(t->sites.count + 1, sizeof *scratch->met);
+    }
+    TRY_ALLOC(scratch->sums && scratch->stamps && scratch->met);
+    struct slice slice = t->slices.items[index]; // A copy: its neighbours share its cache line.
+    struct error *error = NULL;
+    for (uint32_t rank = slice.first_rank; !error && rank < slice.end_rank; rank++)
+        error = add_up_context(t, rank, *scratch, &slice);
+    t->slices.items[index] = slice;
+    return error;
+}
+
+static void release_share(struct share *share)
+{
+    struct account account = share->journal->account;
+    journal_deinit(share->journal);
+    share->journal->account = account;
+    VEC_FREE(&share->own_sites);
+    free(share->site_of_half);
+    free(share->joined);
+    free(share->starts);
+    free(share->order);
+    *share = (struct share){.journal = share->journal};
+}
+
+// Giving memory back takes the kernel about as long as the one serial task takes.
+static struct error *end_shares(void *context, unsigned worker, size_t task)
+{
+    (void)worker;
+    struct tallying *t = context;
+    if (!task)
+        return keep_counted_contexts(t);
+    release_share(&t->shares.items[task - 1]);
+    return NULL;
+}
+
+static struct error *write_slice(void *context, unsigned worker, size_t index)
+{
+    (void)worker;
+    const struct tallying *t = context;
+    struct slice *slice = &t->slices.items[index];
+    bool saturated = false;
+    for (size_t i = 0; i < slice->sums.count; i++) {
+        struct site_sum sum = slice->sums.items[i];
+        struct count_entry entry = {t->sites.items[sum.site].key, sum.value};
+        entry.key.context = t->numbers[sum.rank];
+        t->counts.entries.items[slice->first_entry + i] = entry;
+        saturated |= sum.value == UINT64_MAX;
+    }
+    slice->saturated = saturated;
+    VEC_FREE(&slice->sums);
+    return NULL;
+}
+
+static struct error *write_counts(struct tallying *t)
+{
+    struct counts *counts = &t->counts;
+    size_t total = 0;
+    for (size_t i = 0; i < t->slices.count; total += t->slices.items[i++].sums.count)
+        t->slices.items[i].first_entry = total;
+    TRY_ALLOC(VEC_RESERVE(&counts->entries, total));
+    prefer_huge_pages(counts->entries.items, total * sizeof *counts->entries.items);
+    TRY(parallel_for(t->threads, t->slices.count, write_slice, t));
+    counts->entries.count = counts->sorted_count = total;
+    for (size_t i = 0; i < t->slices.count; i++)
+        counts->saturated |= t->slices.items[i].saturated;
+    return NULL;
+}
+
+static struct error *count_by_addresses(struct tallying *t)
+{
+    size_t shares = t->shares.count;
+    TRY(parallel_for_shares(t->threads, shares, prepare_share, t));
+    TRY(parallel_for(t->job->shape.has_contexts ? t->threads : 1, 2, join_shares, t));
+    TRY(parallel_for_shares(t->threads, shares, order_share, t));
+    TRY(cut_slices(t));
+    TRY_ALLOC(VEC_RESIZE(&t->scratches, t->threads));
+    TRY(parallel_for(t->threads, t->slices.count, add_up_slice, t));
+    TRY(parallel_for(t->threads, 1 + shares, end_shares, t));
+    return write_counts(t);
+}
+
+static struct error *add_to_sum(struct tallying *t)
+{
+    struct binary_counts *sum = t->job->sum;
+    struct account account = {0};
+    for (size_t i = 0; i < t->shares.count; i++)
+        account_add(&account, t->shares.items[i].journal->account);
+    if (tally_is_by_source(t->job)) {
+        struct counts by_source = {0};
+        struct error *error = attribute_to_source(
+            &(struct source_job){sum->binary, t->job->rules, &t->counts, t->threads}, &by_source,
+            &account.doubts[DOUBT_UNDESCRIBED_CALLER]);
+        counts_deinit(&t->counts);
+        t->counts = by_source;
+        TRY(error);
+    }
+    lock_shared(&sum->lock);
+    struct error *error = counts_absorb(&sum->counts, &t->counts);
+    account_add(&sum->account, account);
+    unlock_shared(&sum->lock);
+    return error;
+}
+
+static void tallying_deinit(struct tallying *t)
+{
+    for (size_t i = 0; i < t->shares.count; i++) {
+        release_share(&t->shares.items[i]);
+        journal_deinit(t->shares.items[i].journal);
+    }
+    for (size_t i = 0; i < t->slices.count; i++)
+        VEC_FREE(&t->slices.items[i].sums);
+    for (size_t i = 0; i < t->scratches.count; i++) {
+        free(t->scratches.items[i].sums);
+        free(t->scratches.items[i].stamps);
+        free(t->scratches.items[i].met);
+    }
+    VEC_FREE(&t->shares);
+    VEC_FREE(&t->sites);
+    VEC_FREE(&t->contextless);
+    VEC_FREE(&t->slices);
+    VEC_FREE(&t->scratches);
+    stack_map_deinit(&t->contexts.links);
+    free(t->ranks);
+    free(t->numbers);
+    counts_deinit(&t->counts);
+}
+
+struct error *tally_journals(const struct tally_job *job, struct journal *const *journals,
+                             size_t count, unsigned threads)
+{
+    struct tallying t = {job, threads, .counts.shape = job->shape};
+    TRY_ALLOC(VEC_RESIZE(&t.shares, count));
+    for (size_t i = 0; i < count; i++)
+        t.shares.items[i].journal = journals[i];
+    struct error *error = count_by_addresses(&t);
     if (!error)
-        error = order_steps(&ordering, steps);
-    const uint32_t *slots = ordering.slots.items;
-    for (size_t i = 0; !error && i < steps->count; i++) {
-        __builtin_prefetch(&steps->slots[slots[i + PREFETCH_DISTANCE]]);
-        error = tally_step(&steps->slots[slots[i]], moves, attribution, account);
-    }
-    VEC_FREE(&ordering.bins);
-    VEC_FREE(&ordering.starts);
-    VEC_FREE(&ordering.slots);
+        error = add_to_sum(&t);
+    tallying_deinit(&t);
     return error;
 }

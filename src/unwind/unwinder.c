@@ -16,96 +16,88 @@
 // bar is on no sampled stack, and yet it gets its count in the right context.
 //
 // Done plainly, each entry would cost an instruction to classify, a stack to edit and two counters
-// to find by their context. But programs loop: a fifth entry above would be the second again, with
-// the same stack. So a stack is a small number (stacks.h), and a row above is a *step* (steps.h):
-// from a state and an entry to the next state, with a count. Only the first time is a step worked
-// out (replay.h); from then on it is one look-up and one addition. What the steps mean as ranges,
-// branches and contexts is settled once for each, when the table is emptied (tally.h).
+// to find by their context. But programs loop, and three things follow from that:
 //
-// That leaves the look-ups' cache misses. Each needs the result of the one before it in the same
-// sample, so samples wait in *lanes* until there are sixteen, and then advance in lock step, which
-// lets the processor overlap their misses. Read unwinder_take(), run_lanes(), advance_block() and
-// unwinder_flush(), in that order.
+//   - Most samples have been seen before, branches and stack alike. A digest (digest.h) finds the
+//     earlier one, whose count goes up; nothing else is done.
+//   - A new sample is made of known parts. A stack is a small number (stacks.h), and what an entry
+//     does on any stack, its *move*, is worked out once (replay.h).
+//   - Nothing is counted yet. The moves and stacks go into a journal (journal.h), and become counts
+//     at the end, for all threads together and one context at a time (tally.h).
+//
+// Read unwinder_take(), add_path() and replay_edges(), in that order.
 #include "unwind/unwinder.h"
 
 #include "unwind/false_entries.h"
 #include "unwind/repair.h"
 #include "unwind/sampled_stack.h"
-#include "unwind/tally.h"
 
 enum {
-    LANE_COUNT = 16,
-    BLOCK_LENGTH = 32,
-    // These bound a thread's memory, whatever the recording.
-    MAX_STEPS = 180000,
-    MAX_STACKS = 250000,
-};
-
-// A sample being unwound.
-struct replay_lane {
-    struct replay_state state;
-    const struct sample *sample;
-    struct stack_digest digest;
-    enum leaf leaf; // LEAF_UNKNOWN if it has no stack.
-    struct loaded_code loaded;
-    uint64_t repeat;
-    uint32_t branch_count;
-    uint32_t doubts; // A bit for each that holds, should the sample be used.
+    EDGES_AT_ONCE = 32,
+    // These bound a thread's memory, whatever the length of the recording. The counts would take
+    // more than that allowance for each context, so tallying sooner would save nothing.
+    JOURNAL_SIZE = 32 << 20,
+    SIZE_FOR_CONTEXT = 256,
+    LARGEST_JOURNAL = 1 << 30, // It numbers its halves in 32 bits.
 };
 
 struct unwinder {
-    struct replay_lane lanes[LANE_COUNT];
-    struct edge edges[LANE_COUNT][BLOCK_LENGTH];
-    struct true_sample true_samples[LANE_COUNT];
-    unsigned lane_count;
-    struct move_cache moves;
-    struct steps steps;
+    struct tally_job job;
     struct code code;
-    bool counts_hits;
-    struct stacks *stacks; // `own_stacks`, or NULL without contexts.
-    struct stacks own_stacks;
+    struct digest_keys keys;
+    struct journal journal;
+    struct stacks *stacks; // The journal's, or NULL without contexts.
     struct stack_reader reader;
     struct repair repair;
-    struct pieces pieces;
-    struct account account;
-    const struct trace_shape *recording; // Of the samples in the lanes.
-    const struct counting_rules *rules;
-    struct binary_counts *sum;
+    struct true_sample true_sample;
 };
 
-struct unwinder *unwinder_create(struct binary_counts *sum, const struct counting_rules *rules,
-                                 struct counts_shape shape)
+// A sample, with all else that decides its path.
+struct taken {
+    const struct sample *sample;
+    struct loaded_code loaded;
+    const struct trace_shape *recording;
+    bool reads_stack;
+    struct digest callers; // Of those and of `loaded`.
+};
+
+// A path being written.
+struct replay {
+    struct path path;
+    struct visit visit; // The one that has not ended yet.
+    place resumed;
+};
+
+struct unwinder *unwinder_create(struct tally_job job)
 {
     struct unwinder *unwinder = malloc(sizeof *unwinder);
     if (!unwinder)
         return NULL;
     *unwinder = (struct unwinder){
-        .code = {sum->binary, binary_info(sum->binary)->code_start},
-        .counts_hits = shape.has_hits,
-        .stacks = shape.has_contexts ? &unwinder->own_stacks : NULL,
-        .rules = rules,
-        .sum = sum,
+        .job = job,
+        .code = {job.sum->binary, binary_info(job.sum->binary)->code_start},
+        .stacks = job.shape.has_contexts ? &unwinder->journal.stacks : NULL,
     };
+    digest_keys_init(&unwinder->keys);
     unwinder->repair = (struct repair){.code = unwinder->code, .stacks = unwinder->stacks};
-    if (steps_init(&unwinder->steps) &&
-        stack_reader_init(&unwinder->reader, unwinder->code, unwinder->stacks))
+    if (stack_reader_init(&unwinder->reader, unwinder->code, unwinder->stacks))
         return unwinder;
     unwinder_destroy(unwinder);
     return NULL;
 }
 
-void unwinder_destroy(struct unwinder *unwinder)
+struct journal *unwinder_finish(struct unwinder *unwinder)
 {
-    if (!unwinder)
-        return;
-    for (unsigned i = 0; i < LANE_COUNT; i++)
-        VEC_FREE(&unwinder->true_samples[i].branches);
-    steps_deinit(&unwinder->steps);
-    move_cache_deinit(&unwinder->moves);
-    stack_map_deinit(&unwinder->own_stacks.links);
+    VEC_FREE(&unwinder->true_sample.branches);
     stack_reader_deinit(&unwinder->reader);
     repair_deinit(&unwinder->repair);
-    pieces_deinit(&unwinder->pieces);
+    return &unwinder->journal;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+    if (unwinder)
+        journal_deinit(unwinder_finish(unwinder));
     free(unwinder);
 }
 
@@ -114,172 +106,183 @@ static void count(uint64_t *number, uint64_t amount)
     *number = saturating_add(*number, amount);
 }
 
-// NULL if memory ran out, which is the only way that replaying fails.
-__attribute__((noinline)) static struct step *
-find_or_add_step(struct unwinder *unwinder, struct replay_state state, struct edge edge)
+static struct error *end_visit(struct journal *journal, struct visit *visit, size_t end_half)
 {
-    struct step *step = steps_find(&unwinder->steps, state, edge);
-    if (step)
-        return step;
-    const struct move *move = replay_move(&unwinder->moves, unwinder->code, state.resumed, edge);
-    if (!move)
-        return NULL;
-    struct replay_state next = {state.stack, move->resumed};
-    struct error *error =
-        unwinder->stacks ? replay_on_stack(move, unwinder->stacks, &next.stack) : NULL;
-    if (!error)
-        return steps_add(&unwinder->steps, (struct step){state, edge, next, 0});
-    error_free(error);
+    visit->end_half = (uint32_t)end_half;
+    TRY_ALLOC(VEC_PUSH(&journal->visits, *visit));
+    visit->first_half = visit->end_half;
     return NULL;
 }
 
-// Fills the lanes' edges with up to BLOCK_LENGTH entries from the `first` on. A lane that has fewer
-// gets external ones, which change nothing and count for nothing.
-static void load_block(struct unwinder *unwinder, uint32_t first, uint32_t length)
+// For the step that was written last.
+static struct error *change_stack(struct journal *journal, struct replay *replay,
+                                  const struct move *move)
 {
-    for (unsigned i = 0; i < LANE_COUNT; i++) {
-        const struct replay_lane *lane = &unwinder->lanes[i];
-        uint32_t own = MIN(lane->branch_count - MIN(first, lane->branch_count), length);
-        if (own)
-            edges_of(lane->loaded, lane->sample->branches + first, own, unwinder->edges[i]);
-        for (; own < length; own++)
-            unwinder->edges[i][own] = (struct edge){EXTERNAL, EXTERNAL};
+    stack_id stack = replay->visit.stack;
+    TRY(replay_on_stack(move, &journal->stacks, &stack));
+    if (stack == replay->visit.stack) {
+        replay->path.unmatched_calls += stack >= FIRST_STACK && move->branch.from != EXTERNAL;
+        return NULL;
     }
-}
-
-static struct error *advance_block(struct unwinder *unwinder, uint32_t length)
-{
-    struct steps steps = unwinder->steps;
-    for (uint32_t age = 0; age < length; age++) {
-        // All slots first, so that a mispredicted branch below delays no other lane's load.
-        size_t homes[LANE_COUNT];
-#pragma GCC unroll 16
-        for (unsigned i = 0; i < LANE_COUNT; i++) {
-            homes[i] = steps_home(&steps, unwinder->lanes[i].state, unwinder->edges[i][age]);
-            __builtin_prefetch(&steps.slots[homes[i]]);
-        }
-#pragma GCC unroll 16
-        for (unsigned i = 0; i < LANE_COUNT; i++) {
-            struct replay_lane *lane = &unwinder->lanes[i];
-            struct edge edge = unwinder->edges[i][age];
-            struct step *step = &steps.slots[homes[i]];
-            if (__builtin_expect(!step_is(step, lane->state, edge), false)) {
-                TRY_ALLOC(step = find_or_add_step(unwinder, lane->state, edge));
-                steps = unwinder->steps;
-            }
-            lane->state = step->next;
-            if (__builtin_expect(__builtin_add_overflow(step->count, lane->repeat, &step->count),
-                                 false))
-                step->count = UINT64_MAX;
-        }
-    }
+    replay->path.unmatched_returns += move->change == STACK_PUSHED && move->pushed == NOWHERE;
+    TRY(end_visit(journal, &replay->visit, (journal->steps.count - 1) * HALVES + BRANCH_HALF));
+    replay->visit.stack = stack;
     return NULL;
 }
 
-static struct error *advance_lanes(struct unwinder *unwinder)
+// The journal has room for the steps.
+static struct error *replay_edges(struct unwinder *unwinder, struct replay *replay,
+                                  const struct edge *edges, size_t count)
 {
-    uint32_t longest = 0;
-    for (unsigned i = 0; i < LANE_COUNT; i++) {
-        if (i >= unwinder->lane_count)
-            unwinder->lanes[i] = (struct replay_lane){.state = {EMPTY_STACK, NOWHERE}};
-        longest = MAX(longest, unwinder->lanes[i].branch_count);
+    struct journal *journal = &unwinder->journal;
+    place resumed = replay->resumed;
+    for (const struct edge *edge = edges; edge < edges + count; edge++) {
+        if (edge->from == EXTERNAL && edge->to == EXTERNAL)
+            continue;
+        const struct move_cache_entry *entry =
+            replay_move(&journal->moves, unwinder->code, (struct move_key){*edge, resumed});
+        TRY_ALLOC(entry);
+        journal->steps.items[journal->steps.count++] = (uint32_t)(entry - journal->moves.items);
+        // As a branch, this lets the next look-up start before this one has ended.
+        resumed = edge->from;
+        if (__builtin_expect_with_probability(!entry->value.resumes_at_from, false, 0.999))
+            resumed = entry->value.resumed;
+        if (unwinder->stacks && entry->value.change != STACK_KEPT)
+            TRY(change_stack(journal, replay, &entry->value));
     }
-    for (uint32_t first = 0; first < longest; first += BLOCK_LENGTH) {
-        uint32_t length = MIN(longest - first, BLOCK_LENGTH);
-        load_block(unwinder, first, length);
-        TRY(advance_block(unwinder, length));
-    }
+    replay->resumed = resumed;
     return NULL;
 }
 
-static void count_used(struct account *account, const struct replay_lane *lane)
+static struct error *replay_branches(struct unwinder *unwinder, const struct taken *taken,
+                                     struct replay *replay)
 {
-    count(&account->samples[SAMPLE_USED], lane->repeat);
-    for (uint32_t doubts = lane->doubts; doubts; doubts &= doubts - 1)
-        count(&account->doubts[__builtin_ctz(doubts)], lane->repeat);
+    const struct sample *sample = taken->sample;
+    for (size_t first = 0; first < sample->branch_count; first += EDGES_AT_ONCE) {
+        struct edge edges[EDGES_AT_ONCE];
+        size_t count = MIN(sample->branch_count - first, EDGES_AT_ONCE);
+        edges_of(taken->loaded, sample->branches + first, count, edges);
+        TRY(replay_edges(unwinder, replay, edges, count));
+    }
+    replay->path.is_used = replay->resumed != NOWHERE;
+    return NULL;
 }
 
-static struct error *start_stack(struct unwinder *unwinder, struct replay_lane *lane)
+static struct error *replay_hit(struct unwinder *unwinder, const struct taken *taken,
+                                struct replay *replay)
 {
-    const struct sample *sample = lane->sample;
-    struct sampled_stack stack;
-    TRY(stack_reader_callers(&unwinder->reader, sample, lane->loaded, lane->digest, &stack));
-    // An external leaf is part of the run of external frames under it.
-    if (lane->leaf == LEAF_EXTERNAL && stacks_top_is(unwinder->stacks, stack.calls, EXTERNAL))
-        stack.calls = stacks_link(unwinder->stacks, stack.calls).rest;
-    lane->state.stack = stack.calls;
-    if (unwinder->recording->exact_stacks)
-        return NULL;
-    unwinder->repair.misses_no_caller = unwinder->recording->has_stack_dumps;
-    bool is_empty = stack.calls == EMPTY_STACK;
-    if (!unwinder->repair.misses_no_caller) // Both doubts are about frame pointers.
-        lane->doubts = stack.cut << DOUBT_CUT_STACK | is_empty << DOUBT_NO_CALLERS;
-    if (!unwinder->rules->repair_stacks && !unwinder->counts_hits)
-        return NULL;
-    static const uint32_t doubts[] = {[REPAIR_MISSING_CALLER] = 1 << DOUBT_MISSING_CALLER,
+    struct journal *journal = &unwinder->journal;
+    struct edge hit = {loaded_place(taken->loaded, sample_address(taken->sample)), NOWHERE};
+    const struct move_cache_entry *entry =
+        replay_move(&journal->moves, unwinder->code, (struct move_key){hit, NOWHERE});
+    TRY_ALLOC(entry);
+    journal->steps.items[journal->steps.count++] = (uint32_t)(entry - journal->moves.items);
+    replay->path.is_used = true;
+    return NULL;
+}
+
+static struct error *mend_stack(struct unwinder *unwinder, const struct taken *taken,
+                                struct replay *replay)
+{
+    static const uint16_t doubts[] = {[REPAIR_MISSING_CALLER] = 1 << DOUBT_MISSING_CALLER,
                                       [REPAIR_SKID] = 1 << DOUBT_SKID,
                                       [REPAIR_CALLERS_LOST] = 1 << DOUBT_CALLERS_LOST};
+    const struct sample *sample = taken->sample;
+    stack_id *stack = &replay->visit.stack;
     enum repair_outcome outcome;
-    if (unwinder->counts_hits)
-        TRY(repair_plain_stack(&unwinder->repair, loaded_place(lane->loaded, sample->frames[0]),
-                               &lane->state.stack, &outcome));
+    unwinder->repair.misses_no_caller = taken->recording->has_stack_dumps;
+    if (unwinder->job.shape.has_hits)
+        TRY(repair_plain_stack(&unwinder->repair, loaded_place(taken->loaded, sample->frames[0]),
+                               stack, &outcome));
     else
-        TRY(repair_stack(&unwinder->repair, sample, lane->loaded, &lane->state.stack, &outcome));
-    lane->doubts |= doubts[outcome];
+        TRY(repair_stack(&unwinder->repair, sample, taken->loaded, stack, &outcome));
+    replay->path.doubts |= doubts[outcome];
     return NULL;
 }
 
-static struct error *run_lanes(struct unwinder *unwinder)
+static enum leaf leaf_of(struct unwinder *unwinder, const struct taken *taken)
 {
-    for (unsigned i = 0; unwinder->stacks && i < unwinder->lane_count; i++)
-        if (unwinder->lanes[i].leaf != LEAF_UNKNOWN)
-            TRY(start_stack(unwinder, &unwinder->lanes[i]));
-    TRY(advance_lanes(unwinder));
-    for (unsigned i = 0; i < unwinder->lane_count; i++)
-        if (unwinder->lanes[i].state.resumed != NOWHERE) // Else no entry was in the binary.
-            count_used(&unwinder->account, &unwinder->lanes[i]);
-    unwinder->lane_count = 0;
+    return stack_reader_leaf(&unwinder->reader,
+                             loaded_place(taken->loaded, taken->sample->frames[0]));
+}
+
+static struct error *start_stack(struct unwinder *unwinder, const struct taken *taken,
+                                 struct replay *replay)
+{
+    bool has_hits = unwinder->job.shape.has_hits;
+    struct sampled_stack stack;
+    TRY(stack_reader_callers(&unwinder->reader, taken->sample, taken->loaded, taken->callers,
+                             &stack));
+    // An external leaf is part of the run of external frames under it.
+    if (!has_hits && stacks_top_is(unwinder->stacks, stack.calls, EXTERNAL) &&
+        leaf_of(unwinder, taken) == LEAF_EXTERNAL)
+        stack.calls = stacks_link(unwinder->stacks, stack.calls).rest;
+    replay->visit.stack = stack.calls;
+    if (taken->recording->exact_stacks)
+        return NULL;
+    bool is_empty = stack.calls == EMPTY_STACK;
+    if (!taken->recording->has_stack_dumps) // Both doubts are about frame pointers.
+        replay->path.doubts =
+            (uint16_t)(stack.cut << DOUBT_CUT_STACK | is_empty << DOUBT_NO_CALLERS);
+    return unwinder->job.rules->repair_stacks || has_hits ? mend_stack(unwinder, taken, replay)
+                                                          : NULL;
+}
+
+// Unwinds a sample that is new, and is the journal's last path.
+__attribute__((noinline)) static struct error *add_path(struct unwinder *unwinder,
+                                                        const struct taken *taken)
+{
+    struct journal *journal = &unwinder->journal;
+    bool has_hits = unwinder->job.shape.has_hits;
+    struct replay replay = {
+        .visit = {EMPTY_STACK, .path = (uint32_t)journal->samples.count,
+                  .first_half = (uint32_t)journal->steps.count * HALVES},
+        .resumed = NOWHERE,
+    };
+    TRY_ALLOC(VEC_PUSH(&journal->samples, 0) &&
+              VEC_RESERVE(&journal->steps, journal->steps.count + taken->sample->branch_count + 1));
+    if (taken->reads_stack)
+        TRY(start_stack(unwinder, taken, &replay));
+    else if (unwinder->stacks && unwinder->job.rules->repair_stacks && !has_hits &&
+             !taken->sample->frame_count)
+        replay.path.doubts = 1 << DOUBT_NO_CALLERS;
+    TRY(has_hits ? replay_hit(unwinder, taken, &replay)
+                 : replay_branches(unwinder, taken, &replay));
+    if (unwinder->stacks)
+        TRY(end_visit(journal, &replay.visit, journal->steps.count * HALVES));
+    replay.path.end_step = (uint32_t)journal->steps.count;
+    VEC_LAST(&journal->paths).value = replay.path;
     return NULL;
 }
 
-struct error *unwinder_flush(struct unwinder *unwinder)
+static struct digest digest_sample(const struct digest_keys *keys, struct taken *taken,
+                                   bool has_hits)
 {
-    TRY(run_lanes(unwinder));
-    struct counts counts = {0};
-    bool by_source = unwinder->stacks && !unwinder->counts_hits &&
-                     !binary_info(unwinder->code.binary)->has_probes;
-    struct attribution attribution = {.code = unwinder->code,
-                                      .rules = unwinder->rules,
-                                      .stacks = unwinder->stacks,
-                                      .pieces = by_source ? &unwinder->pieces : NULL,
-                                      .counts = &counts};
-    struct error *error =
-        tally_steps(&unwinder->steps, &unwinder->moves, &attribution, &unwinder->account);
-    attribution_deinit(&attribution);
-    if (!error) {
-        struct binary_counts *sum = unwinder->sum;
-        pthread_mutex_lock(&sum->lock);
-        error = counts_merge(&sum->counts, &counts);
-        account_add(&sum->account, unwinder->account);
-        pthread_mutex_unlock(&sum->lock);
-    }
-    counts_deinit(&counts);
-    unwinder->account = (struct account){0};
-    steps_clear(&unwinder->steps);
-    if (unwinder->moves.count > MAX_STEPS)
-        move_cache_clear(&unwinder->moves);
-    stack_map_clear(&unwinder->own_stacks.links);
-    stack_reader_forget(&unwinder->reader);
-    return error;
+    const struct sample *sample = taken->sample;
+    struct loaded_code loaded = taken->loaded;
+    struct digest digest = {loaded.start, loaded.size << 32 | loaded.first};
+    if (taken->reads_stack)
+        taken->callers = digest =
+            digest_addresses(keys, digest, sample->frames + 1, sample->frame_count - 1);
+    uint64_t kind = (uint64_t)sample->branch_count << 4 | taken->reads_stack << 3 |
+                    !sample->frame_count << 2 | taken->recording->exact_stacks << 1 |
+                    taken->recording->has_stack_dumps;
+    digest = digest_pair(keys, digest, kind, taken->reads_stack ? sample->frames[0] : 0);
+    return has_hits ? digest_pair(keys, digest, sample_address(sample), 0)
+                    : digest_branches(keys, digest, sample->branches, sample->branch_count);
 }
 
-struct error *unwinder_drain(struct unwinder *unwinder)
+static struct error *count_path(struct unwinder *unwinder, struct taken *taken)
 {
-    TRY(run_lanes(unwinder));
-    bool large = unwinder->steps.count > MAX_STEPS ||
-                 stacks_count(&unwinder->own_stacks) > MAX_STACKS ||
-                 unwinder->reader.returns.count > MAX_STACKS;
-    return large ? unwinder_flush(unwinder) : NULL;
+    struct journal *journal = &unwinder->journal;
+    struct digest digest = digest_sample(&unwinder->keys, taken, unwinder->job.shape.has_hits);
+    const struct path_map_entry *entry = path_map_put(&journal->paths, digest);
+    TRY_ALLOC(entry);
+    size_t path = (size_t)(entry - journal->paths.items);
+    if (path == journal->samples.count)
+        TRY(add_path(unwinder, taken));
+    count(&journal->samples.items[path], taken->sample->repeat);
+    return NULL;
 }
 
 static bool touches_code(const struct unwinder *unwinder, const struct sample *sample,
@@ -295,66 +298,62 @@ static bool touches_code(const struct unwinder *unwinder, const struct sample *s
 static struct error *drop_sample(struct unwinder *unwinder, const struct sample *sample,
                                  enum sample_fate fate)
 {
-    count(&unwinder->account.samples[fate], sample->repeat);
-    count(&unwinder->account.entries[ENTRY_IN_DROPPED_SAMPLE],
+    struct account *account = &unwinder->journal.account;
+    count(&account->samples[fate], sample->repeat);
+    count(&account->entries[ENTRY_IN_DROPPED_SAMPLE],
           saturating_multiply(sample->repeat, sample->branch_count));
     return NULL;
 }
 
-static struct error *take_hit(struct unwinder *unwinder, const struct sample *sample,
-                              struct replay_lane *lane)
+static bool is_hit_in_code(struct unwinder *unwinder, const struct sample *sample,
+                           struct loaded_code loaded)
 {
-    place at = loaded_place(lane->loaded, sample_address(sample));
+    place at = loaded_place(loaded, sample_address(sample));
     enum doubt doubt;
     if (code_doubts_place(unwinder->code, at, &doubt))
-        count(&unwinder->account.doubts[doubt], sample->repeat);
-    if (code_instruction(unwinder->code, at) == EXTERNAL)
-        return NULL;
-    if (unwinder->stacks && sample->frame_count) {
-        lane->digest = stack_reader_digest(&unwinder->reader, sample, lane->loaded);
-        TRY(start_stack(unwinder, lane));
-    }
-    struct edge hit = {at, NOWHERE};
-    struct step *step = steps_find(&unwinder->steps, lane->state, hit);
-    if (!step)
-        TRY_ALLOC(step = steps_add(&unwinder->steps, (struct step){lane->state, .edge = hit}));
-    count(&step->count, sample->repeat);
-    count_used(&unwinder->account, lane);
-    return NULL;
+        count(&unwinder->journal.account.doubts[doubt], sample->repeat);
+    return code_instruction(unwinder->code, at) != EXTERNAL;
 }
 
 struct error *unwinder_take(struct unwinder *unwinder, const struct sample *sample,
                             struct loaded_code loaded, const struct trace_shape *recording)
 {
-    unwinder->recording = recording;
-    if (unwinder->rules->repair_stacks && sample->branch_count && !recording->exact_stacks) {
-        TRY(leave_out_false_entries(&sample, unwinder->code, loaded,
-                                    &unwinder->true_samples[unwinder->lane_count],
-                                    &unwinder->account));
+    const struct counting_rules *rules = unwinder->job.rules;
+    if (rules->repair_stacks && sample->branch_count && !recording->exact_stacks) {
+        TRY(leave_out_false_entries(&sample, unwinder->code, loaded, &unwinder->true_sample,
+                                    &unwinder->journal.account));
         if (!sample->branch_count)
             return drop_sample(unwinder, sample, SAMPLE_NO_BRANCHES);
     }
-    struct replay_lane *lane = &unwinder->lanes[unwinder->lane_count];
-    *lane = (struct replay_lane){.state = {EMPTY_STACK, NOWHERE},
-                                 .sample = sample,
-                                 .loaded = loaded,
-                                 .repeat = sample->repeat,
-                                 .branch_count = sample->branch_count};
-    if (unwinder->counts_hits)
-        return take_hit(unwinder, sample, lane);
-    bool repairs = unwinder->rules->repair_stacks;
-    if (repairs && !sample->frame_count) {
-        lane->doubts = unwinder->stacks ? 1 << DOUBT_NO_CALLERS : 0;
-    } else if (recording->has_stacks && !unwinder->rules->keep_all_samples) {
+    struct taken taken = {sample, loaded, recording,
+                          .reads_stack = unwinder->stacks && sample->frame_count};
+    if (unwinder->job.shape.has_hits) {
+        if (!is_hit_in_code(unwinder, sample, loaded))
+            return NULL;
+    } else if (!recording->has_stacks || rules->keep_all_samples) {
+        taken.reads_stack = false;
+    } else if (!rules->repair_stacks) {
         if (!sample->frame_count)
             return touches_code(unwinder, sample, loaded)
                        ? drop_sample(unwinder, sample, SAMPLE_NO_STACK)
                        : NULL;
-        lane->leaf = stack_reader_leaf(&unwinder->reader, loaded_place(loaded, sample->frames[0]));
-        if (lane->leaf == LEAF_IN_PROLOG && !repairs)
+        if (leaf_of(unwinder, &taken) == LEAF_IN_PROLOG)
             return drop_sample(unwinder, sample, SAMPLE_IN_PROLOG);
-        if (unwinder->stacks)
-            lane->digest = stack_reader_digest(&unwinder->reader, sample, loaded);
     }
-    return ++unwinder->lane_count == LANE_COUNT ? unwinder_drain(unwinder) : NULL;
+    return count_path(unwinder, &taken);
+}
+
+struct error *unwinder_bound_memory(struct unwinder *unwinder)
+{
+    struct journal *journal = &unwinder->journal;
+    size_t size = journal_size(journal);
+    if (size < JOURNAL_SIZE)
+        return NULL;
+    if (!tally_is_by_source(&unwinder->job) && size < LARGEST_JOURNAL) {
+        TRY(tally_update_contexts(&unwinder->job, journal));
+        if (size < JOURNAL_SIZE + stacks_count(&journal->contexts.table) * SIZE_FOR_CONTEXT)
+            return NULL;
+    }
+    stack_reader_forget(&unwinder->reader);
+    return tally_journals(&unwinder->job, &journal, 1, 1);
 }

@@ -2,6 +2,8 @@
 
 #include "jobs/report/remedies.h"
 
+#include "base/numbers.h"
+
 #include <inttypes.h>
 
 struct summary_style {
@@ -78,13 +80,19 @@ void append_report_summary(struct buffer *out, const struct gen_outcome *outcome
 
 void append_gen_phases(struct buffer *out, const struct gen_outcome *outcome)
 {
-    double total = 0;
+    double total = 0, serial = 0;
     for (size_t i = 0; i < outcome->phase_count; i++) {
-        buffer_printf(out, "%10.1f ms  %s\n", outcome->phases[i].seconds * 1e3,
-                      outcome->phases[i].name);
-        total += outcome->phases[i].seconds;
+        const struct phase *phase = &outcome->phases[i];
+        buffer_printf(out, "%10.1f ms  %-20s %8.1f ms serial\n", phase->seconds * 1e3, phase->name,
+                      phase->serial_seconds * 1e3);
+        total += phase->seconds;
+        serial += phase->serial_seconds;
     }
     buffer_printf(out, "%10.1f ms  in all\n", total * 1e3);
+    // Time spent waiting for input is in no processor's.
+    double work = MAX(outcome->processor_seconds, total);
+    buffer_printf(out, "%10.1f ms  serial or under a shared lock: %.1f%% of %.1f ms of work\n",
+                  serial * 1e3, work > 0 ? 100 * serial / work : 0, work * 1e3);
 }
 
 void append_gen_density(struct buffer *out, const struct gen_outcome *outcome, uint32_t cutoff)

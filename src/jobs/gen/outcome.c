@@ -2,12 +2,13 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "base/parallel.h"
 
 #include <string.h>
 
 void gen_outcome_phase(struct gen_outcome *outcome, const char *name)
 {
-    double now = seconds_now();
+    double now = seconds_now(), shareable = shareable_seconds(), processor = processor_seconds();
     if (name) {
         size_t at = 0;
         while (at < outcome->phase_count && strcmp(outcome->phases[at].name, name) != 0)
@@ -15,8 +16,13 @@ void gen_outcome_phase(struct gen_outcome *outcome, const char *name)
         outcome->phase_count = MAX(outcome->phase_count, at + 1);
         outcome->phases[at].name = name;
         outcome->phases[at].seconds += now - outcome->phase_start;
+        outcome->phases[at].serial_seconds +=
+            now - outcome->phase_start - (shareable - outcome->shareable_at_start);
+        outcome->processor_seconds += processor - outcome->processor_start;
     }
     outcome->phase_start = now;
+    outcome->shareable_at_start = shareable;
+    outcome->processor_start = processor;
 }
 
 void binary_outcome_deinit(struct binary_outcome *outcome)

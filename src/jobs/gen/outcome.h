@@ -20,6 +20,7 @@ void binary_outcome_deinit(struct binary_outcome *outcome);
 struct phase {
     const char *name;
     double seconds;
+    double serial_seconds; // Of those, what more threads could not have shortened.
 };
 
 enum { MAX_PHASES = 8 };
@@ -29,7 +30,8 @@ struct gen_outcome {
     VEC(struct binary_outcome) binaries;
     struct phase phases[MAX_PHASES];
     size_t phase_count;
-    double phase_start;
+    double phase_start, shareable_at_start;
+    double processor_start, processor_seconds; // Of all the threads.
 };
 
 // Adds the time since the last call to the phase of this name. NULL only starts the clock.

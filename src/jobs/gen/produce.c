@@ -43,8 +43,11 @@ static struct error *estimate(struct production *production)
     release_counts(production);
     production->counts = &production->estimated;
     if (!error && estimated.shape.has_contexts && !binary_info(production->binary)->has_probes) {
-        error = attribute_to_source(production->binary, &production->options->rules, &estimated,
-                                    production->counts);
+        struct counting_rules mending = production->options->rules;
+        mending.repair_stacks = true; // There is no profile of llvm-profgen's to agree with.
+        struct source_job job = {production->binary, &mending, &estimated,
+                                 production->options->threads};
+        error = attribute_to_source(&job, production->counts, &(uint64_t){0});
         counts_deinit(&estimated);
     } else {
         *production->counts = estimated;

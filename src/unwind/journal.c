@@ -1,0 +1,64 @@
+#include "unwind/journal.h"
+
+#define BYTES_OF(list) ((list).count * sizeof *(list).items)
+
+// A stack also has entries in the indexes of maps, in the reader's tables and among the contexts.
+enum { BYTES_FOR_STACK = 80 };
+
+size_t journal_size(const struct journal *journal)
+{
+    return BYTES_OF(journal->paths) + BYTES_OF(journal->samples) + BYTES_OF(journal->steps) +
+           BYTES_OF(journal->visits) + stacks_count(&journal->stacks) * BYTES_FOR_STACK;
+}
+
+static void add(uint64_t *number, uint64_t amount)
+{
+    *number = saturating_add(*number, amount);
+}
+
+static void account_for_path(struct account *account, const struct path *path, uint64_t samples)
+{
+    add(&account->samples[SAMPLE_USED], path->is_used ? samples : 0);
+    for (unsigned doubts = path->is_used ? path->doubts : 0; doubts; doubts &= doubts - 1)
+        add(&account->doubts[__builtin_ctz(doubts)], samples);
+    add(&account->doubts[DOUBT_UNMATCHED_CALL],
+        saturating_multiply(samples, path->unmatched_calls));
+    add(&account->doubts[DOUBT_UNMATCHED_RETURN],
+        saturating_multiply(samples, path->unmatched_returns));
+}
+
+static void account_for_move(struct account *account, const struct move *move)
+{
+    if (move->branch.from != EXTERNAL || move->branch.to != EXTERNAL)
+        add(&account->entries[ENTRY_USED], move->count);
+    if (move->has_range)
+        add(&account->ranges[move->range_fate], move->count);
+    if (move->doubt != DOUBT_COUNT)
+        add(&account->doubts[move->doubt], move->count);
+}
+
+void journal_sum(struct journal *journal, bool has_hits)
+{
+    struct move_cache_entry *moves = journal->moves.items;
+    for (size_t i = 0, step = 0; i < journal->paths.count; i++) {
+        struct path path = journal->paths.items[i].value;
+        uint64_t samples = journal->samples.items[i];
+        account_for_path(&journal->account, &path, samples);
+        for (; step < path.end_step; step++)
+            add(&moves[journal->steps.items[step]].value.count, samples);
+    }
+    for (size_t i = 0; !has_hits && i < journal->moves.count; i++)
+        account_for_move(&journal->account, &moves[i].value);
+}
+
+void journal_deinit(struct journal *journal)
+{
+    path_map_deinit(&journal->paths);
+    VEC_FREE(&journal->samples);
+    VEC_FREE(&journal->steps);
+    VEC_FREE(&journal->visits);
+    move_cache_deinit(&journal->moves);
+    stack_map_deinit(&journal->stacks.links);
+    address_contexts_deinit(&journal->contexts);
+    *journal = (struct journal){0};
+}
