@@ -113,5 +113,8 @@ typedef VEC(struct context_counts) context_counts_list;
 // extends, and relatives are together.
 MUST_CHECK struct error *counts_sort(struct counts *counts, unsigned threads);
 
+// Appends the contexts of some sorted entries.
+MUST_CHECK struct error *counts_list_groups(struct count_list entries, context_counts_list *groups);
+
 // Sorts the entries and lists their contexts. The lists last until the next addition.
 MUST_CHECK struct error *counts_group(struct counts *counts, context_counts_list *groups);

@@ -154,12 +154,11 @@ static struct count_list take_kind(struct count_list *rest, enum count_kind kind
     return taken;
 }
 
-struct error *counts_group(struct counts *counts, context_counts_list *groups)
+struct error *counts_list_groups(struct count_list entries, context_counts_list *groups)
 {
-    TRY(counts_sort(counts, 1));
-    for (size_t at = 0; at < counts->entries.count;) {
-        const struct count_entry *first = counts->entries.items + at;
-        struct count_list rest = {first, same_context(first, counts->entries.count - at)};
+    for (size_t at = 0; at < entries.count;) {
+        const struct count_entry *first = entries.items + at;
+        struct count_list rest = {first, same_context(first, entries.count - at)};
         struct context_counts group = {.context = rest.items->key.context};
         at += rest.count;
         group.ranges = take_kind(&rest, COUNT_RANGE);
@@ -168,4 +167,11 @@ struct error *counts_group(struct counts *counts, context_counts_list *groups)
         TRY_ALLOC(VEC_PUSH(groups, group));
     }
     return NULL;
+}
+
+struct error *counts_group(struct counts *counts, context_counts_list *groups)
+{
+    TRY(counts_sort(counts, 1));
+    return counts_list_groups((struct count_list){counts->entries.items, counts->entries.count},
+                              groups);
 }

@@ -1,5 +1,6 @@
 #include "generate/generate.h"
 
+#include "base/pages.h"
 #include "base/parallel.h"
 #include "generate/code_sizes.h"
 #include "generate/generator.h"
@@ -8,15 +9,20 @@
 #include "profile/totals.h"
 
 // Contexts are dealt out in runs of relatives, so that the threads' profiles hardly overlap.
-enum { RUNS_PER_THREAD = 8, SHORTEST_RUN = 64 };
+enum { RUNS = 128, SHORTEST_RUN = 1 << 10 };
+
+struct own_generator {
+    struct generator generator;
+    char apart[CACHE_LINE];
+};
 
 struct generation {
     struct generator common; // What each thread's starts as.
-    VEC(struct generator) generators;
+    VEC(struct own_generator) generators;
+    struct sites sites;
     struct touched touched;
     struct counts *counts;
-    context_counts_list groups;
-    size_t run_length;
+    size_t run_length; // In entries.
     struct code_sizes *sizes;
 };
 
@@ -26,12 +32,11 @@ static struct error *prepare(void *context, unsigned worker, size_t task)
     struct generation *job = context;
     struct generator *common = &job->common;
     if (!task)
-        return touched_by_counts(&job->touched, common->binary, job->counts);
-    TRY(counts_group(job->counts, &job->groups));
+        return touched_by_sites(&job->touched, common->binary, &job->sites);
     if (!common->profile->probe_based || !common->profile->flat_contexts ||
         !common->options->infer_missing_frames)
         return NULL;
-    return tail_calls_create(common->binary, job->counts, common->options, &common->tail_calls);
+    return tail_calls_create(common->binary, &job->sites, common->options, &common->tail_calls);
 }
 
 static struct error *count_groups(struct generator *generator, struct group_list groups)
@@ -45,6 +50,26 @@ static struct error *count_groups(struct generator *generator, struct group_list
                                            : generate_by_lines(generator, groups);
 }
 
+static bool starts_context(const struct counts *counts, size_t index)
+{
+    const struct count_entry *entries = counts->entries.items;
+    return !index || entries[index].key.context != entries[index - 1].key.context;
+}
+
+// All the entries of the contexts that start in a run.
+static struct count_list entries_of_run(const struct generation *job, size_t run)
+{
+    const struct counts *counts = job->counts;
+    size_t first = run * job->run_length, end = MIN(first + job->run_length, counts->entries.count);
+    while (first < end && !starts_context(counts, first))
+        first++;
+    if (first >= end)
+        return (struct count_list){0};
+    while (end < counts->entries.count && !starts_context(counts, end))
+        end++;
+    return (struct count_list){counts->entries.items + first, end - first};
+}
+
 // The first task measures the code, which needs nothing of the profile.
 static struct error *make_part(void *context, unsigned worker, size_t task)
 {
@@ -54,7 +79,7 @@ static struct error *make_part(void *context, unsigned worker, size_t task)
         return job->sizes ? measure_code(common->binary, &job->touched, common->options->precise,
                                          job->sizes)
                           : NULL;
-    struct generator *generator = &job->generators.items[worker];
+    struct generator *generator = &job->generators.items[worker].generator;
     if (!generator->profile) {
         *generator = *common;
         TRY_ALLOC(generator->profile = profile_create());
@@ -62,12 +87,10 @@ static struct error *make_part(void *context, unsigned worker, size_t task)
         generator->profile->probe_based = common->profile->probe_based;
         generator->profile->flow_sensitive = common->profile->flow_sensitive;
     }
-    size_t first = (task - 1) * job->run_length;
-    struct group_list groups = {0};
-    if (first < job->groups.count)
-        groups = (struct group_list){job->groups.items + first,
-                                     MIN(job->run_length, job->groups.count - first)};
-    return count_groups(generator, groups);
+    context_counts_list *groups = &generator->groups;
+    groups->count = 0;
+    TRY(counts_list_groups(entries_of_run(job, task - 1), groups));
+    return count_groups(generator, (struct group_list){groups->items, groups->count});
 }
 
 // The four kinds differ in which of these steps they take, and in what order.
@@ -93,16 +116,18 @@ static struct error *run(struct generation *job)
     struct generator *common = &job->common;
     unsigned threads = common->options->threads;
     TRY(counts_sort(job->counts, threads));
+    TRY(sites_of_counts(&job->sites, job->counts, threads));
     TRY(parallel_for(threads, 2, prepare, job));
-    TRY(touched_decode(&job->touched, common->binary, !common->profile->probe_based, threads));
+    TRY(touched_decode(&job->touched, common->binary, !common->profile->probe_based || job->sizes,
+                       threads));
 
-    job->run_length = MAX(job->groups.count / threads / RUNS_PER_THREAD, SHORTEST_RUN);
-    size_t runs = MAX(howmany(job->groups.count, job->run_length), 1);
+    size_t entries = job->counts->entries.count;
+    job->run_length = MAX(common->profile->flat_contexts ? entries / RUNS : entries, SHORTEST_RUN);
     TRY_ALLOC(VEC_RESIZE(&job->generators, threads));
-    TRY(parallel_for(threads, 1 + runs, make_part, job));
+    TRY(parallel_for(threads, 1 + MAX(howmany(entries, job->run_length), 1), make_part, job));
     for (unsigned i = 0; i < threads; i++)
-        if (job->generators.items[i].profile)
-            TRY(profile_graft(common->profile, job->generators.items[i].profile));
+        if (job->generators.items[i].generator.profile)
+            TRY(profile_graft(common->profile, job->generators.items[i].generator.profile));
     return settle_totals(common);
 }
 
@@ -120,18 +145,21 @@ struct error *generate_profile(struct binary *binary, struct counts *counts,
     job.common = (struct generator){.options = options,
                                     .binary = binary,
                                     .counts = counts,
+                                    .sites = &job.sites,
                                     .touched = &job.touched,
                                     .names = &names,
                                     .profile = profile};
     struct error *error = run(&job);
     profile->saturated |= counts->saturated;
     for (size_t i = 0; i < job.generators.count; i++) {
-        *cut_samples = saturating_add(*cut_samples, job.generators.items[i].cut_samples);
-        profile_destroy(job.generators.items[i].profile);
-        generator_deinit(&job.generators.items[i]);
+        struct generator *generator = &job.generators.items[i].generator;
+        *cut_samples = saturating_add(*cut_samples, generator->cut_samples);
+        profile_destroy(generator->profile);
+        probe_pass_destroy(generator->probe_pass);
+        generator_deinit(generator);
     }
     VEC_FREE(&job.generators);
-    VEC_FREE(&job.groups);
+    sites_deinit(&job.sites);
     tail_calls_destroy(job.common.tail_calls);
     touched_deinit(&job.touched);
     return error;

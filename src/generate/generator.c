@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 void generator_deinit(struct generator *generator)
 {
+    VEC_FREE(&generator->groups);
     coverage_deinit(&generator->coverage);
     VEC_FREE(&generator->frames);
     name_map_deinit(&generator->own_names);

@@ -9,6 +9,7 @@
 
 DEFINE_MAP(name_map, const struct name *, const struct name *)
 
+struct probe_pass;
 struct tail_calls;
 
 // Threads each fill a profile of their own, which are then grafted together, so they share a table
@@ -23,12 +24,15 @@ struct generator {
     const struct generate_options *options;
     struct binary *binary;
     const struct counts *counts;
+    const struct sites *sites;
     const struct touched *touched;
     struct tail_calls *tail_calls; // NULL if missing frames are not inferred.
     struct shared_names *names;
     struct profile *profile;
     uint64_t cut_samples; // Those whose context was cut at a call that lost its probe.
 
+    struct probe_pass *probe_pass; // What generate_by_probes_in_context() keeps between calls.
+    context_counts_list groups;
     struct coverage coverage;
     frame_list frames;
     struct name_map own_names; // The profile's copy of each name of the binary or the counts.
@@ -97,6 +101,8 @@ MUST_CHECK struct error *generate_by_lines_in_context(struct generator *generato
                                                       struct group_list groups);
 MUST_CHECK struct error *generate_by_probes_in_context(struct generator *generator,
                                                        struct group_list groups);
+
+void probe_pass_destroy(struct probe_pass *pass);
 
 // The last step for lines in context, once the profile is whole.
 MUST_CHECK struct error *estimate_inlined_calls(struct generator *generator);

@@ -4,8 +4,6 @@
 
 enum { MAX_STEPS_BACK = 256 };
 
-DEFINE_MAP(count_sums, struct count_key, uint64_t)
-
 static struct error *add_arrival(struct lost_calls *calls, struct count_key jump, uint64_t count)
 {
     enum instruction_kind kind = binary_instruction(calls->generator->binary, jump.from).kind;
@@ -22,18 +20,14 @@ static struct error *add_arrival(struct lost_calls *calls, struct count_key jump
     return NULL;
 }
 
-static struct error *sum_all_contexts(struct lost_calls *calls, struct count_sums *sums)
+static struct error *find_flow(struct lost_calls *calls)
 {
-    const struct counts *counts = calls->generator->counts;
-    for (size_t i = 0; i < counts->entries.count; i++) {
-        struct count_key key = counts->entries.items[i].key;
-        key.context = EMPTY_CONTEXT;
-        struct count_sums_entry *sum = count_sums_put(sums, key);
-        TRY_ALLOC(sum);
-        sum->value = saturating_add(sum->value, counts->entries.items[i].value);
-    }
+    if (calls->has_flow)
+        return NULL;
+    calls->has_flow = true;
+    const struct site_sums *sums = &calls->generator->sites->sums;
     for (size_t i = 0; i < sums->count; i++) {
-        struct count_sums_entry sum = sums->items[i];
+        struct site_sums_entry sum = sums->items[i];
         if (sum.key.kind == COUNT_BRANCH)
             TRY(add_arrival(calls, sum.key, sum.value));
         else
@@ -41,17 +35,6 @@ static struct error *sum_all_contexts(struct lost_calls *calls, struct count_sum
                              (struct stretch){sum.key.from, sum.key.to, sum.value}));
     }
     return coverage_sum(&calls->coverage);
-}
-
-static struct error *find_flow(struct lost_calls *calls)
-{
-    if (calls->has_flow)
-        return NULL;
-    calls->has_flow = true;
-    struct count_sums sums = {0};
-    struct error *error = sum_all_contexts(calls, &sums);
-    count_sums_deinit(&sums);
-    return error;
 }
 
 static uint64_t count_at(const struct lost_calls *calls, uint64_t address)

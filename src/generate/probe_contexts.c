@@ -5,6 +5,7 @@
 //     as probes, inlining included   main:2     a:4                c:3 @ b:5
 //
 // and then the probe's own inlining is appended, and recursion is removed.
+#include "generate/call_path.h"
 #include "generate/lost_calls.h"
 #include "generate/tail_calls.h"
 
@@ -22,19 +23,27 @@ struct placed {
 DEFINE_MAP(placement_map, struct probe_placement, struct placed)
 DEFINE_MAP(call_site_map, uint64_t, struct probe_site)
 
+// The path as it is under one context of addresses.
+struct level {
+    uint32_t context;
+    uint32_t first_frame, frame_count;
+    bool lost_callers; // Frames were cut off where a precise profile keeps them.
+};
+
 struct probe_pass {
     struct generator *generator;
     struct call_site_map call_sites;
     struct lost_calls lost_calls;
-    frame_list calls, jumps;
-    frame_list callers; // `calls` as source frames.
-    // The next context mostly starts with the same calls, whose frames then stay.
-    frame_list earlier_calls;
-    VEC(size_t) caller_counts; // After each call.
-    bool was_cut;              // Then no frames can stay.
-    bool lost_callers;         // The cut was one that a precise profile does not make.
+    frame_list jumps, inliners;
+    struct call_path path;
+    bool lost_callers;
+    struct level level;      // Of the context at hand.
+    VEC(struct level) below; // Of those that it extends, which the next one mostly shares.
+    VEC(uint32_t) unentered;
     struct placement_map placements;
-    const struct function_range *range; // Of the probe placed last.
+    // Of the probe placed last.
+    const struct function_range *range;
+    struct placement_map_entry *placement;
 };
 
 // A jump that was read from the code may be in a function that no sample touched.
@@ -57,20 +66,27 @@ static struct error *find_call_site(struct probe_pass *pass, uint64_t address,
 }
 
 // llvm-profgen cuts off all that is outside an inlined call that had no probe.
-static struct error *append_inliners(const struct probe_pass *pass, frame_list *frames,
-                                     const struct scope *scope, bool *cut)
+static struct error *push_inliners(struct probe_pass *pass, const struct scope *scope)
 {
-    size_t uncut = frames->count + scope->depth;
+    if (!scope->depth)
+        return NULL;
+    frame_list *inliners = &pass->inliners;
+    inliners->count = 0;
     if (pass->generator->options->precise)
-        TRY(frames_append_inliners(frames, scope));
+        TRY(frames_append_inliners(inliners, scope));
     else
-        TRY(frames_append_probe_inliners(frames, scope));
-    *cut |= frames->count != uncut;
+        TRY(frames_append_probe_inliners(inliners, scope));
+    if (inliners->count < scope->depth) {
+        pass->path.first = pass->path.frames.count;
+        pass->lost_callers = true;
+    }
+    for (size_t i = 0; i < inliners->count; i++)
+        TRY(call_path_push(&pass->path, inliners->items[i]));
     return NULL;
 }
 
 // A call that cannot be named cuts off all that is outside it.
-static struct error *append_call(struct probe_pass *pass, frame_list *frames, uint64_t address)
+static struct error *push_call(struct probe_pass *pass, uint64_t address)
 {
     size_t known = pass->call_sites.count;
     struct call_site_map_entry *entry = call_site_map_put(&pass->call_sites, address);
@@ -82,44 +98,55 @@ static struct error *append_call(struct probe_pass *pass, frame_list *frames, ui
         const struct binary *binary = pass->generator->binary;
         const struct function_range *range = binary_range_at(binary, address);
         pass->lost_callers = range && binary_has_probes_in(binary, range->function);
-        pass->was_cut = true;
-        frames->count = 0;
+        pass->path.first = pass->path.frames.count;
         return NULL;
     }
     const struct scope *scope = &call.record->scope;
-    TRY(append_inliners(pass, frames, scope, &pass->lost_callers));
-    pass->was_cut |= pass->lost_callers;
-    TRY_ALLOC(VEC_PUSH(frames, (struct frame){scope->function, .at = {call.index, 0}}));
-    return NULL;
+    TRY(push_inliners(pass, scope));
+    return call_path_push(&pass->path, (struct frame){scope->function, .at = {call.index, 0}});
 }
 
-static struct error *append_missing_calls(struct probe_pass *pass, frame_list *frames,
-                                          uint64_t call, uint64_t reached)
+// Starts from the context at hand, and pushes the tail calls that led from its last call to
+// `reached`.
+static struct error *push_missing_calls(struct probe_pass *pass, uint64_t reached)
 {
-    if (!pass->generator->tail_calls)
+    const struct generator *generator = pass->generator;
+    struct level level = pass->level;
+    call_path_keep(&pass->path, level.frame_count);
+    pass->path.first = level.first_frame;
+    pass->lost_callers = level.lost_callers;
+    if (!generator->tail_calls || level.context == EMPTY_CONTEXT)
         return NULL;
     pass->jumps.count = 0;
-    TRY(tail_calls_append(pass->generator->tail_calls, call, reached, &pass->jumps));
+    uint64_t call = counts_link(generator->counts, level.context).last.address;
+    TRY(tail_calls_append(generator->tail_calls, call, reached, &pass->jumps));
     for (size_t i = 0; i < pass->jumps.count; i++)
-        TRY(append_call(pass, frames, pass->jumps.items[i].address));
+        TRY(push_call(pass, pass->jumps.items[i].address));
     return NULL;
 }
 
+// A context is numbered after those that it extends.
 static struct error *enter_context(struct probe_pass *pass, uint32_t context)
 {
-    TRY(frames_copy(&pass->earlier_calls, &pass->calls));
-    TRY(counts_frames(pass->generator->counts, context, &pass->calls));
+    const struct counts *counts = pass->generator->counts;
     placement_map_clear(&pass->placements);
-    size_t shared = frames_shared_prefix(&pass->calls, &pass->earlier_calls);
-    pass->caller_counts.count = pass->was_cut ? 0 : shared;
-    pass->callers.count = pass->caller_counts.count ? VEC_LAST(&pass->caller_counts) : 0;
-    pass->was_cut = pass->lost_callers = false;
-    const struct frame *calls = pass->calls.items;
-    for (size_t i = pass->caller_counts.count; i < pass->calls.count; i++) {
-        if (i)
-            TRY(append_missing_calls(pass, &pass->callers, calls[i - 1].address, calls[i].address));
-        TRY(append_call(pass, &pass->callers, calls[i].address));
-        TRY_ALLOC(VEC_PUSH(&pass->caller_counts, pass->callers.count));
+    pass->placement = NULL;
+    while (pass->level.context != context) {
+        if (pass->level.context > context) {
+            pass->level = pass->below.items[--pass->below.count];
+        } else {
+            TRY_ALLOC(VEC_PUSH(&pass->unentered, context));
+            context = (uint32_t)counts_link(counts, context).parent;
+        }
+    }
+    while (pass->unentered.count) {
+        context = pass->unentered.items[--pass->unentered.count];
+        uint64_t call = counts_link(counts, context).last.address;
+        TRY(push_missing_calls(pass, call));
+        TRY(push_call(pass, call));
+        TRY_ALLOC(VEC_PUSH(&pass->below, pass->level));
+        pass->level = (struct level){context, (uint32_t)pass->path.first,
+                                     (uint32_t)pass->path.frames.count, pass->lost_callers};
     }
     return NULL;
 }
@@ -127,16 +154,11 @@ static struct error *enter_context(struct probe_pass *pass, uint32_t context)
 static struct error *find_node(struct probe_pass *pass, const struct probe *probe,
                                struct placed *placed)
 {
-    struct generator *generator = pass->generator;
     const struct scope *scope = &probe->record->scope;
-    frame_list *frames = &generator->frames;
-    TRY(frames_copy(frames, &pass->callers));
-    if (pass->calls.count)
-        TRY(append_missing_calls(pass, frames, VEC_LAST(&pass->calls).address, probe->address));
+    TRY(push_missing_calls(pass, probe->address));
+    TRY(push_inliners(pass, scope));
     placed->lost_callers = pass->lost_callers;
-    TRY(append_inliners(pass, frames, scope, &placed->lost_callers));
-    frames_shorten(frames, generator->options->limits);
-    TRY(generator_node(generator, frames, scope->function, &placed->node));
+    TRY(call_path_node(&pass->path, pass->generator, scope->function, &placed->node));
     placed->node->checksum = probe->record->checksum;
     if (scope->caller)
         placed->node->attributes |= CONTEXT_WAS_INLINED;
@@ -149,9 +171,10 @@ static struct error *place_probe(struct probe_pass *pass, const struct probe *pr
     const struct function_range *range = pass->range;
     if (!range || probe->address < range->start || probe->address >= range->end)
         pass->range = range = binary_range_at(pass->generator->binary, probe->address);
-    struct placement_map_entry *entry = placement_map_put(
-        &pass->placements, (struct probe_placement){probe->record, range ? range->function : NULL});
-    TRY_ALLOC(entry);
+    struct probe_placement key = {probe->record, range ? range->function : NULL};
+    struct placement_map_entry *entry = pass->placement;
+    if (!entry || entry->key.record != key.record || entry->key.function != key.function)
+        TRY_ALLOC(entry = pass->placement = placement_map_put(&pass->placements, key));
     *out = &entry->value;
     return entry->value.node ? NULL : find_node(pass, probe, &entry->value);
 }
@@ -244,17 +267,26 @@ static struct error *count_context(struct probe_pass *pass, const struct context
 
 struct error *generate_by_probes_in_context(struct generator *generator, struct group_list groups)
 {
-    struct probe_pass pass = {.generator = generator, .lost_calls.generator = generator};
-    struct error *error = NULL;
-    for (size_t i = 0; !error && i < groups.count; i++)
-        error = count_context(&pass, &groups.items[i]);
-    call_site_map_deinit(&pass.call_sites);
-    lost_calls_deinit(&pass.lost_calls);
-    placement_map_deinit(&pass.placements);
-    VEC_FREE(&pass.calls);
-    VEC_FREE(&pass.earlier_calls);
-    VEC_FREE(&pass.caller_counts);
-    VEC_FREE(&pass.jumps);
-    VEC_FREE(&pass.callers);
-    return error;
+    if (!generator->probe_pass)
+        TRY_ALLOC(generator->probe_pass = calloc(1, sizeof *generator->probe_pass));
+    struct probe_pass *pass = generator->probe_pass;
+    pass->lost_calls.generator = pass->generator = generator;
+    for (size_t i = 0; i < groups.count; i++)
+        TRY(count_context(pass, &groups.items[i]));
+    return NULL;
+}
+
+void probe_pass_destroy(struct probe_pass *pass)
+{
+    if (!pass)
+        return;
+    call_site_map_deinit(&pass->call_sites);
+    lost_calls_deinit(&pass->lost_calls);
+    VEC_FREE(&pass->jumps);
+    VEC_FREE(&pass->inliners);
+    call_path_deinit(&pass->path);
+    VEC_FREE(&pass->below);
+    VEC_FREE(&pass->unentered);
+    placement_map_deinit(&pass->placements);
+    free(pass);
 }

@@ -1,8 +1,6 @@
 #include "generate/tail_calls.h"
 
 #include "base/parallel.h"
-#include <pthread.h>
-
 #define NONE UINT32_MAX
 
 // An instruction that was seen to enter a function.
@@ -88,10 +86,10 @@ static struct error *scan_jumps(struct tail_calls *calls, const struct function 
 }
 
 // The calls of all contexts, and the jumps of each function that is known to be entered.
-static struct error *add_edges_from_code(struct tail_calls *calls, const struct counts *counts)
+static struct error *add_edges_from_code(struct tail_calls *calls, const struct sites *sites)
 {
-    for (size_t i = 0; i < counts->contexts.count; i++)
-        TRY(add_from_code(calls, counts->contexts.items[i].key.last.address));
+    for (size_t i = 0; i < sites->calls.count; i++)
+        TRY(add_from_code(calls, sites->calls.items[i].key));
     size_t function_count;
     const struct function *functions = binary_functions(calls->binary, &function_count);
     for (size_t i = 0; i < calls->arrivals.count; i++) {
@@ -103,7 +101,7 @@ static struct error *add_edges_from_code(struct tail_calls *calls, const struct 
     return NULL;
 }
 
-static struct error *build_graph(struct tail_calls *calls, const struct counts *counts)
+static struct error *build_graph(struct tail_calls *calls, const struct sites *sites)
 {
     size_t function_count;
     binary_functions(calls->binary, &function_count);
@@ -111,15 +109,15 @@ static struct error *build_graph(struct tail_calls *calls, const struct counts *
     TRY_ALLOC(VEC_RESERVE(&calls->queue, function_count));
     for (size_t i = 0; i < function_count; i++)
         calls->nodes[i].first_jump = NONE;
-    for (size_t i = 0; i < counts->entries.count; i++) {
-        struct count_key key = counts->entries.items[i].key;
+    for (size_t i = 0; i < sites->sums.count; i++) {
+        struct count_key key = sites->sums.items[i].key;
         if (key.kind == COUNT_BRANCH)
             TRY(add_branch(calls, key.from, key.to, true));
     }
     return NULL;
 }
 
-struct error *tail_calls_create(struct binary *binary, const struct counts *counts,
+struct error *tail_calls_create(struct binary *binary, const struct sites *sites,
                                 const struct generate_options *options, struct tail_calls **out)
 {
     struct tail_calls *calls = calloc(1, sizeof *calls);
@@ -127,9 +125,9 @@ struct error *tail_calls_create(struct binary *binary, const struct counts *coun
     calls->binary = binary;
     calls->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     calls->longest_chain = options->longest_tail_chain;
-    struct error *error = build_graph(calls, counts);
+    struct error *error = build_graph(calls, sites);
     if (!error && options->precise)
-        error = add_edges_from_code(calls, counts);
+        error = add_edges_from_code(calls, sites);
     if (error)
         tail_calls_destroy(calls);
     else

@@ -8,10 +8,11 @@
 #pragma once
 
 #include "generate/generate.h"
+#include "generate/sites.h"
 
 struct tail_calls;
 
-MUST_CHECK struct error *tail_calls_create(struct binary *binary, const struct counts *counts,
+MUST_CHECK struct error *tail_calls_create(struct binary *binary, const struct sites *sites,
                                            const struct generate_options *options,
                                            struct tail_calls **out);
 void tail_calls_destroy(struct tail_calls *calls);

@@ -4,43 +4,32 @@
 #include "generate/restored_calls.h"
 #include "profile/walk.h"
 
-struct marks {
-    struct binary *binary;
-    bool *by_function;
-    const struct function_range *recent;
-};
-
-static void mark(struct marks *marks, uint64_t address)
+static void mark(const struct binary *binary, bool *by_function, uint64_t address)
 {
-    if (marks->recent && address >= marks->recent->start && address < marks->recent->end)
-        return;
-    marks->recent = binary_range_at(marks->binary, address);
-    if (marks->recent)
-        marks->by_function[marks->recent->function->id] = true;
+    const struct function_range *range = binary_range_at(binary, address);
+    if (range)
+        by_function[range->function->id] = true;
 }
 
-struct error *touched_by_counts(struct touched *touched, struct binary *binary,
-                                const struct counts *counts)
+struct error *touched_by_sites(struct touched *touched, struct binary *binary,
+                               const struct sites *sites)
 {
     size_t count;
     const struct function *functions = binary_functions(binary, &count);
-    struct marks marks = {binary, calloc(count + 1, sizeof(bool)), NULL};
-    TRY_ALLOC(marks.by_function);
-    for (size_t i = 0; i < counts->entries.count; i++) {
-        struct count_key key = counts->entries.items[i].key;
-        mark(&marks, key.from);
+    bool *marks = calloc(count + 1, sizeof *marks);
+    TRY_ALLOC(marks);
+    for (size_t i = 0; i < sites->sums.count; i++) {
+        struct count_key key = sites->sums.items[i].key;
+        mark(binary, marks, key.from);
         if (key.kind == COUNT_BRANCH)
-            mark(&marks, key.to);
+            mark(binary, marks, key.to);
     }
-    for (size_t i = 0; i < counts->contexts.count; i++) {
-        struct frame frame = counts->contexts.items[i].key.last;
-        if (!frame.function)
-            mark(&marks, frame.address);
-    }
+    for (size_t i = 0; i < sites->calls.count; i++)
+        mark(binary, marks, sites->calls.items[i].key);
     bool listed = true;
     for (size_t id = 0; listed && id < count; id++)
-        listed = !marks.by_function[id] || VEC_PUSH(&touched->functions, &functions[id]);
-    free(marks.by_function);
+        listed = !marks[id] || VEC_PUSH(&touched->functions, &functions[id]);
+    free(marks);
     TRY_ALLOC(listed);
     return NULL;
 }
@@ -63,11 +52,17 @@ struct error *touched_by_profile(struct touched *touched, struct binary *binary,
     return walk_finish(&walk);
 }
 
+struct function_probes {
+    const struct probe *items;
+    size_t count;
+    bool has_strays; // Some are in records that are named after another function.
+};
+
 struct decoding {
     const struct touched *touched;
     struct binary *binary;
     bool with_positions;
-    struct probes *probes; // For each touched function.
+    struct function_probes *probes; // For each touched function.
 };
 
 static struct error *decode_function(void *context, unsigned worker, size_t index)
@@ -75,11 +70,16 @@ static struct error *decode_function(void *context, unsigned worker, size_t inde
     (void)worker;
     const struct decoding *decoding = context;
     const struct function *function = decoding->touched->functions.items[index];
+    struct probes probes = {0};
     if (binary_info(decoding->binary)->has_probes)
-        TRY(binary_probes(decoding->binary, function, &decoding->probes[index]));
+        TRY(binary_probes(decoding->binary, function, &probes));
     if (decoding->touched->restores_calls)
-        TRY(restore_call_probes(decoding->binary, function, &decoding->probes[index],
+        TRY(restore_call_probes(decoding->binary, function, &probes,
                                 &decoding->touched->restored.items[index]));
+    bool has_strays = false;
+    for (size_t i = 0; i < probes.count; i++)
+        has_strays |= record_root(probes.items[i].record)->scope.function != function->name;
+    decoding->probes[index] = (struct function_probes){probes.items, probes.count, has_strays};
     for (uint32_t i = 0; decoding->with_positions && i < function->range_count; i++) {
         struct source_spans spans;
         TRY(binary_source_spans(decoding->binary, function->ranges[i], &spans));
@@ -101,7 +101,7 @@ static int compare_probes(const void *left, const void *right)
 
 static int compare_first_probes(const void *left, const void *right)
 {
-    const struct probes *a = left, *b = right;
+    const struct function_probes *a = left, *b = right;
     if (!a->count || !b->count)
         return COMPARE(a->count, b->count);
     return compare_probes(&a->items, &b->items);
@@ -127,23 +127,41 @@ static struct error *list_names(const struct touched *touched, struct binary *bi
     return NULL;
 }
 
+static struct error *index_blocks(struct touched *touched)
+{
+    touched->first_address = touched->probes.items[0]->address;
+    uint64_t span = VEC_LAST(&touched->probes)->address - touched->first_address;
+    while (span >> touched->block_bits > touched->probes.count)
+        touched->block_bits++;
+    TRY_ALLOC(VEC_RESIZE(&touched->probes_before_block, (span >> touched->block_bits) + 2));
+    uint32_t *before = touched->probes_before_block.items;
+    for (size_t i = 0; i < touched->probes.count; i++) {
+        uint64_t offset = touched->probes.items[i]->address - touched->first_address;
+        before[(offset >> touched->block_bits) + 1]++;
+    }
+    for (size_t block = 1; block < touched->probes_before_block.count; block++)
+        before[block] += before[block - 1];
+    return NULL;
+}
+
 // Each function's probes are sorted already, and unless a function is split, so is the whole.
-static struct error *index_probes(struct touched *touched, struct probes *lists,
+static struct error *index_probes(struct touched *touched, struct function_probes *lists,
                                   const struct name_set *names)
 {
     sort_items(lists, touched->functions.count, sizeof *lists, compare_first_probes);
     bool sorted = true;
-    for (const struct probes *list = lists; list < lists + touched->functions.count; list++) {
+    for (const struct function_probes *list = lists; list < lists + touched->functions.count; list++) {
         if (list->count && touched->probes.count)
             sorted &= VEC_LAST(&touched->probes)->address <= list->items->address;
+        TRY_ALLOC(VEC_RESERVE(&touched->probes, touched->probes.count + list->count));
         for (size_t i = 0; i < list->count; i++)
-            if (touched->wants_all_records ||
+            if (touched->wants_all_records || !list->has_strays ||
                 name_set_find(names, record_root(list->items[i].record)->scope.function))
-                TRY_ALLOC(VEC_PUSH(&touched->probes, &list->items[i]));
+                touched->probes.items[touched->probes.count++] = &list->items[i];
     }
     if (!sorted)
         VEC_SORT(&touched->probes, compare_probes);
-    return NULL;
+    return touched->probes.count ? index_blocks(touched) : NULL;
 }
 
 struct error *touched_decode(struct touched *touched, struct binary *binary, bool with_positions,
@@ -152,7 +170,7 @@ struct error *touched_decode(struct touched *touched, struct binary *binary, boo
     if (touched->restores_calls)
         TRY_ALLOC(VEC_RESIZE(&touched->restored, touched->functions.count));
     struct decoding decoding = {touched, binary, with_positions,
-                                calloc(touched->functions.count + 1, sizeof(struct probes))};
+                                calloc(touched->functions.count + 1, sizeof *decoding.probes)};
     TRY_ALLOC(decoding.probes);
     struct error *error =
         parallel_for(threads, touched->functions.count, decode_function, &decoding);
@@ -168,7 +186,13 @@ struct error *touched_decode(struct touched *touched, struct binary *binary, boo
 
 size_t touched_probe_from(const struct touched *touched, uint64_t address)
 {
-    size_t low = 0, high = touched->probes.count;
+    if (address <= touched->first_address)
+        return 0;
+    uint64_t block = (address - touched->first_address) >> touched->block_bits;
+    if (block + 1 >= touched->probes_before_block.count)
+        return touched->probes.count;
+    size_t low = touched->probes_before_block.items[block];
+    size_t high = touched->probes_before_block.items[block + 1];
     while (low < high) {
         size_t middle = (low + high) / 2;
         if (touched->probes.items[middle]->address < address)
@@ -195,4 +219,5 @@ void touched_deinit(struct touched *touched)
     VEC_FREE(&touched->restored);
     VEC_FREE(&touched->functions);
     VEC_FREE(&touched->probes);
+    VEC_FREE(&touched->probes_before_block);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/binary.h"
-#include "counts/counts.h"
+#include "generate/sites.h"
 #include "profile/profile.h"
 
 enum { ENTRY_PROBE = 1 }; // The index of the probe in a function's first block.
@@ -25,11 +25,16 @@ struct touched {
     VEC(const struct function *) functions; // In the binary's order.
     VEC(const struct probe *) probes;       // All of theirs, by address, once indexed.
     VEC(struct probe *) restored;           // For each function, the probes that are ours, or NULL.
+    // For each block of 2^block_bits bytes from the first probe on, and one more: the probes before
+    // it. There is about one block for each probe.
+    VEC(uint32_t) probes_before_block;
+    uint64_t first_address;
+    unsigned block_bits;
 };
 
 // The functions that hold the start of a range, an end of a branch, or a call of a context.
-MUST_CHECK struct error *touched_by_counts(struct touched *touched, struct binary *binary,
-                                           const struct counts *counts);
+MUST_CHECK struct error *touched_by_sites(struct touched *touched, struct binary *binary,
+                                          const struct sites *sites);
 
 // The functions that a context or an inlinee of the profile is named after.
 MUST_CHECK struct error *touched_by_profile(struct touched *touched, struct binary *binary,

@@ -62,6 +62,17 @@ struct error *history_set_build_id(struct history *h, struct bytes path, struct 
     return NULL;
 }
 
+const char *history_late_build_id(const struct history *h)
+{
+    for (size_t i = 0; i < h->wanted_without_id.count; i++) {
+        uint32_t name = h->wanted_without_id.items[i].key;
+        const struct build_id_map_entry *listed = build_id_map_find(&h->build_ids, name);
+        if (listed && listed->value.size)
+            return h->strings.by_id.items[name]->text;
+    }
+    return NULL;
+}
+
 struct error *history_note(struct history *h, struct change change)
 {
     const struct name *name = intern(h, without_deleted(change.name));
@@ -196,6 +207,10 @@ static struct error *apply_map(struct history *h, const struct change *change)
     TRY_ALLOC(placement->file);
     if (h->consumer->bind)
         TRY(h->consumer->bind(h->consumer->context, &mapping, &placement->binding));
+    if (placement->binding.wanted && !mapping.build_id.size) {
+        const struct name *key = table_name(h, change->name);
+        TRY_ALLOC(key && name_id_set_put(&h->wanted_without_id, key->id));
+    }
 
     const struct space *before = latest(h, change->pid).all;
     TRY(place_region(h, change, (struct region){placement->start, placement->end, placement}));
@@ -310,6 +325,7 @@ void history_deinit(struct history *h)
     names_deinit(&h->strings);
     names_deinit(&h->files);
     build_id_map_deinit(&h->build_ids);
+    name_id_set_deinit(&h->wanted_without_id);
     for (size_t i = 0; i < h->timelines.count; i++)
         VEC_FREE(&h->timelines.items[i].value);
     timeline_map_deinit(&h->timelines);

@@ -56,6 +56,7 @@ struct timeline {
 DEFINE_MAP(timeline_map, int32_t, struct timeline)
 DEFINE_MAP(window_map, struct space_pair, struct window_list)
 DEFINE_MAP(build_id_map, uint32_t, struct bytes) // By the id of the path.
+DEFINE_MAP(name_id_set, uint32_t, char)
 
 struct history {
     const struct trace_consumer *consumer;
@@ -69,6 +70,7 @@ struct history {
     uint64_t applied;          // How many changes have been.
     struct names strings, files;
     struct build_id_map build_ids;
+    struct name_id_set wanted_without_id; // Paths that were bound with no build id.
     struct pool pool;
 
     pthread_mutex_t lock; // Guards the rest, and the consumer's bind().
@@ -80,6 +82,9 @@ struct history {
 // Says what build id the mappings of `path` have, unless they give their own.
 MUST_CHECK struct error *history_set_build_id(struct history *history, struct bytes path,
                                               struct bytes build_id);
+
+// A path whose build id was set only after the consumer had taken a mapping of it, or NULL.
+const char *history_late_build_id(const struct history *history);
 
 // Copies what `change` points to.
 MUST_CHECK struct error *history_note(struct history *history, struct change change);

@@ -308,6 +308,8 @@ static struct error *frame(void *context, struct stream *stream, struct stream_b
         stream_carry(stream, block->data + end, block->size - end);
     if (!p->unpacked)
         TRY(end_chunk(p, block, block->data + start, end - start));
+    if (copy.ends_stream)
+        TRY(perf_header_finish(&p->header, copy.offset + copy.size));
     if (copy.ends_part)
         TRY(end_part(p, &copy, end < copy.size));
     return copy.ends_stream ? release(p, UINT64_MAX, UINT64_MAX) : NULL;
@@ -381,6 +383,12 @@ static struct error *read_all(struct perf_data *p)
     if (!p->chosen)
         TRY(choose_events(p));
     warn_of_missing_records(p, reader->summary);
+    const char *unchecked = history_late_build_id(&reader->history);
+    if (unchecked)
+        warnings_add(reader->options.warnings,
+                     "%s: the build id of %s came after its samples, so it was matched by name "
+                     "alone; to have it checked, pass the recording as a file",
+                     reader->path, unchecked);
     TRY(list_events(p, reader->summary));
     return reader_summarize(reader);
 }

@@ -169,6 +169,18 @@ static void mark_on_all_cores(struct perf_events *events, struct perf_event *bes
         twins[--count]->chosen = true;
 }
 
+bool perf_events_need_names(const struct perf_events *events, const char *wanted)
+{
+    const struct perf_event *first = NULL;
+    for (size_t i = 0; i < events->list.count; i++) {
+        const struct perf_event *event = &events->list.items[i];
+        if (has_own_pmu(event) && first && core_type(first) != core_type(event))
+            return true;
+        first = has_own_pmu(event) ? event : first;
+    }
+    return wanted;
+}
+
 static const char *make_up_name(const struct perf_event_attr *attr, struct arena *arena)
 {
     static const char *const hardware[] = {"cycles",       "instructions", "cache-references",

@@ -46,6 +46,9 @@ const struct perf_event *perf_events_of_record(const struct perf_events *events,
 MUST_CHECK struct error *perf_events_choose(struct perf_events *events, const char *wanted,
                                             struct arena *arena, struct trace_shape *shape);
 
+// Whether that choice may depend on the events' names.
+bool perf_events_need_names(const struct perf_events *events, const char *wanted);
+
 // "cpu_core/cycles/u" and "cycles:u" both give "cycles".
 struct bytes event_name_stem(struct bytes name);
 

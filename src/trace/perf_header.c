@@ -5,13 +5,22 @@
 //     attrs    each of attr_size bytes: perf_event_attr ids:section
 //
 // After a file's data comes one section for each feature that it has, in order of their numbers.
+// So a file that comes through a pipe is streamed only if its samples need none of those.
 // The layout is the same on 32-bit machines.
 #include "trace/perf_header.h"
+
+#include "base/span.h"
 
 enum { PIPE_HEADER_SIZE = 16, SECTION_SIZE = 16, MAX_SECTION = 256 << 20 };
 enum { FEATURE_BUILD_ID = 2, FEATURE_EVENT_DESC = 12, FEATURE_DIR_FORMAT = 24 };
 enum { BUILD_ID_FIELD = 24, LONGEST_BUILD_ID = 20, MISC_BUILD_ID_SIZE = 1 << 15 };
 enum { UPDATE_NAME = 2 };
+
+// How much of a file that comes through a pipe is held, to see whether it can be streamed.
+enum { LONGEST_PROLOGUE = 16 << 20, PREVIEWED_RECORDS = 1 << 20 };
+
+// Larger than any file, and smaller than any record's header taken as a number.
+#define UNKNOWN_FILE_SIZE (UINT64_C(1) << 47)
 
 struct header_section {
     uint64_t offset, size;
@@ -176,25 +185,115 @@ static struct error *read_feature(struct perf_header *header, uint64_t features,
     return error;
 }
 
+static struct error *read_features(struct perf_header *header, uint64_t features)
+{
+    TRY(read_feature(header, features, FEATURE_BUILD_ID, add_build_ids));
+    return read_feature(header, features, FEATURE_EVENT_DESC, add_event_names);
+}
+
+static void warn_of_cut(const struct perf_header *header)
+{
+    warnings_add(header->reader->options.warnings,
+                 "%s: the file is cut short, so only its whole records are used; copy it again to "
+                 "get the rest",
+                 main_part(header)->path);
+}
+
 static struct error *locate_records(struct perf_header *header, struct header_section data)
 {
     struct part *part = main_part(header);
+    uint64_t file_size = part->seekable ? part->file_size : UNKNOWN_FILE_SIZE;
     part->offset = data.offset;
     // If there really are no records, a feature's offset comes next. No record's header is so
     // small.
     uint64_t next = 0;
     size_t got;
     TRY(part_read(part, data.offset, &next, sizeof next, &got));
-    header->unfinished = data.size ? data.size > part->file_size - data.offset
-                                   : next <= data.offset || next > part->file_size;
+    header->unfinished =
+        data.size ? data.size > file_size - data.offset : next <= data.offset || next > file_size;
     if (!header->unfinished)
         part->end = data.offset + data.size;
-    else if (data.offset < part->file_size)
-        warnings_add(header->reader->options.warnings, "%s: %s", part->path,
-                     data.size ? "the file is cut short, so only its whole records are used; copy "
-                                 "it again to get the rest"
-                               : "perf was killed or is still writing, so the header gives no data "
-                                 "size; the whole records are used. Stop perf with Ctrl-C");
+    else if (got && data.size)
+        warn_of_cut(header);
+    else if (got)
+        warnings_add(header->reader->options.warnings,
+                     "%s: perf was killed or is still writing, so the header gives no data size; "
+                     "the whole records are used. Stop perf with Ctrl-C",
+                     part->path);
+    return NULL;
+}
+
+struct file_header {
+    uint64_t attr_size, features;
+    struct header_section attrs, data;
+};
+
+static bool ends_by(struct header_section section, uint64_t end)
+{
+    return section.offset <= end && section.size <= end - section.offset;
+}
+
+// `perf inject` may put the events after the records.
+static bool has_events_first(const struct file_header *file, struct bytes head)
+{
+    if (file->attr_size < SECTION_SIZE || !ends_by(file->attrs, file->data.offset))
+        return false;
+    struct cursor c = cursor_at((struct bytes){head.data + file->attrs.offset, file->attrs.size}, 0);
+    while (cursor_skip(&c, file->attr_size - SECTION_SIZE) && cursor_left(&c))
+        if (!ends_by(take_section(&c), file->data.offset))
+            return false;
+    return true;
+}
+
+// perf says so in its events. Other writers show it by a mapping among their first records.
+static bool maps_with_build_ids(const struct perf_events *events, struct bytes records)
+{
+    for (size_t i = 0; i < events->list.count; i++)
+        if (events->list.items[i].attr.build_id)
+            return true;
+    for (size_t at = 0; at + RECORD_HEADER_SIZE <= records.size;) {
+        struct record record = record_at(records.data + at);
+        if (record.type == PERF_RECORD_MMAP2 && record.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+            return true;
+        if (record.size < RECORD_HEADER_SIZE)
+            break;
+        at += record.size;
+    }
+    return false;
+}
+
+// Whether samples cannot be handed on without something that comes after them.
+static bool needs_features_first(const struct perf_header *header, const struct file_header *file)
+{
+    struct bytes records = span_from(main_part(header)->head, file->data.offset);
+    if (file->features >> FEATURE_BUILD_ID & 1 && !maps_with_build_ids(&header->events, records))
+        return true;
+    return file->features >> FEATURE_EVENT_DESC & 1 &&
+           perf_events_need_names(&header->events, header->reader->options.event);
+}
+
+// Leaves a pipe as it is if its start holds the events, and else copies it to a file.
+static struct error *reach_events(struct perf_header *header, const struct file_header *file)
+{
+    struct part *part = main_part(header);
+    if (part->seekable)
+        return NULL;
+    if (file->data.offset > LONGEST_PROLOGUE || file->features >> FEATURE_DIR_FORMAT & 1)
+        return part_make_seekable(part);
+    TRY(part_hold(part, 0, MAX(file->data.offset + PREVIEWED_RECORDS, part->head.size),
+                  &header->reader->source.arena));
+    bool holds_events = file->data.offset <= part->head.size && has_events_first(file, part->head);
+    return holds_events ? NULL : part_make_seekable(part);
+}
+
+static struct error *add_siblings(struct perf_header *header)
+{
+    TRY(source_add_siblings(&header->reader->source));
+    if (header->reader->source.parts.count == 1)
+        warnings_add(header->reader->options.warnings,
+                     "%s: this belongs to a recording that is a directory, whose samples may be in "
+                     "files data.N; pass the whole directory",
+                     header->reader->path);
     return NULL;
 }
 
@@ -207,28 +306,37 @@ struct error *perf_header_read(struct perf_header *header)
         part->offset = PIPE_HEADER_SIZE;
         return NULL;
     }
-    uint64_t attr_size = cursor_u64(&c);
-    struct header_section attrs = take_section(&c), data = take_section(&c);
+    struct file_header file = {.attr_size = cursor_u64(&c)};
+    file.attrs = take_section(&c);
+    file.data = take_section(&c);
     cursor_skip(&c, SECTION_SIZE);
-    uint64_t features = cursor_u64(&c);
-    TRY(part_make_seekable(part)); // The build ids, which are needed first, come last.
-    if (c.overrun || data.offset > part->file_size)
+    file.features = cursor_u64(&c);
+    if (!c.overrun)
+        TRY(reach_events(header, &file));
+    if (c.overrun || file.data.offset > part->file_size)
         return damaged(header, "the perf.data header");
-    TRY(read_events(header, attrs, attr_size));
-    TRY(locate_records(header, data));
-    if (!header->unfinished) {
-        TRY(read_feature(header, features, FEATURE_BUILD_ID, add_build_ids));
-        TRY(read_feature(header, features, FEATURE_EVENT_DESC, add_event_names));
-    }
-    if (!(features >> FEATURE_DIR_FORMAT & 1))
+    TRY(read_events(header, file.attrs, file.attr_size));
+    if (!part->seekable && file.data.size && needs_features_first(header, &file))
+        TRY(part_make_seekable(part));
+    TRY(locate_records(header, file.data));
+    if (!header->unfinished && part->seekable)
+        TRY(read_features(header, file.features));
+    header->trailing_features = file.features;
+    return file.features >> FEATURE_DIR_FORMAT & 1 ? add_siblings(header) : NULL;
+}
+
+struct error *perf_header_finish(struct perf_header *header, uint64_t offset)
+{
+    struct part *part = main_part(header);
+    if (header->piped || header->unfinished || part->seekable)
         return NULL;
-    TRY(source_add_siblings(&header->reader->source));
-    if (header->reader->source.parts.count == 1)
-        warnings_add(header->reader->options.warnings,
-                     "%s: this belongs to a recording that is a directory, whose samples may be in "
-                     "files data.N; pass the whole directory",
-                     header->reader->path);
-    return NULL;
+    header->unfinished = offset < part->end;
+    if (header->unfinished) {
+        warn_of_cut(header);
+        return NULL;
+    }
+    TRY(part_hold(part, offset, MAX_SECTION, &header->reader->source.arena));
+    return read_features(header, header->trailing_features);
 }
 
 // perf_event_attr ids, where the attributes state their own size.

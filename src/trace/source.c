@@ -19,9 +19,10 @@ struct error *part_read(const struct part *part, uint64_t offset, void *into, si
                         size_t *got)
 {
     *got = 0;
-    if (offset < part->head.size) {
-        *got = MIN(size, part->head.size - offset);
-        memcpy(into, part->head.data + offset, *got);
+    uint64_t in_head = offset - part->head_offset;
+    if (in_head < part->head.size) {
+        *got = MIN(size, part->head.size - in_head);
+        memcpy(into, part->head.data + in_head, *got);
     }
     while (*got < size) {
         char *at = (char *)into + *got;
@@ -44,6 +45,27 @@ struct error *part_read_all(const struct part *part, uint64_t offset, void *into
     if (got < size)
         return error_new(ERROR_IO, "%s: the file shrank while it was read; wait for its writer",
                          part->path);
+    return NULL;
+}
+
+struct error *part_hold(struct part *part, uint64_t offset, size_t size, struct arena *arena)
+{
+    struct buffer held = {0};
+    struct error *error = NULL;
+    char bytes[COPY_SIZE];
+    for (size_t got = sizeof bytes; !error && got == sizeof bytes && !held.failed;) {
+        error = part_read(part, offset + held.count, bytes, MIN(sizeof bytes, size - held.count),
+                          &got);
+        buffer_append(&held, bytes, got);
+    }
+    struct bytes head = {arena_copy(arena, held.items, held.count, 1), held.count};
+    bool copied = head.data && !held.failed;
+    buffer_deinit(&held);
+    TRY(error);
+    TRY_ALLOC(copied);
+    part->head = head;
+    part->head_offset = offset;
+    part->file_size = offset + head.size;
     return NULL;
 }
 

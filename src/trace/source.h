@@ -10,9 +10,10 @@ struct part {
     const char *path; // For messages.
     int fd;
     bool seekable;
-    uint64_t file_size;   // Only if seekable.
-    uint64_t offset, end; // The stretch to be streamed. A pipe's `end` is UINT64_MAX.
-    struct bytes head;    // The first bytes of the first part, for telling what it is.
+    uint64_t file_size;   // Of a pipe, only what part_hold() has read.
+    uint64_t offset, end; // The stretch to be streamed. A pipe's `end` is UINT64_MAX if unknown.
+    struct bytes head;    // The first bytes of the first part, for telling what it is,
+    uint64_t head_offset; // unless part_hold() has replaced them.
 };
 
 // One part, or for a directory its file `data` followed by `data.0`, `data.1` and so on.
@@ -36,6 +37,11 @@ MUST_CHECK struct error *part_read(const struct part *part, uint64_t offset, voi
 // As part_read(), for bytes that are known to exist.
 MUST_CHECK struct error *part_read_all(const struct part *part, uint64_t offset, void *into,
                                        size_t size);
+
+// Makes up to `size` bytes of a pipe its head, so that they can be read in any order. They start at
+// `offset`, which must be in the head or be the next to arrive.
+MUST_CHECK struct error *part_hold(struct part *part, uint64_t offset, size_t size,
+                                   struct arena *arena);
 
 // Makes a pipe seekable, by copying all of it to a temporary file.
 MUST_CHECK struct error *part_make_seekable(struct part *part);

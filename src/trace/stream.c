@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 // How many waiting chunks keep their buffers. Reading again is cheap, but a temporary file is not.
-enum { KEPT_IF_REREADABLE = 12, KEPT_OTHERWISE = 64 };
+enum { KEPT_IF_REREADABLE = 12, KEPT_OTHERWISE = 256 };
 
 enum { READ_AHEAD = 2 * MAX_THREADS };
 
@@ -113,7 +113,8 @@ static struct error *read_step(struct stream *s)
         s->reading_pipe = true;
         exclusive_begin();
         unlock_shared(&s->lock);
-        error = part_read(part, block->offset, block->data, BLOCK_SIZE, &block->size);
+        error = part_read(part, block->offset, block->data,
+                          MIN(part->end - block->offset, BLOCK_SIZE), &block->size);
         lock_shared(&s->lock);
         s->reading_pipe = false;
         exclusive_end();

@@ -83,8 +83,7 @@ void append_gen_phases(struct buffer *out, const struct gen_outcome *outcome)
     double total = 0, serial = 0;
     for (size_t i = 0; i < outcome->phase_count; i++) {
         const struct phase *phase = &outcome->phases[i];
-        buffer_printf(out, "%10.1f ms  %-20s %8.1f ms serial\n", phase->seconds * 1e3, phase->name,
-                      phase->serial_seconds * 1e3);
+        buffer_printf(out, "%10.1f ms  %s\n", phase->seconds * 1e3, phase->name);
         total += phase->seconds;
         serial += phase->serial_seconds;
     }
@@ -93,6 +92,9 @@ void append_gen_phases(struct buffer *out, const struct gen_outcome *outcome)
     double work = MAX(outcome->processor_seconds, total);
     buffer_printf(out, "%10.1f ms  serial or under a shared lock: %.1f%% of %.1f ms of work\n",
                   serial * 1e3, work > 0 ? 100 * serial / work : 0, work * 1e3);
+    for (size_t i = 0; i < outcome->phase_count; i++)
+        buffer_printf(out, "%10.1f ms    of that in \"%s\"\n",
+                      outcome->phases[i].serial_seconds * 1e3, outcome->phases[i].name);
 }
 
 void append_gen_density(struct buffer *out, const struct gen_outcome *outcome, uint32_t cutoff)

@@ -96,9 +96,9 @@ def test_directory(subject, pack, name):
 @pytest.mark.threads
 @pytest.mark.parametrize("form", ["file", "pipe", "compressed"])
 def test_a_round_too_large_to_keep_in_memory(subject, form):
-    """The mapping comes last, after 20 MB of samples."""
+    """The mapping comes last, after 72 MB of samples."""
     mapping, *samples = records_of(subject)
-    filler = [EVENT.sample(Sample((1,), ((1, 1),) * 2500), pid=8)] * 330
+    filler = [EVENT.sample(Sample((1,), ((1, 1),) * 2500), pid=8)] * 1200
     records = [*samples[:200], *filler, *samples[200:], mapping]
     if form == "pipe":
         subject.check("-", "--threads=2", input=perf_pipe([EVENT], records))
