@@ -48,6 +48,15 @@ static inline uint32_t *map_slot(const struct map_index *index, uint32_t hash, c
     }
 }
 
+// The index of the first entry whose hash bits agree, or else 0.
+static inline uint32_t map_likely_entry(const struct map_index *index, uint32_t hash)
+{
+    for (uint32_t at = hash & index->mask; index->slots[at]; at = (at + 1) & index->mask)
+        if (((index->slots[at] ^ hash) & ~index->mask) == 0)
+            return (index->slots[at] & index->mask) - 1;
+    return 0;
+}
+
 // At least doubles the index, and enters the `count` entries again. So a map whose array was filled
 // directly, with distinct keys, gets its index from the first _put().
 bool map_grow(struct map_index *index, const void *entries, size_t count, size_t key_size,
@@ -86,6 +95,20 @@ bool map_grow(struct map_index *index, const void *entries, size_t count, size_t
             *slot = (hash & ~m->index.mask) | (uint32_t)m->count;                                 \
         }                                                                                         \
         return &m->items[(*slot & m->index.mask) - 1];                                            \
+    }                                                                                             \
+    /* Two stages of fetching what a look-up will need; other work should follow each. */        \
+    __attribute__((unused)) static inline void map##_prefetch_slot(const struct map *m,           \
+                                                                   key_type key)                  \
+    {                                                                                             \
+        if (m->count)                                                                             \
+            __builtin_prefetch(&m->index.slots[map_hash(&key, sizeof key) & m->index.mask]);      \
+    }                                                                                             \
+    __attribute__((unused)) static inline void map##_prefetch_entry(const struct map *m,          \
+                                                                    key_type key)                 \
+    {                                                                                             \
+        if (m->count)                                                                             \
+            __builtin_prefetch(                                                                   \
+                &m->items[map_likely_entry(&m->index, map_hash(&key, sizeof key))]);              \
     }                                                                                             \
     /* Empties the map and keeps its memory. */                                                   \
     __attribute__((unused)) static inline void map##_clear(struct map *m)                         \

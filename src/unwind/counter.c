@@ -11,9 +11,19 @@ struct contact {
     bool is_presumed; // Other code may have taken its place.
 };
 
+// Who gets the samples of a contact.
+struct recipient {
+    struct unwinder *unwinder;
+    struct code code;
+    struct loaded_code loaded;
+    bool is_presumed;
+};
+
 struct counter_worker {
     _Alignas(CACHE_LINE) VEC(struct unwinder *) unwinders; // By target, and made when first needed.
     VEC(struct contact) contacts;
+    const struct window *only_window; // Of the batch's last sample that had just one.
+    struct recipient only_recipient;
     uint64_t samples, entries, samples_without_branches;
 };
 
@@ -81,8 +91,8 @@ struct error *counter_begin(struct counter *counter, const struct trace_shape *s
     return NULL;
 }
 
-static struct error *unwind(struct counter *counter, struct counter_worker *worker,
-                            const struct sample *sample, struct contact contact)
+static struct error *find_recipient(struct counter *counter, struct counter_worker *worker,
+                                    struct contact contact, struct recipient *out)
 {
     if (contact.target >= worker->unwinders.count)
         TRY_ALLOC(VEC_RESIZE(&worker->unwinders, (size_t)contact.target + 1));
@@ -91,12 +101,29 @@ static struct error *unwind(struct counter *counter, struct counter_worker *work
     if (!*unwinder)
         TRY_ALLOC(*unwinder =
                       unwinder_create((struct tally_job){sum, &counter->rules, counter->counted}));
-    struct loaded_code loaded = loaded_code_of(binary_info(sum->binary), contact.start,
-                                               contact.end - contact.start, contact.bias);
-    struct code code = {sum->binary, binary_info(sum->binary)->code_start};
-    if (contact.is_presumed && !branches_fit_code(sample, code, loaded))
+    const struct binary_info *info = binary_info(sum->binary);
+    *out = (struct recipient){
+        *unwinder,
+        {sum->binary, info->code_start},
+        loaded_code_of(info, contact.start, contact.end - contact.start, contact.bias),
+        contact.is_presumed};
+    return NULL;
+}
+
+static struct error *hand_over(const struct counter *counter, const struct sample *sample,
+                               const struct recipient *to)
+{
+    if (to->is_presumed && !branches_fit_code(sample, to->code, to->loaded))
         return NULL;
-    return unwinder_take(*unwinder, sample, loaded, &counter->shape);
+    return unwinder_take(to->unwinder, sample, to->loaded, &counter->shape);
+}
+
+static struct error *unwind(struct counter *counter, struct counter_worker *worker,
+                            const struct sample *sample, struct contact contact)
+{
+    struct recipient recipient;
+    TRY(find_recipient(counter, worker, contact, &recipient));
+    return hand_over(counter, sample, &recipient);
 }
 
 static struct contact contact_with(const struct window *window)
@@ -168,8 +195,13 @@ static bool may_lack_mappings(const struct counter *counter, const struct sample
 static struct error *deal_sample(struct counter *counter, struct counter_worker *worker,
                                  const struct sample *sample)
 {
-    if (sample->window_count == 1)
-        return unwind(counter, worker, sample, contact_with(sample->windows));
+    if (sample->window_count == 1) {
+        if (sample->windows != worker->only_window)
+            TRY(find_recipient(counter, worker, contact_with(sample->windows),
+                               &worker->only_recipient));
+        worker->only_window = sample->windows;
+        return hand_over(counter, sample, &worker->only_recipient);
+    }
     if (sample->window_count) {
         TRY(find_contacts(worker, sample));
         for (size_t i = 0; i < worker->contacts.count; i++)
@@ -187,6 +219,7 @@ struct error *counter_consume(struct counter *counter, unsigned worker_index,
                               const struct sample *samples, size_t count)
 {
     struct counter_worker *worker = &counter->workers[worker_index];
+    worker->only_window = NULL;
     for (const struct sample *sample = samples; sample < samples + count; sample++) {
         worker->samples = saturating_add(worker->samples, sample->repeat);
         worker->entries = saturating_add(worker->entries,
@@ -199,7 +232,17 @@ struct error *counter_consume(struct counter *counter, unsigned worker_index,
     }
     for (size_t target = 0; target < worker->unwinders.count; target++)
         if (worker->unwinders.items[target])
-            TRY(unwinder_bound_memory(worker->unwinders.items[target]));
+            TRY(unwinder_drain(worker->unwinders.items[target]));
+    return NULL;
+}
+
+static struct error *finish_worker(void *context, unsigned thread, size_t index)
+{
+    (void)thread;
+    const struct counter_worker *worker = &((struct counter *)context)->workers[index];
+    for (size_t target = 0; target < worker->unwinders.count; target++)
+        if (worker->unwinders.items[target])
+            TRY(unwinder_finish(worker->unwinders.items[target]));
     return NULL;
 }
 
@@ -210,7 +253,7 @@ static struct error *tally_target(struct counter *counter, uint32_t target)
     for (unsigned i = 0; i < counter->threads; i++) {
         const struct counter_worker *worker = &counter->workers[i];
         if (target < worker->unwinders.count && worker->unwinders.items[target])
-            journals[count++] = unwinder_finish(worker->unwinders.items[target]);
+            journals[count++] = unwinder_journal(worker->unwinders.items[target]);
     }
     struct tally_job job = {counter->targets[target], &counter->rules, counter->counted};
     return count ? tally_journals(&job, journals, count, counter->threads) : NULL;
@@ -226,6 +269,7 @@ static void complete(uint64_t *fates, size_t fate_count, size_t outside, uint64_
 
 struct error *counter_finish(struct counter *counter)
 {
+    TRY(parallel_for_shares(counter->threads, counter->threads, finish_worker, counter));
     for (uint32_t target = 0; target < counter->target_count; target++)
         TRY(tally_target(counter, target));
     uint64_t samples = 0, entries = 0, without_branches = 0;

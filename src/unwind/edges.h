@@ -8,6 +8,11 @@ struct edge {
     place from, to; // EXTERNAL if outside the code; they need not be at instructions.
 };
 
+struct edge_list {
+    const struct edge *items; // Newest first.
+    size_t count;
+};
+
 // An entry that the hardware left blank comes from NOWHERE.
 void edges_of(struct loaded_code loaded, const struct branch *branches, size_t count,
               struct edge *edges);

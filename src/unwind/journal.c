@@ -18,8 +18,12 @@ static void add(uint64_t *number, uint64_t amount)
 
 static void account_for_path(struct account *account, const struct path *path, uint64_t samples)
 {
-    add(&account->samples[SAMPLE_USED], path->is_used ? samples : 0);
-    for (unsigned doubts = path->is_used ? path->doubts : 0; doubts; doubts &= doubts - 1)
+    if (path->fate == SAMPLE_OUTSIDE) // That is all that no unwinder claims.
+        return;
+    add(&account->samples[path->fate], samples);
+    add(&account->entries[ENTRY_IN_DROPPED_SAMPLE],
+        saturating_multiply(samples, path->dropped_entries));
+    for (unsigned doubts = path->doubts; doubts; doubts &= doubts - 1)
         add(&account->doubts[__builtin_ctz(doubts)], samples);
     add(&account->doubts[DOUBT_UNMATCHED_CALL],
         saturating_multiply(samples, path->unmatched_calls));
@@ -41,8 +45,8 @@ void journal_sum(struct journal *journal, bool has_hits)
 {
     struct move_cache_entry *moves = journal->moves.items;
     for (size_t i = 0, step = 0; i < journal->paths.count; i++) {
-        struct path path = journal->paths.items[i].value;
-        uint64_t samples = journal->samples.items[i];
+        struct path path = journal->paths.items[i];
+        uint64_t samples = journal->samples.items[i].value;
         account_for_path(&journal->account, &path, samples);
         for (; step < path.end_step; step++)
             add(&moves[journal->steps.items[step]].value.count, samples);
@@ -53,8 +57,8 @@ void journal_sum(struct journal *journal, bool has_hits)
 
 void journal_deinit(struct journal *journal)
 {
-    path_map_deinit(&journal->paths);
-    VEC_FREE(&journal->samples);
+    sample_map_deinit(&journal->samples);
+    VEC_FREE(&journal->paths);
     VEC_FREE(&journal->steps);
     VEC_FREE(&journal->visits);
     move_cache_deinit(&journal->moves);

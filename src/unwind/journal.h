@@ -15,26 +15,27 @@ enum { HALVES = 2, RANGE_HALF = 0, BRANCH_HALF = 1 };
 // What each sample of a path adds to the account.
 struct path {
     uint32_t end_step; // Its steps start where those of the path before it end.
-    uint32_t unmatched_calls, unmatched_returns;
+    uint32_t unmatched_calls, unmatched_returns, dropped_entries;
     uint16_t doubts; // A bit for each.
-    bool is_used;    // Else no entry was in the binary.
+    uint8_t fate;    // An enum sample_fate.
 };
 
 _Static_assert(DOUBT_COUNT <= 16, "a path has 16 bits for doubts");
 
-DEFINE_MAP(path_map, struct digest, struct path)
-
+// It ends where the next one starts.
 struct visit {
     stack_id stack;
-    uint32_t path, first_half, end_half;
+    uint32_t path, first_half;
 };
+
+DEFINE_MAP(sample_map, struct digest, uint64_t)
 
 // Zeroed, it is empty.
 struct journal {
-    struct path_map paths;
-    VEC(uint64_t) samples; // How many took each path.
-    VEC(uint32_t) steps;   // Indexes in `moves`.
-    VEC(struct visit) visits; // None without contexts.
+    struct sample_map samples; // How many took each path, in the paths' order.
+    VEC(struct path) paths;    // Those of the newest samples may still be missing.
+    VEC(uint32_t) steps;       // Indexes in `moves`.
+    VEC(struct visit) visits;  // None without contexts.
     struct move_cache moves;
     struct stacks stacks;
     struct address_contexts contexts;

@@ -17,15 +17,14 @@ static struct error *site_at(struct repair *repair, place at, struct site *out)
 }
 
 // The branches are undone as the unwinder will undo them, up to the first that makes no sense.
-static struct error *find_open_calls(struct repair *repair, const struct sample *sample,
-                                     struct loaded_code loaded)
+static struct error *find_open_calls(struct repair *repair, struct edge_list edges)
 {
     struct code code = repair->code;
     place resumed = NOWHERE;
     repair->open_calls.count = repair->closed_calls.count = 0;
-    for (uint32_t i = 0; i < sample->branch_count; i++) {
-        place from = code_instruction(code, loaded_place(loaded, sample->branches[i].from));
-        place to = code_instruction(code, loaded_place(loaded, sample->branches[i].to));
+    for (size_t i = 0; i < edges.count; i++) {
+        place from = code_instruction(code, edges.items[i].from);
+        place to = code_instruction(code, edges.items[i].to);
         if (from == EXTERNAL && to == EXTERNAL)
             continue;
         if (resumed != NOWHERE && ((resumed == EXTERNAL) != (to == EXTERNAL) || to > resumed))
@@ -165,14 +164,14 @@ static struct error *find_callers(struct repair *repair, struct site leaf, struc
     return NULL;
 }
 
-struct error *repair_stack(struct repair *repair, const struct sample *sample,
-                           struct loaded_code loaded, stack_id *stack, enum repair_outcome *outcome)
+struct error *repair_stack(struct repair *repair, place leaf_at, struct edge_list edges,
+                           stack_id *stack, enum repair_outcome *outcome)
 {
     *outcome = REPAIR_NOT_NEEDED;
     struct site leaf, newest;
-    TRY(site_at(repair, loaded_place(loaded, sample->frames[0]), &leaf));
-    TRY(site_at(repair, loaded_place(loaded, sample->branches[0].to), &newest));
-    TRY(find_open_calls(repair, sample, loaded));
+    TRY(site_at(repair, leaf_at, &leaf));
+    TRY(site_at(repair, edges.items[0].to, &newest));
+    TRY(find_open_calls(repair, edges));
     TRY(find_callers(repair, leaf, newest, stack, outcome));
     for (size_t i = repair->open_calls.count; i--;)
         if (repair->open_calls.items[i] != EXTERNAL || *stack != EMPTY_STACK)

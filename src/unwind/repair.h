@@ -11,9 +11,8 @@
 //     repaired          main:1 f:2 g:5
 #pragma once
 
-#include "trace/trace.h"
 #include "unwind/call_sites.h"
-#include "unwind/loaded_code.h"
+#include "unwind/edges.h"
 #include "unwind/stacks.h"
 
 enum repair_outcome {
@@ -33,9 +32,8 @@ struct repair {
 };
 
 // `*stack` is the callers of the sample's leaf, and becomes those of its newest branch's target.
-MUST_CHECK struct error *repair_stack(struct repair *repair, const struct sample *sample,
-                                      struct loaded_code loaded, stack_id *stack,
-                                      enum repair_outcome *outcome);
+MUST_CHECK struct error *repair_stack(struct repair *repair, place leaf, struct edge_list edges,
+                                      stack_id *stack, enum repair_outcome *outcome);
 
 // The same for a sample without branches, where only the code can show a missing caller.
 MUST_CHECK struct error *repair_plain_stack(struct repair *repair, place leaf, stack_id *stack,

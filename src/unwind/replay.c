@@ -41,10 +41,11 @@ struct move_cache_entry *replay_new_move(struct move_cache *cache, struct code c
                                          struct move_key key)
 {
     struct move_cache_entry *entry = move_cache_put(cache, key);
-    if (entry && key.edge.to != NOWHERE) {
-        entry->value = work_out(code, (place)key.resumed, key.edge);
-        entry->value.resumes_at_from = entry->value.resumed == key.edge.from;
-    }
+    if (!entry)
+        return NULL;
+    entry->value = key.edge.to == NOWHERE ? (struct move){.resumed = key.edge.from}
+                                          : work_out(code, (place)key.resumed, key.edge);
+    entry->value.resumes_at_from = entry->value.resumed == key.edge.from;
     return entry;
 }
 

@@ -42,39 +42,33 @@ static inline struct error *walk_frame(struct stack_reader *reader, place return
     return NULL;
 }
 
-static struct error *walk_frames(struct stack_reader *reader, const struct sample *sample,
-                                 struct loaded_code loaded, struct sampled_stack *out)
+static struct error *walk_frames(struct stack_reader *reader, const place *returns_to, size_t count,
+                                 struct sampled_stack *out)
 {
-    size_t callers = sample->frame_count - 1, depth = 0;
-    TRY_ALLOC(VEC_RESERVE(&reader->recent, callers));
+    TRY_ALLOC(VEC_RESERVE(&reader->recent, count));
     struct walked_frame *recent = reader->recent.items;
-    const uint64_t *outermost = sample->frames + callers;
-    bool is_signed = binary_info(reader->code.binary)->architecture == ARCHITECTURE_AARCH64;
 
     // Samples in a row mostly share their outer frames.
-    size_t comparable = MIN(callers, reader->recent.count);
-    while (depth < comparable &&
-           recent[depth].returns_to == loaded_return_place(loaded, *(outermost - depth), is_signed))
+    size_t comparable = MIN(count, reader->recent.count), depth = 0;
+    while (depth < comparable && recent[depth].returns_to == returns_to[count - 1 - depth])
         depth++;
     struct sampled_stack stack = depth ? recent[depth - 1].result : (struct sampled_stack){0};
     reader->recent.count = 0;
-    for (; depth < callers; depth++) {
-        place returns_to = loaded_return_place(loaded, *(outermost - depth), is_signed);
-        TRY(walk_frame(reader, returns_to, &stack));
-        recent[depth] = (struct walked_frame){returns_to, stack};
+    for (; depth < count; depth++) {
+        TRY(walk_frame(reader, returns_to[count - 1 - depth], &stack));
+        recent[depth] = (struct walked_frame){returns_to[count - 1 - depth], stack};
     }
-    reader->recent.count = callers;
+    reader->recent.count = count;
     *out = stack;
     return NULL;
 }
 
-struct error *stack_reader_callers(struct stack_reader *reader, const struct sample *sample,
-                                   struct loaded_code loaded, struct digest digest,
-                                   struct sampled_stack *out)
+struct error *stack_reader_callers(struct stack_reader *reader, const place *returns_to,
+                                   size_t count, struct digest digest, struct sampled_stack *out)
 {
     struct known_stack *known = &reader->known[hash_mix(digest.low, digest.high) % KNOWN_STACKS];
     if (known->digest.low != digest.low || known->digest.high != digest.high) {
-        TRY(walk_frames(reader, sample, loaded, &known->stack));
+        TRY(walk_frames(reader, returns_to, count, &known->stack));
         known->digest = digest;
     }
     *out = known->stack;

@@ -1,9 +1,7 @@
 // From a sample's return addresses to the stack of calls that unwinding starts with.
 #pragma once
 
-#include "trace/trace.h"
 #include "unwind/digest.h"
-#include "unwind/loaded_code.h"
 #include "unwind/stacks.h"
 
 struct sampled_stack {
@@ -51,11 +49,9 @@ static inline enum leaf stack_reader_leaf(struct stack_reader *reader, place at)
     return reader->leaves[at];
 }
 
-// The sample must have a frame, and its leaf is left out of the result. `digest` stands for the
-// other frames and for `loaded`.
-MUST_CHECK struct error *stack_reader_callers(struct stack_reader *reader,
-                                              const struct sample *sample,
-                                              struct loaded_code loaded, struct digest digest,
+// `returns_to` is innermost first, and `digest` stands for it.
+MUST_CHECK struct error *stack_reader_callers(struct stack_reader *reader, const place *returns_to,
+                                              size_t count, struct digest digest,
                                               struct sampled_stack *out);
 
 // To be called when the stacks are numbered afresh.

@@ -27,13 +27,25 @@ struct error *tally_update_contexts(const struct tally_job *job, struct journal 
     return address_contexts_update(&journal->contexts, &journal->stacks, limits);
 }
 
+// All that is still needed of the paths is how many samples took each.
+static struct error *keep_only_weights(struct share *share)
+{
+    struct journal *journal = share->journal;
+    VEC_FREE(&journal->paths);
+    TRY_ALLOC(share->weights = malloc((journal->samples.count + 1) * sizeof *share->weights));
+    for (size_t i = 0; i < journal->samples.count; i++)
+        share->weights[i] = journal->samples.items[i].value;
+    sample_map_deinit(&journal->samples);
+    return NULL;
+}
+
 static struct error *prepare_share(void *context, unsigned worker, size_t index)
 {
     (void)worker;
     const struct tallying *t = context;
     struct share *share = &t->shares.items[index];
     journal_sum(share->journal, t->job->shape.has_hits);
-    path_map_deinit(&share->journal->paths);
+    TRY(keep_only_weights(share));
     TRY(tally_update_contexts(t->job, share->journal));
     stack_map_deinit(&share->journal->stacks.links);
     return list_own_sites(t->job, share);
@@ -96,8 +108,8 @@ static size_t add_visits(const struct share *share, uint32_t rank, struct scratc
         __builtin_prefetch(&visits[next[VISITS_AHEAD]]);
         __builtin_prefetch(&steps[visits[next[VISITS_AHEAD / 2]].first_half / HALVES]);
         struct visit visit = visits[*next];
-        uint64_t samples = share->journal->samples.items[visit.path];
-        for (uint32_t half = visit.first_half; half < visit.end_half; half++) {
+        uint64_t samples = share->weights[visit.path];
+        for (uint32_t half = visit.first_half; half < visits[*next + 1].first_half; half++) {
             uint32_t site = sites[steps[half / HALVES] * HALVES + half % HALVES];
             met = add_to_site(scratch, met, (struct site_sum){site, rank, samples});
         }
@@ -156,6 +168,7 @@ static void release_share(struct share *share)
     share->journal->account = account;
     VEC_FREE(&share->own_sites);
     free(share->site_of_half);
+    free(share->weights);
     free(share->joined);
     free(share->starts);
     free(share->order);

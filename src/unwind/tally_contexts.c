@@ -59,7 +59,9 @@ struct error *order_visits(const struct tallying *t, struct share *share)
     size_t ranks = stacks_count(&t->contexts);
     TRY_ALLOC(share->starts = calloc(ranks + 2, sizeof *share->starts));
     TRY_ALLOC(share->order = calloc(journal->visits.count + VISITS_AHEAD, sizeof *share->order));
+    TRY_ALLOC(VEC_RESERVE(&journal->visits, journal->visits.count + 1));
     struct visit *visits = journal->visits.items;
+    visits[journal->visits.count].first_half = (uint32_t)journal->steps.count * HALVES;
     for (size_t i = 0; i < journal->visits.count; i++) {
         stack_id context = journal->contexts.by_stack.items[visits[i].stack].context;
         visits[i].stack = t->ranks[share->joined[context]];

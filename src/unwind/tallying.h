@@ -11,6 +11,7 @@ struct share {
     struct journal *journal;
     entry_list own_sites;   // Sorted. In place of a context, each has the index of its half.
     uint32_t *site_of_half; // By HALVES * move + half.
+    uint64_t *weights;      // By path.
     stack_id *joined;       // For each of its contexts, the one among all.
     uint32_t *starts;       // By rank, and one more: where its visits start in `order`.
     uint32_t *order;
