@@ -3,6 +3,8 @@
 // value. `pos` stays on the read that failed, for the message.
 #pragma once
 
+#include "base/numbers.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -33,7 +35,7 @@ static inline size_t cursor_left(const struct cursor *c)
     return c->overrun ? 0 : c->size - c->pos;
 }
 
-static inline bool cursor_skip(struct cursor *c, uint64_t size)
+static ALWAYS_INLINE bool cursor_skip(struct cursor *c, uint64_t size)
 {
     if (c->overrun || size > c->size - c->pos) {
         c->overrun = true;
@@ -51,7 +53,7 @@ static inline struct bytes cursor_bytes(struct cursor *c, uint64_t size)
 }
 
 // A little-endian number of 1 to 8 bytes.
-static inline uint64_t cursor_uint(struct cursor *c, size_t size)
+static ALWAYS_INLINE uint64_t cursor_uint(struct cursor *c, size_t size)
 {
     uint64_t value = 0;
     if (cursor_skip(c, size))
@@ -59,7 +61,7 @@ static inline uint64_t cursor_uint(struct cursor *c, size_t size)
     return value;
 }
 
-static inline uint8_t cursor_u8(struct cursor *c)
+static ALWAYS_INLINE uint8_t cursor_u8(struct cursor *c)
 {
     return (uint8_t)cursor_uint(c, 1);
 }
@@ -69,12 +71,12 @@ static inline uint16_t cursor_u16(struct cursor *c)
     return (uint16_t)cursor_uint(c, 2);
 }
 
-static inline uint32_t cursor_u32(struct cursor *c)
+static ALWAYS_INLINE uint32_t cursor_u32(struct cursor *c)
 {
     return (uint32_t)cursor_uint(c, 4);
 }
 
-static inline uint64_t cursor_u64(struct cursor *c)
+static ALWAYS_INLINE uint64_t cursor_u64(struct cursor *c)
 {
     return cursor_uint(c, 8);
 }

@@ -1,5 +1,7 @@
 #include "base/map.h"
 
+#include "base/pages.h"
+
 enum { FIRST_MASK = 15 };
 
 bool map_grow(struct map_index *index, const void *entries, size_t count, size_t key_size,
@@ -10,7 +12,7 @@ bool map_grow(struct map_index *index, const void *entries, size_t count, size_t
     uint32_t mask = index->mask ? index->mask * 2 + 1 : FIRST_MASK;
     while (mask / 2 <= count && mask != UINT32_MAX)
         mask = mask * 2 + 1;
-    uint32_t *slots = calloc((size_t)mask + 1, sizeof *slots);
+    uint32_t *slots = zeroed_table((size_t)mask + 1, sizeof *slots);
     if (!slots)
         return false;
     for (size_t i = 0; i < count; i++) {

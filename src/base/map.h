@@ -23,7 +23,7 @@ struct map_index {
     uint32_t mask;
 };
 
-static inline uint32_t map_hash(const void *key, size_t size)
+static ALWAYS_INLINE uint32_t map_hash(const void *key, size_t size)
 {
     uint64_t hash = 0;
     for (size_t at = 0; at < size; at += 8) {
@@ -35,7 +35,7 @@ static inline uint32_t map_hash(const void *key, size_t size)
 }
 
 // The slot of `key`, or the empty one where it belongs.
-static inline uint32_t *map_slot(const struct map_index *index, uint32_t hash, const void *key,
+static ALWAYS_INLINE uint32_t *map_slot(const struct map_index *index, uint32_t hash, const void *key,
                                  size_t key_size, const void *entries, size_t entry_size)
 {
     for (uint32_t at = hash & index->mask;; at = (at + 1) & index->mask) {
@@ -97,13 +97,13 @@ bool map_grow(struct map_index *index, const void *entries, size_t count, size_t
         return &m->items[(*slot & m->index.mask) - 1];                                            \
     }                                                                                             \
     /* Two stages of fetching what a look-up will need; other work should follow each. */        \
-    __attribute__((unused)) static inline void map##_prefetch_slot(const struct map *m,           \
+    __attribute__((unused)) static ALWAYS_INLINE void map##_prefetch_slot(const struct map *m,           \
                                                                    key_type key)                  \
     {                                                                                             \
         if (m->count)                                                                             \
             __builtin_prefetch(&m->index.slots[map_hash(&key, sizeof key) & m->index.mask]);      \
     }                                                                                             \
-    __attribute__((unused)) static inline void map##_prefetch_entry(const struct map *m,          \
+    __attribute__((unused)) static ALWAYS_INLINE void map##_prefetch_entry(const struct map *m,          \
                                                                     key_type key)                 \
     {                                                                                             \
         if (m->count)                                                                             \

@@ -1,5 +1,6 @@
 #include "base/names.h"
 
+#include "base/pages.h"
 #include "base/numbers.h"
 
 #include <inttypes.h>
@@ -41,7 +42,7 @@ static const struct name **slot_of(const struct names *names, struct spelling s)
 static bool grow(struct names *names)
 {
     size_t mask = names->mask ? names->mask * 2 + 1 : FIRST_MASK;
-    const struct name **slots = calloc(mask + 1, sizeof *slots);
+    const struct name **slots = zeroed_table(mask + 1, sizeof *slots);
     if (!slots)
         return false;
     for (size_t i = 0; i < names->by_id.count; i++) {

@@ -4,6 +4,10 @@
 #include <stdint.h>
 #include <sys/param.h> // MIN and MAX
 
+// For what is small only once its arguments are known, and for functions that only prefetch: GCC
+// takes those to do nothing, and removes their calls.
+#define ALWAYS_INLINE __attribute__((always_inline)) inline
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 // -1, 0 or 1, for comparison functions.

@@ -3,6 +3,8 @@
 
 #include "base/numbers.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 enum { CACHE_LINE = 64, HUGE_PAGE_SIZE = 2 << 20 };
@@ -15,4 +17,16 @@ static inline void prefer_huge_pages(void *memory, size_t size)
     if (memory && size >= skipped + HUGE_PAGE_SIZE)
         madvise((char *)memory + skipped, (size - skipped) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE,
                 MADV_HUGEPAGE);
+}
+
+// calloc() for a table that is read before it is written. A fresh page that is read is first mapped
+// as the shared page of zeros, and replacing that interrupts every core: five times the cost.
+static inline void *zeroed_table(size_t count, size_t item_size)
+{
+    void *table = reallocarray(NULL, MAX(count, 1), item_size);
+    if (table) {
+        prefer_huge_pages(table, count * item_size);
+        explicit_bzero(table, count * item_size); // The compiler would turn memset() into calloc().
+    }
+    return table;
 }

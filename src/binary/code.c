@@ -22,8 +22,10 @@ struct error *map_code(struct binary *binary)
                          "%s: its code spans more than the limit of 2 GiB; link it with its "
                          "executable sections closer together",
                          binary->elf.path);
+    // Each page is read before it is written, which in private memory costs two faults and an
+    // interrupt on every core.
     void *cells = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+                       MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     TRY_ALLOC(cells != MAP_FAILED);
     binary->code = (struct code_map){start, size, cells};
     binary->info.code_start = start;

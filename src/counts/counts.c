@@ -1,5 +1,7 @@
 #include "counts/counts.h"
 
+#include "base/pages.h"
+
 enum { RECENT_ENTRIES = 1 << 12, UNSORTED_ALLOWANCE = 1 << 19 };
 
 struct error *counts_check_shape(struct counts_shape shape, struct counts_shape before)
@@ -55,7 +57,7 @@ struct error *counts_frames(const struct counts *counts, uint32_t context, frame
 struct error *counts_add(struct counts *counts, struct count_key key, uint64_t amount)
 {
     if (!counts->recent_entries)
-        TRY_ALLOC(counts->recent_entries = calloc(RECENT_ENTRIES, sizeof *counts->recent_entries));
+        TRY_ALLOC(counts->recent_entries = zeroed_table(RECENT_ENTRIES, sizeof *counts->recent_entries));
     uint64_t hash = hash_mix(key.from << 32 ^ key.to,
                              ((uint64_t)key.context << 2 | key.kind) * 0x9e3779b97f4a7c15);
     uint32_t *recent = &counts->recent_entries[hash % RECENT_ENTRIES];
@@ -99,7 +101,7 @@ struct error *counts_merge(struct counts *into, const struct counts *from)
     if (into->entries.count > 2 * into->sorted_count + UNSORTED_ALLOWANCE)
         TRY(counts_sort(into, 1));
     TRY_ALLOC(VEC_RESERVE(&into->entries, into->entries.count + from->entries.count));
-    uint32_t *renumbered = calloc(from->contexts.count + 1, sizeof *renumbered);
+    uint32_t *renumbered = zeroed_table(from->contexts.count + 1, sizeof *renumbered);
     TRY_ALLOC(renumbered);
     into->saturated |= from->saturated;
     struct error *error = merge_contexts(into, from, renumbered);

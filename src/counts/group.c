@@ -107,7 +107,7 @@ static struct error *sort_slice(void *context, unsigned worker, size_t index)
 
 static struct error *sort_in_slices(struct sorting *s, struct counts *counts)
 {
-    TRY_ALLOC(s->buckets = calloc(counts->contexts.count + 1, sizeof *s->buckets));
+    TRY_ALLOC(s->buckets = zeroed_table(counts->contexts.count + 1, sizeof *s->buckets));
     TRY_ALLOC(s->slice_of = malloc(counts->contexts.count + 1));
     TRY_ALLOC(s->sorted = malloc(counts->entries.count * sizeof *s->sorted));
     prefer_huge_pages(s->sorted, counts->entries.count * sizeof *s->sorted);

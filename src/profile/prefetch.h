@@ -1,9 +1,10 @@
 // A large trie lies scattered in memory, so a pass over it mostly waits unless it asks ahead.
 #pragma once
 
+#include "base/numbers.h"
 #include "profile/profile.h"
 
-static inline void prefetch_context(const struct context *context)
+static ALWAYS_INLINE void prefetch_context(const struct context *context)
 {
     __builtin_prefetch(context);
     __builtin_prefetch(&context->body);
@@ -11,7 +12,7 @@ static inline void prefetch_context(const struct context *context)
 }
 
 // This reads the context, which should have been asked for earlier.
-static inline void prefetch_lists(const struct context *context)
+static ALWAYS_INLINE void prefetch_lists(const struct context *context)
 {
     __builtin_prefetch(context->children.items);
     __builtin_prefetch(context->body.items);

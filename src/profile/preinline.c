@@ -82,7 +82,7 @@ static bool add_call_edge(struct preinliner *p, const struct context *callee)
 }
 
 // For a loop that is at the first of `count` contexts. Each stage needs the one before it.
-static void prefetch_ahead(struct context *const *contexts, size_t count)
+static ALWAYS_INLINE void prefetch_ahead(struct context *const *contexts, size_t count)
 {
     enum { CHILDREN_AHEAD = 2, LISTS_AHEAD = 4, CONTEXT_AHEAD = 8 };
     if (count <= CONTEXT_AHEAD)

@@ -11,6 +11,11 @@ struct error *perf_events_add(struct perf_events *events, struct bytes attr, str
         return error_new(ERROR_UNSUPPORTED, "more than %d events; record fewer", MAX_EVENTS);
     struct perf_event event = {0};
     memcpy(&event.attr, attr.data, MIN(attr.size, sizeof event.attr));
+    event.time_offset =
+        (uint8_t)field_bytes(&event, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID);
+    uint64_t later = PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+                     PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD;
+    event.fixed_size = (uint8_t)(event.time_offset + field_bytes(&event, later));
     events->untimed |= !event.attr.sample_id_all || !(event.attr.sample_type & PERF_SAMPLE_TIME);
     events->without_pid |= !(event.attr.sample_type & PERF_SAMPLE_TID);
     TRY_ALLOC(VEC_PUSH(&events->list, event));

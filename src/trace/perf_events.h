@@ -17,6 +17,7 @@ struct perf_event {
     struct perf_event_attr attr;
     const char *name; // NULL until the file gives one or the events are chosen.
     bool chosen;
+    uint8_t time_offset, fixed_size; // In a sample: where its time is, and its sized fields start.
 };
 
 DEFINE_MAP(event_id_map, uint64_t, uint32_t)

@@ -23,8 +23,7 @@ uint64_t perf_sample_time(const struct perf_events *events, struct bytes body)
     const struct perf_event *event = perf_events_of_sample(events, body);
     if (!event)
         return 0;
-    struct cursor c = cursor_at(
-        body, field_bytes(event, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID));
+    struct cursor c = cursor_at(body, event->time_offset);
     return cursor_u64(&c);
 }
 
@@ -92,14 +91,13 @@ static uint64_t take_fixed_fields(struct cursor *c, const struct perf_event *eve
                                   struct sample *sample, struct origin *origin)
 {
     uint64_t type = event->attr.sample_type;
-    cursor_skip(c, field_bytes(event, PERF_SAMPLE_IDENTIFIER));
+    cursor_skip(c, type & PERF_SAMPLE_IDENTIFIER ? 8 : 0);
     if (type & PERF_SAMPLE_IP)
         sample->ip = cursor_u64(c);
     origin->pid = type & PERF_SAMPLE_TID ? (int32_t)cursor_u32(c) : UNKNOWN_PID;
     origin->tid = type & PERF_SAMPLE_TID ? (int32_t)cursor_u32(c) : UNKNOWN_PID;
     uint64_t time = type & PERF_SAMPLE_TIME ? cursor_u64(c) : 0;
-    cursor_skip(c, field_bytes(event, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-                                          PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD));
+    cursor_skip(c, event->fixed_size - c->pos);
     return time;
 }
 
@@ -126,7 +124,8 @@ static bool is_from_guest(const struct record *record)
     return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
 }
 
-struct error *perf_sample_add(const struct perf_events *events, uint8_t *bytes, uint64_t position,
+// Flattened, it keeps its cursor in registers.
+__attribute__((flatten)) struct error *perf_sample_add(const struct perf_events *events, uint8_t *bytes, uint64_t position,
                               uint64_t visible, struct lane *lane)
 {
     struct record record = record_at(bytes);

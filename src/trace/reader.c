@@ -30,7 +30,7 @@ static bool is_listed(const char *list, const struct name *comm)
     return comm && comm_list_has(list, (struct bytes){(const uint8_t *)comm->text, comm->length});
 }
 
-static struct error *refresh(struct lane *lane, const struct origin *origin,
+__attribute__((noinline)) static struct error *refresh(struct lane *lane, const struct origin *origin,
                              struct cached_snapshot *cached)
 {
     const struct trace_options *options = &lane->reader->options;
@@ -41,6 +41,7 @@ static struct error *refresh(struct lane *lane, const struct origin *origin,
         &lane->by_process, (struct process_key){snapshot->pid, snapshot->process_name});
     TRY_ALLOC(process);
     cached->process = (uint32_t)(process - lane->by_process.items);
+    cached->file_size = 0;
     cached->visible = origin->visible;
     cached->pid = origin->pid;
     cached->tid = origin->tid;
@@ -52,8 +53,8 @@ static struct error *refresh(struct lane *lane, const struct origin *origin,
     return NULL;
 }
 
-struct error *lane_look_up(struct lane *lane, const struct origin *origin,
-                           const struct cached_snapshot **out)
+static inline struct error *look_up(struct lane *lane, const struct origin *origin,
+                                    struct cached_snapshot **out)
 {
     struct cached_snapshot *cached = &lane->snapshots[(uint32_t)origin->tid % CACHED_SNAPSHOTS];
     *out = cached;
@@ -64,15 +65,29 @@ struct error *lane_look_up(struct lane *lane, const struct origin *origin,
     return refresh(lane, origin, cached);
 }
 
-static size_t file_index(const struct snapshot *snapshot, const struct sample *sample)
+struct error *lane_look_up(struct lane *lane, const struct origin *origin,
+                           const struct cached_snapshot **out)
+{
+    struct cached_snapshot *cached;
+    TRY(look_up(lane, origin, &cached));
+    *out = cached;
+    return NULL;
+}
+
+static size_t file_index(struct cached_snapshot *cached, const struct sample *sample)
 {
     uint64_t address = sample->ip;
     if (!address && sample->branch_count)
         address = sample->branches[0].to;
-    const struct placement *placement = space_at(snapshot->user, address);
-    if (!placement)
-        placement = space_at(snapshot->kernel, address);
-    return placement ? placement->file->id + 1 : 0;
+    if (address - cached->file_start >= cached->file_size) {
+        struct region around = {0, UINT64_MAX, NULL};
+        around = space_around(cached->snapshot.user, address, around);
+        around = space_around(cached->snapshot.kernel, address, around);
+        cached->file_start = around.start;
+        cached->file_size = around.end - around.start;
+        cached->file = around.placement ? around.placement->file->id + 1 : 0;
+    }
+    return cached->file;
 }
 
 static bool passes_filters(const struct lane *lane, const struct origin *origin,
@@ -85,12 +100,12 @@ static bool passes_filters(const struct lane *lane, const struct origin *origin,
 struct error *lane_add(struct lane *lane, const struct origin *origin)
 {
     struct sample *sample = &lane->batch[lane->batched];
-    const struct cached_snapshot *cached;
-    TRY(lane_look_up(lane, origin, &cached));
+    struct cached_snapshot *cached;
+    TRY(look_up(lane, origin, &cached));
     add_to(&lane->samples, sample->repeat);
     add_to(&lane->by_process.items[cached->process].value, sample->repeat);
     TRY_ALLOC(
-        sample_sums_add(&lane->by_file, file_index(&cached->snapshot, sample), sample->repeat) &&
+        sample_sums_add(&lane->by_file, file_index(cached, sample), sample->repeat) &&
         sample_sums_add(&lane->by_event, origin->event, sample->repeat));
 
     if (origin->other_event) {
@@ -121,7 +136,7 @@ static bool begin_once(struct trace_reader *reader)
     return accepted;
 }
 
-struct error *lane_flush(struct lane *lane)
+__attribute__((noinline)) struct error *lane_flush(struct lane *lane)
 {
     size_t count = lane->reader->consumer->consume ? lane->batched : 0;
     lane->batched = 0;

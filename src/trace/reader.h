@@ -24,6 +24,8 @@ struct cached_snapshot {
     int32_t pid, tid;
     uint32_t process; // Its index among the lane's.
     bool pid_passes, comm_passes;
+    uint64_t file_start, file_size; // Around its last sample,
+    size_t file;                    // and the index in `by_file` that holds there.
 };
 
 struct process_key {

@@ -1,6 +1,7 @@
 #include "trace/space.h"
 
 #include "base/numbers.h"
+#include "base/search.h"
 
 struct regions {
     struct region *items;
@@ -55,21 +56,35 @@ bool space_map(const struct space **space, struct region region, struct arena *a
     return layer != NULL;
 }
 
+// The first of a layer's regions that ends after `address`, or else their count.
+static size_t first_ending_after(const struct space *layer, uint64_t address)
+{
+    return COUNT_UP_TO(layer->regions, layer->count, end, address);
+}
+
 const struct placement *space_find(const struct space *space, uint64_t start, uint64_t end)
 {
     for (; space; space = space->below) {
-        size_t low = 0, high = space->count;
-        while (low < high) {
-            size_t middle = (low + high) / 2;
-            if (space->regions[middle].end <= start)
-                low = middle + 1;
-            else
-                high = middle;
-        }
-        if (low < space->count && space->regions[low].start < end)
-            return space->regions[low].placement;
+        size_t next = first_ending_after(space, start);
+        if (next < space->count && space->regions[next].start < end)
+            return space->regions[next].placement;
     }
     return NULL;
+}
+
+struct region space_around(const struct space *space, uint64_t address, struct region within)
+{
+    for (; space && !within.placement; space = space->below) {
+        size_t next = first_ending_after(space, address);
+        struct region here = {next ? space->regions[next - 1].end : 0, UINT64_MAX, NULL};
+        if (next < space->count && space->regions[next].start <= address)
+            here = space->regions[next];
+        else if (next < space->count)
+            here.end = space->regions[next].start;
+        within = (struct region){MAX(within.start, here.start), MIN(within.end, here.end),
+                                 here.placement};
+    }
+    return within;
 }
 
 uint64_t space_address_of(const struct space *space, struct bytes path, uint64_t offset)

@@ -40,6 +40,9 @@ static inline const struct placement *space_at(const struct space *space, uint64
     return space_find(space, address, address + 1);
 }
 
+// The same, as a region around `address` in all of which the answer holds. It narrows `within`.
+struct region space_around(const struct space *space, uint64_t address, struct region within);
+
 // The address at which byte `offset` of the file at `path` is mapped, or 0.
 uint64_t space_address_of(const struct space *space, struct bytes path, uint64_t offset);
 

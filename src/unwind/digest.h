@@ -1,22 +1,25 @@
-// 128 bits that stand for a stack or a whole sample. They are the NH hash of UMAC (Black and
-// others, 1999): the words are taken in pairs, each is added to a key of its position, and the
-// pairs' products are summed. Two inputs of one length agree for one choice of keys in 2^64.
-//
-// It costs one multiplication for each branch entry, and passes over the entries' flags, which hold
-// cycle counts that no two samples share.
+// 128 bits that stand for a list of places. They are the NH hash of UMAC (Black and others, 1999):
+// the words are taken in pairs, each is added to a key of its position, and the pairs' products are
+// summed. Two lists of one length agree for one choice of keys in 2^64, and four places cost one
+// multiplication.
 #pragma once
 
 #include "base/numbers.h"
-#include "trace/trace.h"
+#include "unwind/code.h"
 
-enum { DIGEST_PAIRS = 32 }; // Between two foldings.
+#include <string.h>
+
+enum {
+    PLACES_IN_PAIR = 4,
+    DIGEST_PAIRS = 64, // After these, the sum so far counts as one more pair.
+};
 
 struct digest {
     uint64_t low, high;
 };
 
 struct digest_keys {
-    struct digest pairs[DIGEST_PAIRS], carried, other;
+    struct digest carried, pairs[DIGEST_PAIRS];
 };
 
 static inline struct digest next_digest_key(uint64_t *state)
@@ -29,54 +32,27 @@ static inline void digest_keys_init(struct digest_keys *keys)
 {
     uint64_t state = 0;
     keys->carried = next_digest_key(&state);
-    keys->other = next_digest_key(&state);
     for (size_t i = 0; i < DIGEST_PAIRS; i++)
         keys->pairs[i] = next_digest_key(&state);
 }
 
-static inline __uint128_t digest_product(struct digest key, uint64_t first, uint64_t second)
+static inline __uint128_t digest_product(struct digest key, struct digest pair)
 {
-    return (__uint128_t)(first + key.low) * (second + key.high);
+    return (__uint128_t)(pair.low + key.low) * (pair.high + key.high);
 }
 
-static inline struct digest digest_of_sum(__uint128_t sum)
+// `count` is a multiple of PLACES_IN_PAIR, and `start` must tell lists of other lengths apart.
+static inline struct digest digest_places(const struct digest_keys *keys, struct digest start,
+                                          const place *places, size_t count)
 {
-    return (struct digest){(uint64_t)sum, (uint64_t)(sum >> 64)};
-}
-
-static inline struct digest digest_pair(const struct digest_keys *keys, struct digest so_far,
-                                        uint64_t first, uint64_t second)
-{
-    return digest_of_sum(digest_product(keys->carried, so_far.low, so_far.high) +
-                         digest_product(keys->other, first, second));
-}
-
-// Adds `count` pairs of words, which start `stride` words apart.
-static inline struct digest digest_pairs(const struct digest_keys *keys, struct digest so_far,
-                                         const uint64_t *words, size_t count, size_t stride)
-{
-    for (size_t first = 0; first < count; first += DIGEST_PAIRS) {
-        __uint128_t sum = digest_product(keys->carried, so_far.low, so_far.high);
-        const uint64_t *pair = words + first * stride;
-#pragma GCC unroll 4
-        for (size_t i = 0; i < MIN(count - first, DIGEST_PAIRS); i++, pair += stride)
-            sum += digest_product(keys->pairs[i], pair[0], pair[1]);
-        so_far = digest_of_sum(sum);
+    for (size_t left = count / PLACES_IN_PAIR; left; left -= MIN(left, DIGEST_PAIRS)) {
+        __uint128_t sum = digest_product(keys->carried, start);
+        for (size_t i = 0; i < MIN(left, DIGEST_PAIRS); i++, places += PLACES_IN_PAIR) {
+            struct digest pair;
+            memcpy(&pair, places, sizeof pair);
+            sum += digest_product(keys->pairs[i], pair);
+        }
+        start = (struct digest){(uint64_t)sum, (uint64_t)(sum >> 64)};
     }
-    return so_far;
-}
-
-static inline struct digest digest_addresses(const struct digest_keys *keys, struct digest so_far,
-                                             const uint64_t *addresses, size_t count)
-{
-    so_far = digest_pair(keys, so_far, count, count % 2 ? addresses[count - 1] : 0);
-    return digest_pairs(keys, so_far, addresses, count / 2, 2);
-}
-
-// The caller adds the count.
-static inline struct digest digest_branches(const struct digest_keys *keys, struct digest so_far,
-                                            const struct branch *branches, size_t count)
-{
-    return digest_pairs(keys, so_far, (const uint64_t *)branches, count,
-                        sizeof *branches / sizeof(uint64_t));
+    return start;
 }

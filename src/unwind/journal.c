@@ -43,15 +43,15 @@ static void account_for_move(struct account *account, const struct move *move)
 
 void journal_sum(struct journal *journal, bool has_hits)
 {
-    struct move_cache_entry *moves = journal->moves.items;
-    for (size_t i = 0, step = 0; i < journal->paths.count; i++) {
+    struct move_map_entry *moves = journal->moves.all.items;
+    for (size_t i = 0, next = 0; i < journal->paths.count; i++) {
         struct path path = journal->paths.items[i];
         uint64_t samples = journal->samples.items[i].value;
         account_for_path(&journal->account, &path, samples);
-        for (; step < path.end_step; step++)
-            add(&moves[journal->steps.items[step]].value.count, samples);
+        for (; next < path.end_step; next++)
+            add(&moves[move_of(journal->steps.items[next])].value.count, samples);
     }
-    for (size_t i = 0; !has_hits && i < journal->moves.count; i++)
+    for (size_t i = 0; !has_hits && i < journal->moves.all.count; i++)
         account_for_move(&journal->account, &moves[i].value);
 }
 
@@ -61,7 +61,7 @@ void journal_deinit(struct journal *journal)
     VEC_FREE(&journal->paths);
     VEC_FREE(&journal->steps);
     VEC_FREE(&journal->visits);
-    move_cache_deinit(&journal->moves);
+    moves_deinit(&journal->moves);
     stack_map_deinit(&journal->stacks.links);
     address_contexts_deinit(&journal->contexts);
     *journal = (struct journal){0};

@@ -8,7 +8,7 @@
 
 #include "unwind/address_contexts.h"
 #include "unwind/digest.h"
-#include "unwind/replay.h"
+#include "unwind/moves.h"
 
 enum { HALVES = 2, RANGE_HALF = 0, BRANCH_HALF = 1 };
 
@@ -34,9 +34,9 @@ DEFINE_MAP(sample_map, struct digest, uint64_t)
 struct journal {
     struct sample_map samples; // How many took each path, in the paths' order.
     VEC(struct path) paths;    // Those of the newest samples may still be missing.
-    VEC(uint32_t) steps;       // Indexes in `moves`.
+    VEC(step) steps;
     VEC(struct visit) visits;  // None without contexts.
-    struct move_cache moves;
+    struct moves moves;
     struct stacks stacks;
     struct address_contexts contexts;
     struct account account; // Of what has no path, until the journal is tallied.

@@ -4,24 +4,16 @@
 #pragma once
 
 #include "unwind/journal.h"
+#include "unwind/placed_sample.h"
 #include "unwind/repair.h"
 #include "unwind/sampled_stack.h"
 
-// What is done with a sample's stack.
-struct stack_use {
-    bool is_judged;    // A sample with a bad one is dropped, even without contexts.
-    bool is_read;      // It gives the callers.
-    bool is_exact;     // It needs no repair, and raises no doubt.
-    bool is_from_dump; // It was walked by call-frame information.
-    bool is_mended;
-    bool is_missed; // There is none, though there should be.
-};
-
-// A sample in places. Its frames, leaf first, and then its edges follow it in their lists.
+// Its frames, and then its edges, follow those of the sample before it in their lists.
 struct new_sample {
     struct digest callers;
-    uint32_t frame_count, edge_count;
-    struct stack_use stack;
+    struct placed_sample placed;
+    uint32_t kept_edges; // Those that do not lie wholly outside.
+    place newest;        // Where the newest entry went; NOWHERE for a hit.
 };
 
 struct new_samples {
@@ -29,20 +21,20 @@ struct new_samples {
     struct journal *journal;
     struct stacks *stacks; // The journal's, or NULL without contexts.
     VEC(struct new_sample) samples;
-    VEC(place) frames;
+    place_list frames;
     VEC(struct edge) edges;
     struct stack_reader reader;
     struct repair repair;
+    struct digest_keys keys;
 };
 
 // False if memory ran out. Either way it needs new_samples_deinit().
 bool new_samples_init(struct new_samples *waiting, struct code code, struct journal *journal,
                       bool has_contexts);
 
-// Takes the sample of the journal's newest path. One without branches is a hit at `hit`.
-MUST_CHECK struct error *new_samples_add(struct new_samples *waiting, const struct sample *sample,
-                                         struct loaded_code loaded, struct new_sample known,
-                                         place hit);
+// Takes the sample of the journal's newest path.
+MUST_CHECK struct error *new_samples_add(struct new_samples *waiting, struct placed_sample sample,
+                                         const place *places);
 
 // Writes the paths of all that wait.
 MUST_CHECK struct error *new_samples_replay(struct new_samples *waiting);

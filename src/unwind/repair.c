@@ -164,13 +164,13 @@ static struct error *find_callers(struct repair *repair, struct site leaf, struc
     return NULL;
 }
 
-struct error *repair_stack(struct repair *repair, place leaf_at, struct edge_list edges,
+struct error *repair_stack(struct repair *repair, place leaf_at, place newest_at, struct edge_list edges,
                            stack_id *stack, enum repair_outcome *outcome)
 {
     *outcome = REPAIR_NOT_NEEDED;
     struct site leaf, newest;
     TRY(site_at(repair, leaf_at, &leaf));
-    TRY(site_at(repair, edges.items[0].to, &newest));
+    TRY(site_at(repair, newest_at, &newest));
     TRY(find_open_calls(repair, edges));
     TRY(find_callers(repair, leaf, newest, stack, outcome));
     for (size_t i = repair->open_calls.count; i--;)

@@ -31,8 +31,9 @@ struct repair {
     VEC(place) closed_calls; // Those whose return has been undone, but not yet the call itself.
 };
 
-// `*stack` is the callers of the sample's leaf, and becomes those of its newest branch's target.
-MUST_CHECK struct error *repair_stack(struct repair *repair, place leaf, struct edge_list edges,
+// `*stack` is the callers of the sample's leaf, and becomes those of `newest`, which is its
+// newest branch's target.
+MUST_CHECK struct error *repair_stack(struct repair *repair, place leaf, place newest, struct edge_list edges,
                                       stack_id *stack, enum repair_outcome *outcome);
 
 // The same for a sample without branches, where only the code can show a missing caller.

@@ -37,16 +37,10 @@ static struct move work_out(struct code code, place resumed, struct edge edge)
     return move;
 }
 
-struct move_cache_entry *replay_new_move(struct move_cache *cache, struct code code,
-                                         struct move_key key)
+struct move replay_move(struct code code, struct move_key key)
 {
-    struct move_cache_entry *entry = move_cache_put(cache, key);
-    if (!entry)
-        return NULL;
-    entry->value = key.edge.to == NOWHERE ? (struct move){.resumed = key.edge.from}
-                                          : work_out(code, (place)key.resumed, key.edge);
-    entry->value.resumes_at_from = entry->value.resumed == key.edge.from;
-    return entry;
+    return key.edge.to == NOWHERE ? (struct move){.resumed = key.edge.from}
+                                  : work_out(code, (place)key.resumed, key.edge);
 }
 
 struct error *replay_on_stack(const struct move *move, struct stacks *stacks, stack_id *stack)

@@ -23,29 +23,17 @@ struct move {
     uint8_t change;     // An enum stack_change.
     bool has_range;     // From `branch.to` to where the key had resumed.
     uint8_t range_fate;
-    uint8_t doubt;        // About one of its addresses, or DOUBT_COUNT.
-    bool resumes_at_from; // `resumed` is the key's `edge.from`, as it nearly always is.
+    uint8_t doubt; // About one of its addresses, or DOUBT_COUNT.
 };
 
+// A sample without branches has one entry, from its address to NOWHERE. `resumed` is the source of
+// the entry that was undone last, where this one's range ends; or NOWHERE.
 struct move_key {
-    struct edge edge; // A sample without branches goes from its address to NOWHERE.
-    uint64_t resumed; // The source of the entry undone last, where this one's range ends; or NOWHERE.
+    struct edge edge;
+    uint64_t resumed;
 };
 
-DEFINE_MAP(move_cache, struct move_key, struct move)
-
-// Works out a move that the cache lacks. NULL if memory ran out.
-__attribute__((cold)) struct move_cache_entry *replay_new_move(struct move_cache *cache,
-                                                               struct code code,
-                                                               struct move_key key);
-
-// The entry lasts until the next call. NULL if memory ran out.
-static inline struct move_cache_entry *replay_move(struct move_cache *cache, struct code code,
-                                                   struct move_key key)
-{
-    struct move_cache_entry *entry = move_cache_find(cache, key);
-    return entry ? entry : replay_new_move(cache, code, key);
-}
+struct move replay_move(struct code code, struct move_key key);
 
 // Changes the stack as the move says.
 MUST_CHECK struct error *replay_on_stack(const struct move *move, struct stacks *stacks,

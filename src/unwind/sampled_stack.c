@@ -1,13 +1,26 @@
 #include "unwind/sampled_stack.h"
 
-enum { KNOWN_STACKS = 1 << 14 };
+#include "base/pages.h"
 
 bool stack_reader_init(struct stack_reader *reader, struct code code, struct stacks *stacks)
 {
     *reader = (struct stack_reader){.code = code, .stacks = stacks};
-    reader->leaves = calloc(binary_info(code.binary)->code_end - code.start + 1, 1);
-    reader->known = calloc(KNOWN_STACKS, sizeof *reader->known);
-    return reader->leaves && reader->known;
+    reader->known = stacks ? zeroed_table(KNOWN_STACKS, sizeof *reader->known) : NULL;
+    return reader->known || !stacks;
+}
+
+enum leaf stack_reader_leaf(struct stack_reader *reader, place at)
+{
+    struct leaf_map_entry *known = leaf_map_find(&reader->leaves, at);
+    if (known)
+        return known->value;
+    enum leaf leaf = code_instruction(reader->code, at) == EXTERNAL ? LEAF_EXTERNAL
+                     : code_in_prolog_or_epilog(reader->code, at)   ? LEAF_IN_PROLOG
+                                                                    : LEAF_IN_BODY;
+    known = leaf_map_put(&reader->leaves, at);
+    if (known) // Else it is worked out again.
+        known->value = (uint8_t)leaf;
+    return leaf;
 }
 
 static struct error *push_return_address(struct code code, struct stacks *stacks, place returns_to,
@@ -66,7 +79,7 @@ static struct error *walk_frames(struct stack_reader *reader, const place *retur
 struct error *stack_reader_callers(struct stack_reader *reader, const place *returns_to,
                                    size_t count, struct digest digest, struct sampled_stack *out)
 {
-    struct known_stack *known = &reader->known[hash_mix(digest.low, digest.high) % KNOWN_STACKS];
+    struct known_stack *known = stack_reader_slot(reader, digest);
     if (known->digest.low != digest.low || known->digest.high != digest.high) {
         TRY(walk_frames(reader, returns_to, count, &known->stack));
         known->digest = digest;
@@ -85,7 +98,7 @@ void stack_reader_forget(struct stack_reader *reader)
 
 void stack_reader_deinit(struct stack_reader *reader)
 {
-    free(reader->leaves);
+    leaf_map_deinit(&reader->leaves);
     free(reader->known);
     return_map_deinit(&reader->returns);
     VEC_FREE(&reader->recent);

@@ -9,12 +9,14 @@ struct sampled_stack {
     bool cut; // A return address followed no call, so it and all outside it were left out.
 };
 
-enum leaf { LEAF_UNKNOWN, LEAF_EXTERNAL, LEAF_IN_PROLOG, LEAF_IN_BODY };
+enum leaf { LEAF_EXTERNAL, LEAF_IN_PROLOG, LEAF_IN_BODY };
 
 struct walked_frame {
     place returns_to;
     struct sampled_stack result; // Of this frame and those outside it.
 };
+
+enum { KNOWN_STACKS = 1 << 13 };
 
 struct known_stack {
     struct digest digest;
@@ -23,12 +25,13 @@ struct known_stack {
 
 DEFINE_MAP(return_map, struct stack_link, struct sampled_stack)
 
-// What earlier samples taught. Its tables are direct, so that each answer is one load; only the
-// pages that are used take memory.
+DEFINE_MAP(leaf_map, place, uint8_t)
+
+// What earlier samples taught.
 struct stack_reader {
     struct code code;
     struct stacks *stacks;
-    uint8_t *leaves;           // An enum leaf for each place.
+    struct leaf_map leaves;
     struct known_stack *known; // By digest; the newest in a slot wins.
     struct return_map returns; // By the stack outside a frame, and the place that it returns to.
     VEC(struct walked_frame) recent; // The frames walked last, outermost first.
@@ -38,15 +41,12 @@ struct stack_reader {
 bool stack_reader_init(struct stack_reader *reader, struct code code, struct stacks *stacks);
 
 // `at` is a place that loaded_place() gave.
-static inline enum leaf stack_reader_leaf(struct stack_reader *reader, place at)
+enum leaf stack_reader_leaf(struct stack_reader *reader, place at);
+
+static inline struct known_stack *stack_reader_slot(const struct stack_reader *reader,
+                                                    struct digest digest)
 {
-    if (at == EXTERNAL)
-        return LEAF_EXTERNAL;
-    if (reader->leaves[at] == LEAF_UNKNOWN)
-        reader->leaves[at] = code_instruction(reader->code, at) == EXTERNAL ? LEAF_EXTERNAL
-                             : code_in_prolog_or_epilog(reader->code, at)   ? LEAF_IN_PROLOG
-                                                                            : LEAF_IN_BODY;
-    return reader->leaves[at];
+    return &reader->known[hash_mix(digest.low, digest.high) % KNOWN_STACKS];
 }
 
 // `returns_to` is innermost first, and `digest` stands for it.

@@ -110,7 +110,7 @@ static size_t add_visits(const struct share *share, uint32_t rank, struct scratc
         struct visit visit = visits[*next];
         uint64_t samples = share->weights[visit.path];
         for (uint32_t half = visit.first_half; half < visits[*next + 1].first_half; half++) {
-            uint32_t site = sites[steps[half / HALVES] * HALVES + half % HALVES];
+            uint32_t site = sites[move_of(steps[half / HALVES]) * HALVES + half % HALVES];
             met = add_to_site(scratch, met, (struct site_sum){site, rank, samples});
         }
     }
@@ -148,8 +148,8 @@ static struct error *add_up_slice(void *context, unsigned worker, size_t index)
     const struct tallying *t = context;
     struct scratch *scratch = &t->scratches.items[worker];
     if (!scratch->sums) {
-        scratch->sums = calloc(t->sites.count + 1, sizeof *scratch->sums);
-        scratch->stamps = calloc(t->sites.count + 1, sizeof *scratch->stamps);
+        scratch->sums = zeroed_table(t->sites.count + 1, sizeof *scratch->sums);
+        scratch->stamps = zeroed_table(t->sites.count + 1, sizeof *scratch->stamps);
         scratch->met = calloc(t->sites.count + 1, sizeof *scratch->met);
     }
     TRY_ALLOC(scratch->sums && scratch->stamps && scratch->met);

@@ -2,6 +2,8 @@
 // numbered after the one that it extends, so sweeps up and down the numbers do for walks.
 #include "unwind/tallying.h"
 
+#include "base/pages.h"
+
 // The first journal's contexts become the common ones as they are.
 static struct error *join_table(struct tallying *t, struct share *share)
 {
@@ -29,7 +31,7 @@ static struct error *rank_contexts(struct tallying *t)
     size_t count = stacks_count(&t->contexts);
     TRY_ALLOC(t->ranks = calloc(count, sizeof *t->ranks));
     // First how many extend each context, and then the last rank given out under it.
-    uint32_t *below = calloc(count, sizeof *below);
+    uint32_t *below = zeroed_table(count, sizeof *below);
     TRY_ALLOC(below);
     for (stack_id context = (stack_id)count; --context >= FIRST_STACK;)
         below[stacks_link(&t->contexts, context).rest] += 1 + below[context];
@@ -48,7 +50,7 @@ struct error *join_contexts(struct tallying *t)
 {
     for (size_t i = 0; i < t->shares.count; i++)
         TRY(join_table(t, &t->shares.items[i]));
-    TRY_ALLOC(t->numbers = calloc(stacks_count(&t->contexts), sizeof *t->numbers));
+    TRY_ALLOC(t->numbers = zeroed_table(stacks_count(&t->contexts), sizeof *t->numbers));
     return rank_contexts(t);
 }
 
@@ -57,7 +59,7 @@ struct error *order_visits(const struct tallying *t, struct share *share)
 {
     struct journal *journal = share->journal;
     size_t ranks = stacks_count(&t->contexts);
-    TRY_ALLOC(share->starts = calloc(ranks + 2, sizeof *share->starts));
+    TRY_ALLOC(share->starts = zeroed_table(ranks + 2, sizeof *share->starts));
     TRY_ALLOC(share->order = calloc(journal->visits.count + VISITS_AHEAD, sizeof *share->order));
     TRY_ALLOC(VEC_RESERVE(&journal->visits, journal->visits.count + 1));
     struct visit *visits = journal->visits.items;

@@ -19,8 +19,8 @@ static bool add_site(struct share *share, uint64_t from, uint64_t to, enum count
 
 static bool add_halves(struct share *share, uint64_t start, uint32_t index)
 {
-    struct move_key key = share->journal->moves.items[index].key;
-    const struct move *move = &share->journal->moves.items[index].value;
+    struct move_key key = share->journal->moves.all.items[index].key;
+    const struct move *move = &share->journal->moves.all.items[index].value;
     if (key.edge.to == NOWHERE)
         return add_site(share, start + key.edge.from, start + key.edge.from, COUNT_HIT, index);
     if (move->branch.to == EXTERNAL)
@@ -35,7 +35,7 @@ static bool add_halves(struct share *share, uint64_t start, uint32_t index)
 
 struct error *list_own_sites(const struct tally_job *job, struct share *share)
 {
-    size_t moves = share->journal->moves.count;
+    size_t moves = share->journal->moves.all.count;
     TRY_ALLOC(share->site_of_half = calloc(moves * HALVES + 1, sizeof *share->site_of_half));
     TRY_ALLOC(VEC_RESERVE(&share->own_sites, moves * HALVES));
     for (uint32_t i = 0; i < moves; i++)
@@ -47,12 +47,12 @@ struct error *list_own_sites(const struct tally_job *job, struct share *share)
 // A branch from external code has no context: its caller is not known.
 static struct error *number_halves(struct tallying *t, struct share *share)
 {
-    for (size_t half = 0; half < share->journal->moves.count * HALVES; half++)
+    for (size_t half = 0; half < share->journal->moves.all.count * HALVES; half++)
         share->site_of_half[half] = (uint32_t)t->sites.count;
     uint32_t site = 0;
     for (size_t i = 0; i < share->own_sites.count; i++) {
         const struct count_key *key = &share->own_sites.items[i].key;
-        const struct move *move = &share->journal->moves.items[key->context / HALVES].value;
+        const struct move *move = &share->journal->moves.all.items[key->context / HALVES].value;
         while (count_key_order(&t->sites.items[site].key, key))
             site++;
         if (t->job->shape.has_contexts &&

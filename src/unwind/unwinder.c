@@ -25,7 +25,7 @@
 //   - Nothing is counted yet. The moves and stacks go into a journal (journal.h), and become counts
 //     at the end, for all threads together and one context at a time (tally.h).
 //
-// Read unwinder_take() and count_queued(), and then new_samples.c from its end.
+// Read unwinder_take(), enqueue() and count_queued(), and then new_samples.c from its end.
 #include "unwind/unwinder.h"
 
 #include "unwind/false_entries.h"
@@ -40,22 +40,21 @@ enum {
     LARGEST_JOURNAL = 1 << 30, // It numbers its halves in 32 bits.
 };
 
-// A sample, with all else that decides its path.
 struct queued {
-    const struct sample *sample;
-    struct loaded_code loaded;
     struct digest digest;
-    struct new_sample known;
-    place hit; // NOWHERE if it has branches.
+    uint64_t repeat;
+    struct placed_sample sample;
+    uint32_t first_place;
 };
 
 struct unwinder {
     struct tally_job job;
     struct code code;
-    struct digest_keys keys;
+    bool signs_returns;
     size_t queued_count;
     struct queued queue[QUEUE_LENGTH];
-    struct true_sample true_samples[QUEUE_LENGTH];
+    place_list places; // Of the queue.
+    struct true_sample true_sample;
     struct journal journal;
     struct new_samples new_samples;
 };
@@ -67,7 +66,7 @@ struct unwinder *unwinder_create(struct tally_job job)
         return NULL;
     unwinder->job = job;
     unwinder->code = (struct code){job.sum->binary, binary_info(job.sum->binary)->code_start};
-    digest_keys_init(&unwinder->keys);
+    unwinder->signs_returns = binary_info(job.sum->binary)->architecture == ARCHITECTURE_AARCH64;
     if (new_samples_init(&unwinder->new_samples, unwinder->code, &unwinder->journal,
                          job.shape.has_contexts))
         return unwinder;
@@ -91,8 +90,8 @@ void unwinder_destroy(struct unwinder *unwinder)
 {
     if (!unwinder)
         return;
-    for (size_t i = 0; i < QUEUE_LENGTH; i++)
-        VEC_FREE(&unwinder->true_samples[i].branches);
+    VEC_FREE(&unwinder->places);
+    VEC_FREE(&unwinder->true_sample.branches);
     new_samples_deinit(&unwinder->new_samples);
     journal_deinit(&unwinder->journal);
     free(unwinder);
@@ -109,50 +108,33 @@ static struct error *count_queued(struct unwinder *unwinder)
 {
     struct journal *journal = &unwinder->journal;
     const struct queued *first = unwinder->queue, *end = first + unwinder->queued_count;
-    unwinder->queued_count = 0;
+    unwinder->queued_count = unwinder->places.count = 0;
     for (const struct queued *queued = first; queued < end; queued++)
         sample_map_prefetch_entry(&journal->samples, queued->digest);
     for (const struct queued *queued = first; queued < end; queued++) {
         size_t known = journal->samples.count;
         struct sample_map_entry *entry = sample_map_put(&journal->samples, queued->digest);
         TRY_ALLOC(entry);
-        count(&entry->value, queued->sample->repeat);
+        count(&entry->value, queued->repeat);
         if (journal->samples.count > known)
-            TRY(new_samples_add(&unwinder->new_samples, queued->sample, queued->loaded,
-                                queued->known, queued->hit));
+            TRY(new_samples_add(&unwinder->new_samples, queued->sample,
+                                unwinder->places.items + queued->first_place));
     }
     return NULL;
 }
 
-static void digest_sample(const struct digest_keys *keys, struct queued *queued)
-{
-    const struct sample *sample = queued->sample;
-    struct loaded_code loaded = queued->loaded;
-    struct stack_use use = queued->known.stack;
-    struct digest digest = {loaded.start, loaded.size << 32 | loaded.first};
-    if (use.is_read)
-        queued->known.callers = digest =
-            digest_addresses(keys, digest, sample->frames + 1, sample->frame_count - 1);
-    bool has_leaf = sample->frame_count && (use.is_read || use.is_judged);
-    uint64_t kind = (uint64_t)sample->branch_count << 5 | has_leaf << 4 | use.is_judged << 3 |
-                    use.is_missed << 2 | use.is_exact << 1 | use.is_from_dump;
-    digest = digest_pair(keys, digest, kind, has_leaf ? sample->frames[0] : 0);
-    queued->digest = queued->hit == NOWHERE
-                         ? digest_branches(keys, digest, sample->branches, sample->branch_count)
-                         : digest_pair(keys, digest, queued->hit, 0);
-}
-
-static struct stack_use stack_use_of(const struct tally_job *job, const struct sample *sample,
+static struct placed_sample shape_of(const struct tally_job *job, const struct sample *sample,
                                      const struct trace_shape *recording)
 {
-    bool mends = job->rules->repair_stacks, has_hits = job->shape.has_hits;
-    return (struct stack_use){
-        .is_judged = recording->has_stacks && !job->rules->keep_all_samples && !mends && !has_hits,
-        .is_read = job->shape.has_contexts && sample->frame_count,
-        .is_exact = recording->exact_stacks,
-        .is_from_dump = recording->has_stack_dumps,
-        .is_mended = mends || has_hits,
-        .is_missed = job->shape.has_contexts && !sample->frame_count && mends && !has_hits,
+    bool is_mended = job->rules->repair_stacks || job->shape.has_hits;
+    bool is_judged = recording->has_stacks && !job->rules->keep_all_samples && !is_mended;
+    return (struct placed_sample){
+        .frame_count =
+            job->shape.has_contexts ? sample->frame_count : is_judged && sample->frame_count,
+        .edge_count = job->shape.has_hits ? 1 : sample->branch_count,
+        .stack_use = is_judged * STACK_IS_JUDGED | job->shape.has_contexts * STACK_IS_READ |
+                     recording->exact_stacks * STACK_IS_EXACT |
+                     recording->has_stack_dumps * STACK_IS_FROM_DUMP | is_mended * STACK_IS_MENDED,
     };
 }
 
@@ -167,28 +149,44 @@ static place find_hit(struct unwinder *unwinder, const struct sample *sample,
     return code_instruction(unwinder->code, at);
 }
 
+// `hit` is NOWHERE if the sample has branches.
+static struct error *enqueue(struct unwinder *unwinder, const struct sample *sample,
+                             struct loaded_code loaded, struct placed_sample placed, place hit)
+{
+    size_t first = unwinder->places.count, length = placed_length(placed);
+    TRY_ALLOC(VEC_RESERVE(&unwinder->places, first + length));
+    unwinder->places.count += length;
+    place *places = unwinder->places.items + first;
+    struct edge *edges = place_frames(placed, sample, loaded, unwinder->signs_returns, places);
+    places[length - 1] = places[length - 2] = 0;
+    if (hit == NOWHERE)
+        edges_of(loaded, sample->branches, placed.edge_count, edges);
+    else
+        *edges = (struct edge){hit, NOWHERE};
+
+    struct digest start = {(uint64_t)placed.frame_count << 32 | placed.edge_count, placed.stack_use};
+    struct digest digest = digest_places(&unwinder->new_samples.keys, start, places, length);
+    sample_map_prefetch_slot(&unwinder->journal.samples, digest);
+    unwinder->queue[unwinder->queued_count] =
+        (struct queued){digest, sample->repeat, placed, (uint32_t)first};
+    return ++unwinder->queued_count == QUEUE_LENGTH ? count_queued(unwinder) : NULL;
+}
+
 struct error *unwinder_take(struct unwinder *unwinder, const struct sample *sample,
                             struct loaded_code loaded, const struct trace_shape *recording)
 {
     struct account *account = &unwinder->journal.account;
     if (unwinder->job.rules->repair_stacks && sample->branch_count && !recording->exact_stacks) {
-        TRY(leave_out_false_entries(&sample, unwinder->code, loaded,
-                                    &unwinder->true_samples[unwinder->queued_count], account));
+        TRY(leave_out_false_entries(&sample, unwinder->code, loaded, &unwinder->true_sample, account));
         if (!sample->branch_count) {
             count(&account->samples[SAMPLE_NO_BRANCHES], sample->repeat);
             return NULL;
         }
     }
-    struct queued *queued = &unwinder->queue[unwinder->queued_count];
-    queued->hit = unwinder->job.shape.has_hits ? find_hit(unwinder, sample, loaded) : NOWHERE;
-    if (queued->hit == EXTERNAL)
+    place hit = unwinder->job.shape.has_hits ? find_hit(unwinder, sample, loaded) : NOWHERE;
+    if (hit == EXTERNAL)
         return NULL;
-    queued->sample = sample;
-    queued->loaded = loaded;
-    queued->known.stack = stack_use_of(&unwinder->job, sample, recording);
-    digest_sample(&unwinder->keys, queued);
-    sample_map_prefetch_slot(&unwinder->journal.samples, queued->digest);
-    return ++unwinder->queued_count == QUEUE_LENGTH ? count_queued(unwinder) : NULL;
+    return enqueue(unwinder, sample, loaded, shape_of(&unwinder->job, sample, recording), hit);
 }
 
 struct error *unwinder_drain(struct unwinder *unwinder)

@@ -17,13 +17,12 @@ static inline uint64_t sample_address(const struct sample *sample)
 struct unwinder *unwinder_create(struct tally_job job);
 void unwinder_destroy(struct unwinder *unwinder);
 
-// Takes a sample, which must stay in place until unwinder_drain(). If its recording has stacks, a
-// sample with a bad one is dropped, even without contexts.
+// If the sample's recording has stacks, a sample with a bad one is dropped, even without contexts.
 MUST_CHECK struct error *unwinder_take(struct unwinder *unwinder, const struct sample *sample,
                                        struct loaded_code loaded,
                                        const struct trace_shape *recording);
 
-// This also tallies the journal if it has grown large.
+// Call this after each batch of samples. It also tallies the journal if that has grown large.
 MUST_CHECK struct error *unwinder_drain(struct unwinder *unwinder);
 
 // Completes the journal, for the caller to tally. The unwinder takes no more samples.
