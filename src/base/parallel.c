@@ -9,6 +9,8 @@
 // No task recurses on its input, and small stacks spare the address space.
 enum { STACK_SIZE = 1 << 20 };
 
+enum { LOCK_TRIES = 1000 };
+
 struct loop {
     parallel_task *task;
     void *context;
@@ -41,6 +43,17 @@ void exclusive_end(void)
 {
     if (!--meter.exclusive_depth)
         meter.exclusive += seconds_now() - meter.exclusive_start;
+}
+
+// Most locks are held for less time than it takes to fall asleep and be woken.
+void lock_shared(pthread_mutex_t *lock)
+{
+    unsigned tries = 0;
+    while (tries < LOCK_TRIES && pthread_mutex_trylock(lock))
+        tries++;
+    if (tries == LOCK_TRIES)
+        pthread_mutex_lock(lock);
+    exclusive_begin();
 }
 
 double shareable_seconds(void)
@@ -79,15 +92,31 @@ static void *work(void *argument)
     return NULL;
 }
 
+// The kernel may queue a new thread behind its creator while another CPU idles, for 2 ms in every
+// other loop on a virtual machine. So if there are CPUs enough, the others keep off the caller's.
+static void keep_off_own_cpu(pthread_attr_t *attributes, unsigned threads)
+{
+    cpu_set_t cpus;
+    int own = sched_getcpu();
+    if (own < 0 || sched_getaffinity(0, sizeof cpus, &cpus) || (unsigned)CPU_COUNT(&cpus) < threads)
+        return;
+    CPU_CLR(own, &cpus);
+    pthread_attr_setaffinity_np(attributes, sizeof cpus, &cpus);
+}
+
 // Returns how many workers there are, with the caller.
 static unsigned start_workers(struct loop *loop, unsigned threads, struct worker *workers)
 {
     workers[0] = (struct worker){.loop = loop};
+    threads = (unsigned)MIN(MIN(threads, loop->count), MAX_THREADS);
+    if (threads <= 1)
+        return 1;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    keep_off_own_cpu(&attributes, threads);
     unsigned started = 1;
-    for (; started < MIN(MIN(threads, loop->count), MAX_THREADS); started++) {
+    for (; started < threads; started++) {
         workers[started] = (struct worker){.loop = loop, .number = started};
         if (pthread_create(&workers[started].thread, &attributes, work, &workers[started]))
             break;

@@ -28,11 +28,7 @@ MUST_CHECK struct error *parallel_for_shares(unsigned threads, size_t count, par
 void exclusive_begin(void);
 void exclusive_end(void);
 
-static inline void lock_shared(pthread_mutex_t *lock)
-{
-    pthread_mutex_lock(lock);
-    exclusive_begin();
-}
+void lock_shared(pthread_mutex_t *lock);
 
 static inline void unlock_shared(pthread_mutex_t *lock)
 {
