@@ -67,40 +67,91 @@ static struct error *find_probes(struct binary *binary, const struct elf_file *e
     return elf_load_named(elf, ".pseudo_probe_desc", &binary->probes.descriptors_section);
 }
 
-// The walks over whole sections, which run side by side: two for probes, and one for each unit.
-enum { WALK_PROBE_RECORDS, WALK_PROBE_DESCRIPTORS, WALK_FIRST_UNIT };
+// The walks over whole sections. Units are taken in runs, whose pages are then let go of at once.
+enum { WALK_SYMBOLS, WALK_PROBE_DESCRIPTORS, WALK_FIRST_RUN };
+enum { BYTES_IN_RUN = 1 << 20 };
 
 struct walks {
     struct binary *binary;
     claims *by_unit;
+    VEC(size_t) run_ends;
 };
+
+static struct bytes bytes_of_unit(const struct dwarf_unit *unit)
+{
+    return (struct bytes){unit->file->sections[DEBUG_INFO].data + unit->start,
+                          unit->end - unit->start};
+}
+
+static struct error *cut_runs(struct walks *walks)
+{
+    const struct dwarf_file *file = &walks->binary->debug.dwarf;
+    for (size_t i = 0, bytes = 0; i < file->units.count; i++) {
+        bytes += bytes_of_unit(dwarf_entries_of(&file->units.items[i])).size;
+        if (bytes >= BYTES_IN_RUN || i + 1 == file->units.count) {
+            TRY_ALLOC(VEC_PUSH(&walks->run_ends, i + 1));
+            bytes = 0;
+        }
+    }
+    return NULL;
+}
+
+static struct error *walk_units(struct walks *walks, size_t run)
+{
+    struct dwarf_unit *units = walks->binary->debug.dwarf.units.items;
+    size_t end = walks->run_ends.items[run];
+    struct bytes walked = {0};
+    for (size_t i = run ? walks->run_ends.items[run - 1] : 0; i < end; i++) {
+        TRY(collect_claims(walks->binary, &units[i], &walks->by_unit[i]));
+        const struct dwarf_unit *entries = dwarf_entries_of(&units[i]);
+        struct bytes own = bytes_of_unit(entries);
+        walked = (struct bytes){walked.data ? walked.data : own.data, walked.size + own.size};
+        if (i + 1 == end ||
+            bytes_of_unit(dwarf_entries_of(&units[i + 1])).data != own.data + own.size) {
+            input_release(&entries->file->elf->input, walked);
+            walked = (struct bytes){0};
+        }
+    }
+    return NULL;
+}
 
 static struct error *walk(void *context, unsigned worker, size_t index)
 {
     (void)worker;
     struct walks *walks = context;
     struct binary *binary = walks->binary;
-    if (index >= WALK_FIRST_UNIT)
-        return collect_claims(binary, &binary->debug.dwarf.units.items[index - WALK_FIRST_UNIT],
-                              &walks->by_unit[index - WALK_FIRST_UNIT]);
+    if (index >= WALK_FIRST_RUN)
+        return walk_units(walks, index - WALK_FIRST_RUN);
     if (!binary->info.has_probes)
         return NULL;
-    return index == WALK_PROBE_RECORDS ? index_probe_records(binary)
-                                       : index_probe_descriptors(binary);
+    return index == WALK_SYMBOLS ? hash_symbols(binary) : index_probe_descriptors(binary);
+}
+
+// Neither of these two can be divided, so they run side by side.
+static struct error *make_index(void *context, unsigned worker, size_t task)
+{
+    (void)worker;
+    struct walks *walks = context;
+    struct binary *binary = walks->binary;
+    return task ? index_probe_records(binary)
+                : index_functions(binary, walks->by_unit, binary->debug.dwarf.units.count);
 }
 
 static struct error *index_contents(struct binary *binary)
 {
     size_t unit_count = binary->debug.dwarf.units.count;
-    struct walks walks = {binary, calloc(unit_count + 1, sizeof *walks.by_unit)};
+    unsigned threads = binary->options.threads;
+    struct walks walks = {binary, .by_unit = calloc(unit_count + 1, sizeof *walks.by_unit)};
     TRY_ALLOC(walks.by_unit);
-    struct error *error =
-        parallel_for(binary->options.threads, WALK_FIRST_UNIT + unit_count, walk, &walks);
+    struct error *error = cut_runs(&walks);
     if (!error)
-        error = index_functions(binary, walks.by_unit, unit_count);
+        error = parallel_for(threads, WALK_FIRST_RUN + walks.run_ends.count, walk, &walks);
+    if (!error)
+        error = parallel_for(threads, 1 + binary->info.has_probes, make_index, &walks);
     for (size_t i = 0; i < unit_count; i++)
         VEC_FREE(&walks.by_unit[i]);
     free(walks.by_unit);
+    VEC_FREE(&walks.run_ends);
     return error;
 }
 

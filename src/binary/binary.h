@@ -219,6 +219,8 @@ MUST_CHECK struct error *binary_source_at(struct binary *binary, uint64_t addres
 MUST_CHECK struct error *binary_scope_declaration(const struct scope *scope, struct buffer *path,
                                                   uint32_t *line);
 
+enum { LARGEST_PROBE_INDEX = INT32_MAX }; // Compilers stop at 65535; larger ones are damage.
+
 enum probe_kind { PROBE_BLOCK, PROBE_INDIRECT_CALL, PROBE_DIRECT_CALL };
 
 // The index of the probe that a call's DWARF discriminator holds.

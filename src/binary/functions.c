@@ -40,8 +40,6 @@ static struct error *scan_unit(const struct binary *binary, struct dwarf_unit *u
             TRY_ALLOC(VEC_PUSH(out, (struct claim){range, section ? name : NULL, unit, offset}));
         }
     }
-    input_release(&entries->file->elf->input,
-                  (struct bytes){c.data + entries->start, entries->end - entries->start});
     return dwarf_check(entries, &c);
 }
 

@@ -175,7 +175,8 @@ bool function_is_named(const struct function *function, const char *text, size_t
 
 // Probes (probe_index.c, probes.c)
 
-// These two may run at once, and beside the reading of DWARF.
+// These may run beside the reading of DWARF, and the first two at once. The last needs the hashes.
+MUST_CHECK struct error *hash_symbols(struct binary *binary);
 MUST_CHECK struct error *index_probe_descriptors(struct binary *binary);
 MUST_CHECK struct error *index_probe_records(struct binary *binary);
 

@@ -39,7 +39,7 @@ struct error *index_probe_descriptors(struct binary *binary)
     return NULL;
 }
 
-static struct error *hash_symbols(struct binary *binary)
+struct error *hash_symbols(struct binary *binary)
 {
     for (size_t i = 0; i < binary->symbols.count; i++) {
         const struct code_symbol *symbol = &binary->symbols.items[i];
@@ -115,7 +115,6 @@ static struct error *mark_last_records(struct probe_index *index)
 struct error *index_probe_records(struct binary *binary)
 {
     struct probe_index *index = &binary->probes;
-    TRY(hash_symbols(binary));
     struct scan scan = {.cursor = cursor_at(index->records_section, 0)};
     while (cursor_left(&scan.cursor)) {
         struct record_start record = scan_record(index, &scan);

@@ -49,7 +49,8 @@ __attribute__((flatten)) static void read_probes(struct probe_reader *reader,
         struct raw_probe raw = read_probe(&c);
         reader->running_address = advance(&reader->binary->probes, reader->running_address, raw);
         unsigned kind = raw.flags & PROBE_KIND_MASK;
-        if (raw.flags & PROBE_NOT_COUNTED || kind > PROBE_DIRECT_CALL)
+        if (raw.flags & PROBE_NOT_COUNTED || kind > PROBE_DIRECT_CALL ||
+            raw.at.offset > LARGEST_PROBE_INDEX)
             continue;
         if (!record) {
             reader->without_descriptor++;

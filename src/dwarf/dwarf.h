@@ -70,12 +70,19 @@ struct dwarf_layout {
     uint32_t offset_size, reference_size;
 };
 
+// How to pass an entry that has at most one value of variable size, without reading its attributes.
+struct dwarf_skip {
+    uint8_t size;        // With the code and the first byte of that value; 0 for any other entry.
+    uint8_t variable_at; // Where that byte is.
+    uint8_t length_mask; // 0xff if it is a block's length,
+    uint8_t number_mask; // and 0x80 if it starts a LEB128 number.
+};
+
 struct dwarf_abbreviations {
     struct dwarf_layout layout;
     VEC(struct dwarf_abbreviation) by_code;
     VEC(struct dwarf_attribute) attributes;
-    // By an entry's first byte: its size if that is fixed and it is no function with code, else 0.
-    uint8_t plain_sizes[UINT8_MAX + 1];
+    VEC(struct dwarf_skip) skips; // By code, for at least all of one byte. None passes a function.
 };
 
 // Files and units (units.c)

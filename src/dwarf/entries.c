@@ -7,7 +7,7 @@
 
 #include "base/search.h"
 
-enum { MAX_ATTRIBUTES = 1000 };
+enum { MAX_ATTRIBUTES = 1000, LAST_SHORT_CODE = (1 << 14) - 1, LONGEST_SKIP = 512 };
 
 // How a form is stored. Smaller numbers are a fixed size in bytes.
 enum encoding {
@@ -135,15 +135,35 @@ static bool describes_code(const struct dwarf_abbreviation *abbreviation)
     return abbreviation->tag == DW_TAG_subprogram && abbreviation->has_addresses;
 }
 
-static void note_plain_sizes(struct dwarf_abbreviations *table)
+static struct dwarf_skip skip_for(const struct dwarf_abbreviations *table,
+                                  const struct dwarf_abbreviation *abbreviation)
 {
-    table->plain_sizes[0] = 1; // The end of a list of children.
-    for (size_t code = 1; code <= MIN(table->by_code.count, INT8_MAX); code++) {
-        const struct dwarf_abbreviation *entry = &table->by_code.items[code - 1];
-        if (entry->code == code && entry->fixed_count == entry->attribute_count &&
-            entry->fixed_size < UINT8_MAX && !describes_code(entry))
-            table->plain_sizes[code] = (uint8_t)(1 + entry->fixed_size);
+    struct dwarf_skip skip = {0};
+    size_t size = 1 + (abbreviation->code > INT8_MAX);
+    for (size_t i = 0; i < abbreviation->attribute_count; i++) {
+        uint8_t encoding = table->attributes.items[abbreviation->first_attribute + i].encoding;
+        bool is_number = encoding == ENCODING_ULEB || encoding == ENCODING_SLEB;
+        bool is_block = encoding == ENCODING_BLOCK || encoding == ENCODING_BLOCK1;
+        if (encoding < ENCODING_ULEB)
+            size += encoding;
+        else if (skip.variable_at || !(is_number || is_block))
+            return (struct dwarf_skip){0};
+        else
+            skip = (struct dwarf_skip){0, (uint8_t)size++, is_block ? 0xff : 0, is_number ? 0x80 : 0};
     }
+    skip.size = size < UINT8_MAX && !describes_code(abbreviation) ? (uint8_t)size : 0;
+    return skip;
+}
+
+static struct error *note_skips(struct dwarf_abbreviations *table)
+{
+    size_t last = MIN(table->by_code.count, LAST_SHORT_CODE);
+    TRY_ALLOC(VEC_RESIZE(&table->skips, MAX(last, INT8_MAX) + 1));
+    table->skips.items[0].size = 1; // The end of a list of children.
+    for (size_t code = 1; code <= last; code++)
+        if (table->by_code.items[code - 1].code == code)
+            table->skips.items[code] = skip_for(table, &table->by_code.items[code - 1]);
+    return NULL;
 }
 
 struct error *dwarf_read_abbreviations(const struct dwarf_file *file,
@@ -162,7 +182,7 @@ struct error *dwarf_read_abbreviations(const struct dwarf_file *file,
     }
     if (!sorted)
         VEC_SORT(&table->by_code, compare_codes);
-    note_plain_sizes(table);
+    TRY(note_skips(table));
     return c.overrun ? dwarf_damaged(file, DEBUG_ABBREV, c.pos, "an abbreviation does not end")
                      : NULL;
 }
@@ -284,17 +304,37 @@ const struct dwarf_abbreviation *dwarf_entry_at(const struct dwarf_unit *unit, u
     return abbreviation;
 }
 
-// Every entry of every unit passes through this loop. Flattened, it keeps its cursor in registers.
+// Returns where the first entry is that `skips` cannot pass. What kind comes next is unpredictable,
+// so all kinds take the same way, which halves the time to scan a large program.
+static inline size_t skip_quickly(const struct dwarf_abbreviations *table, const struct cursor *c)
+{
+    size_t at = c->pos;
+    while (c->size - at >= LONGEST_SKIP) {
+        const uint8_t *entry = c->data + at;
+        size_t code = entry[0];
+        if (__builtin_expect(code > INT8_MAX, false)) {
+            code = (code & INT8_MAX) | (size_t)entry[1] << 7;
+            if (code <= INT8_MAX || code >= table->skips.count)
+                break;
+        }
+        struct dwarf_skip skip = table->skips.items[code];
+        const uint8_t *value = entry + skip.variable_at;
+        size_t length = value[0] & skip.length_mask, more = value[0] & skip.number_mask;
+        if (!skip.size | ((length | (more & value[1])) > INT8_MAX))
+            break;
+        at += skip.size + length + (more >> 7);
+    }
+    return at;
+}
+
+// Flattened, it keeps its cursor in registers.
 __attribute__((flatten)) bool dwarf_next_function(const struct dwarf_unit *unit, struct cursor *c,
                                                   struct dwarf_entry *entry, uint64_t *offset)
 {
     const struct dwarf_abbreviations *table = unit->abbreviations;
     struct cursor at = *c;
     while (cursor_left(&at)) {
-        if (table->plain_sizes[at.data[at.pos]]) {
-            cursor_skip(&at, table->plain_sizes[at.data[at.pos]]);
-            continue;
-        }
+        at.pos = skip_quickly(table, &at);
         uint64_t start = at.pos;
         const struct dwarf_abbreviation *abbreviation = next_entry(table, &at);
         if (!abbreviation)

@@ -230,6 +230,7 @@ void dwarf_file_deinit(struct dwarf_file *file)
     for (size_t i = 0; i < file->tables.count; i++) {
         VEC_FREE(&file->tables.items[i].by_code);
         VEC_FREE(&file->tables.items[i].attributes);
+        VEC_FREE(&file->tables.items[i].skips);
     }
     VEC_FREE(&file->units);
     VEC_FREE(&file->tables);

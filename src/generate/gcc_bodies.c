@@ -207,7 +207,9 @@ struct error *count_bodies(struct counted_bodies *bodies, const struct generator
                                                     .profile = profile_create()}};
     TRY_ALLOC(bodies->generator.profile);
     TRY(gcc_functions_create(like->binary, is_for_gcc_16(like->options), &bodies->functions));
-    TRY(generator_count_all(&bodies->generator, groups, count_stretch, count_branch));
+    struct plain_counts all;
+    TRY(generator_cover(&bodies->generator, groups, &all));
+    TRY(generator_count_plain(&bodies->generator, all, count_stretch, count_branch));
     return groups.count ? settle_bodies(bodies, groups.items) : NULL;
 }
 

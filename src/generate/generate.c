@@ -2,14 +2,16 @@
 
 #include "base/pages.h"
 #include "base/parallel.h"
+#include "base/search.h"
 #include "generate/code_sizes.h"
 #include "generate/generator.h"
 #include "generate/tail_calls.h"
 #include "profile/graft.h"
 #include "profile/totals.h"
 
-// Contexts are dealt out in runs of relatives, so that the threads' profiles hardly overlap.
-enum { RUNS = 128, SHORTEST_RUN = 1 << 10 };
+// Contexts are dealt out in runs of relatives, and code without contexts in runs of neighbours, so
+// that the threads' profiles hardly overlap.
+enum { RUNS = 128, SHORTEST_RUN = 1 << 10, PLAIN_RUN = 1 << 9 };
 
 struct own_generator {
     struct generator generator;
@@ -18,11 +20,13 @@ struct own_generator {
 
 struct generation {
     struct generator common; // What each thread's starts as.
+    struct generator whole;  // For what is not dealt out.
     VEC(struct own_generator) generators;
     struct sites sites;
     struct touched touched;
     struct counts *counts;
-    size_t run_length; // In entries.
+    size_t run_length;         // In entries, with contexts.
+    struct plain_counts plain; // Without.
     struct code_sizes *sizes;
 };
 
@@ -37,17 +41,6 @@ static struct error *prepare(void *context, unsigned worker, size_t task)
         !common->options->infer_missing_frames)
         return NULL;
     return tail_calls_create(common->binary, &job->sites, common->options, &common->tail_calls);
-}
-
-static struct error *count_groups(struct generator *generator, struct group_list groups)
-{
-    if (generator->profile->flat_contexts)
-        return generator->profile->probe_based ? generate_by_probes_in_context(generator, groups)
-                                               : generate_by_lines_in_context(generator, groups);
-    if (generator->options->for_gcc)
-        return generate_for_gcc(generator, groups);
-    return generator->profile->probe_based ? generate_by_probes(generator, groups)
-                                           : generate_by_lines(generator, groups);
 }
 
 static bool starts_context(const struct counts *counts, size_t index)
@@ -70,6 +63,39 @@ static struct count_list entries_of_run(const struct generation *job, size_t run
     return (struct count_list){counts->entries.items + first, end - first};
 }
 
+static struct error *count_contexts(const struct generation *job, struct generator *generator,
+                                    size_t run)
+{
+    generator->groups.count = 0;
+    TRY(counts_list_groups(entries_of_run(job, run), &generator->groups));
+    struct group_list groups = {generator->groups.items, generator->groups.count};
+    return generator->profile->probe_based ? generate_by_probes_in_context(generator, groups)
+                                           : generate_by_lines_in_context(generator, groups);
+}
+
+// A run of stretches takes the branches that start in it. The first also takes those from outside.
+static size_t branches_before(const struct plain_counts *all, size_t stretch)
+{
+    if (!stretch || stretch >= all->stretch_count)
+        return stretch ? all->branches.count : 0;
+    return COUNT_UP_TO(all->branches.items, all->branches.count, key.from,
+                       all->stretches[stretch].first - 1);
+}
+
+static struct error *count_plain(const struct generation *job, struct generator *generator,
+                                 size_t run)
+{
+    const struct plain_counts *all = &job->plain;
+    size_t first = run * PLAIN_RUN, first_branch = branches_before(all, first);
+    struct plain_counts part = {
+        .stretch_count = MIN(all->stretch_count - first, PLAIN_RUN),
+        .branches.count = branches_before(all, first + PLAIN_RUN) - first_branch};
+    part.stretches = part.stretch_count ? all->stretches + first : NULL;
+    part.branches.items = part.branches.count ? all->branches.items + first_branch : NULL;
+    return generator->profile->probe_based ? generate_by_probes(generator, part)
+                                           : generate_by_lines(generator, part);
+}
+
 // The first task measures the code, which needs nothing of the profile.
 static struct error *make_part(void *context, unsigned worker, size_t task)
 {
@@ -82,15 +108,41 @@ static struct error *make_part(void *context, unsigned worker, size_t task)
     struct generator *generator = &job->generators.items[worker].generator;
     if (!generator->profile) {
         *generator = *common;
+        generator->worker = worker;
         TRY_ALLOC(generator->profile = profile_create());
         generator->profile->flat_contexts = common->profile->flat_contexts;
         generator->profile->probe_based = common->profile->probe_based;
         generator->profile->flow_sensitive = common->profile->flow_sensitive;
     }
-    context_counts_list *groups = &generator->groups;
-    groups->count = 0;
-    TRY(counts_list_groups(entries_of_run(job, task - 1), groups));
-    return count_groups(generator, (struct group_list){groups->items, groups->count});
+    return common->profile->flat_contexts ? count_contexts(job, generator, task - 1)
+                                          : count_plain(job, generator, task - 1);
+}
+
+static struct error *make_parts(struct generation *job, size_t runs)
+{
+    const struct generator *common = &job->common;
+    unsigned threads = common->options->threads;
+    TRY_ALLOC(VEC_RESIZE(&job->generators, threads));
+    TRY_ALLOC(!common->zeros || VEC_RESIZE(&common->zeros->tables, threads));
+    TRY(parallel_for(threads, 1 + runs, make_part, job));
+    bool by_lines_alone = !common->profile->probe_based && !common->profile->flat_contexts;
+    for (unsigned i = 0; i < threads; i++)
+        if (job->generators.items[i].generator.profile)
+            TRY(profile_graft(common->profile, job->generators.items[i].generator.profile,
+                              by_lines_alone ? GRAFT_LARGER_BODY : GRAFT_SUM));
+    return NULL;
+}
+
+static struct error *count_without_contexts(struct generation *job)
+{
+    struct generator *whole = &job->whole;
+    *whole = job->common;
+    TRY(counts_group(job->counts, &whole->groups));
+    struct group_list groups = {whole->groups.items, whole->groups.count};
+    if (whole->options->for_gcc)
+        return generate_for_gcc(whole, groups);
+    TRY(generator_cover(whole, groups, &job->plain));
+    return make_parts(job, MAX(howmany(job->plain.stretch_count, PLAIN_RUN), 1));
 }
 
 // The four kinds differ in which of these steps they take, and in what order.
@@ -122,25 +174,22 @@ static struct error *run(struct generation *job)
                        threads));
 
     size_t entries = job->counts->entries.count;
-    job->run_length = MAX(common->profile->flat_contexts ? entries / RUNS : entries, SHORTEST_RUN);
-    TRY_ALLOC(VEC_RESIZE(&job->generators, threads));
-    TRY(parallel_for(threads, 1 + MAX(howmany(entries, job->run_length), 1), make_part, job));
-    for (unsigned i = 0; i < threads; i++)
-        if (job->generators.items[i].generator.profile)
-            TRY(profile_graft(common->profile, job->generators.items[i].generator.profile));
+    job->run_length = MAX(entries / RUNS, SHORTEST_RUN);
+    TRY(common->profile->flat_contexts ? make_parts(job, howmany(entries, job->run_length))
+                                       : count_without_contexts(job));
     return settle_totals(common);
 }
 
 struct error *generate_profile(struct binary *binary, struct counts *counts,
-                               const struct generate_options *options, struct profile *profile,
-                               struct code_sizes *sizes, uint64_t *cut_samples)
+                               const struct generate_options *options, const struct generated *out)
 {
+    struct profile *profile = out->profile;
     const struct binary_info *info = binary_info(binary);
     profile->flat_contexts = counts->shape.has_contexts;
     profile->probe_based = info->has_probes;
     profile->flow_sensitive = info->flow_sensitive;
     struct shared_names names = {PTHREAD_MUTEX_INITIALIZER, &profile->names};
-    struct generation job = {.counts = counts, .sizes = sizes};
+    struct generation job = {.counts = counts, .sizes = out->sizes};
     job.touched.wants_all_records = job.touched.restores_calls = options->precise;
     job.common = (struct generator){.options = options,
                                     .binary = binary,
@@ -148,17 +197,19 @@ struct error *generate_profile(struct binary *binary, struct counts *counts,
                                     .sites = &job.sites,
                                     .touched = &job.touched,
                                     .names = &names,
-                                    .profile = profile};
+                                    .profile = profile,
+.zeros = out->zeros};
     struct error *error = run(&job);
     profile->saturated |= counts->saturated;
     for (size_t i = 0; i < job.generators.count; i++) {
         struct generator *generator = &job.generators.items[i].generator;
-        *cut_samples = saturating_add(*cut_samples, generator->cut_samples);
+        *out->cut_samples = saturating_add(*out->cut_samples, generator->cut_samples);
         profile_destroy(generator->profile);
         probe_pass_destroy(generator->probe_pass);
         generator_deinit(generator);
     }
     VEC_FREE(&job.generators);
+    generator_deinit(&job.whole);
     sites_deinit(&job.sites);
     tail_calls_destroy(job.common.tail_calls);
     touched_deinit(&job.touched);

@@ -18,12 +18,18 @@ struct generate_options {
     unsigned threads;
 };
 
-// Fills an empty profile, and `sizes` if it is not NULL. Adds to `*cut_samples` those that lost
-// their callers at a call with no probe, as none does in a precise profile.
+// What generating fills. All start empty.
+struct generated {
+    struct profile *profile;
+    struct code_sizes *sizes; // May be NULL.
+    struct owed_zeros *zeros; // If not NULL, the profile may have notes, which last as the binary does.
+    // Those that lost their callers at a call with no probe, as none does in a precise profile.
+    uint64_t *cut_samples;
+};
+
 MUST_CHECK struct error *generate_profile(struct binary *binary, struct counts *counts,
                                           const struct generate_options *options,
-                                          struct profile *profile, struct code_sizes *sizes,
-                                          uint64_t *cut_samples);
+                                          const struct generated *out);
 
 // Fills `sizes` for the functions of a profile that was made earlier.
 MUST_CHECK struct error *generate_sizes_for(struct binary *binary, const struct profile *profile,

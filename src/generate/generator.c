@@ -127,14 +127,22 @@ static struct error *cover_functions(struct generator *generator, struct count_l
     return coverage_sum(coverage);
 }
 
-struct error *generator_count_all(struct generator *generator, struct group_list groups,
-                                  stretch_counter *count_stretch, branch_counter *count_branch)
+struct error *generator_cover(struct generator *generator, struct group_list groups,
+                              struct plain_counts *out)
 {
     struct context_counts all = groups.count ? groups.items[0] : (struct context_counts){0};
     TRY(cover_functions(generator, all.ranges));
-    for (size_t i = 0; i < generator->coverage.stretches.count; i++)
-        TRY(count_stretch(generator, generator->coverage.stretches.items[i]));
-    for (size_t i = 0; i < all.branches.count; i++)
-        TRY(count_branch(generator, &all.branches.items[i]));
+    const struct coverage *coverage = &generator->coverage;
+    *out = (struct plain_counts){coverage->stretches.items, coverage->stretches.count, all.branches};
+    return NULL;
+}
+
+struct error *generator_count_plain(struct generator *generator, struct plain_counts counts,
+                                    stretch_counter *count_stretch, branch_counter *count_branch)
+{
+    for (size_t i = 0; i < counts.stretch_count; i++)
+        TRY(count_stretch(generator, counts.stretches[i]));
+    for (size_t i = 0; i < counts.branches.count; i++)
+        TRY(count_branch(generator, &counts.branches.items[i]));
     return NULL;
 }

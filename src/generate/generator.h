@@ -29,6 +29,8 @@ struct generator {
     struct tail_calls *tail_calls; // NULL if missing frames are not inferred.
     struct shared_names *names;
     struct profile *profile;
+    struct owed_zeros *zeros; // NULL if they are filled in at once.
+    unsigned worker;
     uint64_t cut_samples; // Those whose context was cut at a call that lost its probe.
 
     struct probe_pass *probe_pass; // What generate_by_probes_in_context() keeps between calls.
@@ -83,20 +85,31 @@ struct group_list {
 typedef struct error *stretch_counter(struct generator *generator, struct stretch stretch);
 typedef struct error *branch_counter(struct generator *generator, const struct count_entry *branch);
 
-// Makes a profile without contexts. The rest of each function that ran is covered with zeros, since
-// to a compiler an absent count is unknown, and 0 is cold.
-MUST_CHECK struct error *generator_count_all(struct generator *generator, struct group_list groups,
-                                             stretch_counter *count_stretch,
-                                             branch_counter *count_branch);
+// What a profile without contexts is made from, or a part of that.
+struct plain_counts {
+    const struct stretch *stretches;
+    size_t stretch_count;
+    struct count_list branches;
+};
+
+// The rest of each function that ran is covered with zeros, since to a compiler an absent count is
+// unknown, and 0 is cold. The stretches are in the generator's coverage.
+MUST_CHECK struct error *generator_cover(struct generator *generator, struct group_list groups,
+                                         struct plain_counts *out);
+
+MUST_CHECK struct error *generator_count_plain(struct generator *generator,
+                                               struct plain_counts counts,
+                                               stretch_counter *count_stretch,
+                                               branch_counter *count_branch);
 
 // Whether a line gets one count, the least of its blocks', which its calls do not raise. A precise
 // profile does so for a GCC that cannot tell the blocks of a line apart.
 bool counts_whole_lines(const struct generator *generator);
 
-// Each of these adds the counts of some contexts; those without contexts take all counts at once.
-MUST_CHECK struct error *generate_by_lines(struct generator *generator, struct group_list groups);
+// Each of these adds some of the counts; for GCC, all at once.
+MUST_CHECK struct error *generate_by_lines(struct generator *generator, struct plain_counts counts);
+MUST_CHECK struct error *generate_by_probes(struct generator *generator, struct plain_counts counts);
 MUST_CHECK struct error *generate_for_gcc(struct generator *generator, struct group_list groups);
-MUST_CHECK struct error *generate_by_probes(struct generator *generator, struct group_list groups);
 MUST_CHECK struct error *generate_by_lines_in_context(struct generator *generator,
                                                       struct group_list groups);
 MUST_CHECK struct error *generate_by_probes_in_context(struct generator *generator,

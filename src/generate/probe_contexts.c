@@ -9,6 +9,10 @@
 #include "generate/lost_calls.h"
 #include "generate/tail_calls.h"
 
+_Static_assert(LARGEST_PROBE_INDEX < FIRST_NOTE_OFFSET, "a probe must not look like a note");
+
+enum { USUAL_ENTRIES = 6 }; // In the body of a context that owes its zeros.
+
 // The probes of one record, in one function, under the counts' context at hand.
 struct probe_placement {
     const struct probe_record *record;
@@ -21,6 +25,7 @@ struct placed {
 };
 
 DEFINE_MAP(placement_map, struct probe_placement, struct placed)
+DEFINE_MAP(note_map, uint64_t, uint32_t) // To an index in the thread's table, plus one.
 DEFINE_MAP(call_site_map, uint64_t, struct probe_site)
 
 // The path as it is under one context of addresses.
@@ -41,6 +46,7 @@ struct probe_pass {
     VEC(struct level) below; // Of those that it extends, which the next one mostly shares.
     VEC(uint32_t) unentered;
     struct placement_map placements;
+    struct note_map notes_by_record, notes_by_hash;
     // Of the probe placed last.
     const struct function_range *range;
     struct placement_map_entry *placement;
@@ -196,6 +202,42 @@ static struct error *fill_zeros(struct generator *generator, struct context *nod
     return NULL;
 }
 
+// Copies of a function mostly have the same probes, and then share a note.
+static struct error *find_note(struct probe_pass *pass, const struct probe_record *record,
+                               uint32_t *number)
+{
+    location_lists *table = &pass->generator->zeros->tables.items[pass->generator->worker];
+    struct location_list list = {record->locations, record->location_count};
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < list.count; i++)
+        hash = hash_mix(hash, location_rank(list.items[i]));
+    struct note_map_entry *like = note_map_put(&pass->notes_by_hash, hash);
+    TRY_ALLOC(like);
+    const struct location_list *known = like->value ? &table->items[like->value - 1] : NULL;
+    if (!known || known->count != list.count ||
+        memcmp(known->items, list.items, list.count * sizeof *list.items) != 0) {
+        TRY_ALLOC(VEC_PUSH(table, list));
+        like->value = (uint32_t)table->count;
+    }
+    *number = like->value;
+    return NULL;
+}
+
+// The pre-inliner looks at a context's first entry, so that one is real.
+static struct error *owe_zeros(struct probe_pass *pass, struct context *node,
+                               const struct probe_record *record)
+{
+    struct generator *generator = pass->generator;
+    if (!generator->zeros || record->location_count <= USUAL_ENTRIES)
+        return fill_zeros(generator, node, record);
+    struct note_map_entry *note = note_map_put(&pass->notes_by_record, (uintptr_t)record);
+    TRY_ALLOC(note && profile_reserve(generator->profile, node, USUAL_ENTRIES, 0));
+    if (!note->value)
+        TRY(find_note(pass, record, &note->value));
+    TRY(generator_add_body(generator, node, record->locations[0], 0));
+    return generator_add_body(generator, node, note_for(generator->worker, note->value - 1), 0);
+}
+
 static struct error *count_block(struct probe_pass *pass, const struct probe *probe, uint64_t count)
 {
     struct generator *generator = pass->generator;
@@ -205,7 +247,7 @@ static struct error *count_block(struct probe_pass *pass, const struct probe *pr
     struct context *node = placed->node;
     // The other probes of a body that ran are known to be cold, which is not the same as unknown.
     if (!placed->zeros_filled)
-        TRY(fill_zeros(generator, node, record));
+        TRY(owe_zeros(pass, node, record));
     placed->zeros_filled = true;
 
     TRY(generator_add_body(generator, node, probe->at, count));
@@ -288,5 +330,7 @@ void probe_pass_destroy(struct probe_pass *pass)
     VEC_FREE(&pass->below);
     VEC_FREE(&pass->unentered);
     placement_map_deinit(&pass->placements);
+    note_map_deinit(&pass->notes_by_record);
+    note_map_deinit(&pass->notes_by_hash);
     free(pass);
 }

@@ -49,7 +49,7 @@ static struct error *count_branch(struct generator *generator, const struct coun
                                 branch->value);
 }
 
-struct error *generate_by_probes(struct generator *generator, struct group_list groups)
+struct error *generate_by_probes(struct generator *generator, struct plain_counts counts)
 {
-    return generator_count_all(generator, groups, count_stretch, count_branch);
+    return generator_count_plain(generator, counts, count_stretch, count_branch);
 }

@@ -102,10 +102,14 @@ struct error *profile_refine(struct profile *profile, const struct refine_option
                              const struct code_facts *code, struct refinement *out)
 {
     struct thresholds thresholds;
-    if (profile->flat_contexts && options->preinline)
+    if (profile->flat_contexts && options->preinline) {
         TRY(profile_preinline(profile, options, &thresholds, code, &out->dropped_samples));
-    else
+        TRY(profile_pay_zeros(profile, &code->zeros, options->threads));
+    } else if (profile->flat_contexts || options->trim_cold) {
         TRY(profile_thresholds(profile, true, &options->thresholds, &thresholds));
+    } else { // Nothing uses them, but the options are still checked.
+        TRY(summary_thresholds(&(struct summary){0}, &options->thresholds, &thresholds));
+    }
     if (profile->flat_contexts) {
         TRY(refine_contexts(profile, options, &thresholds));
     } else {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "profile/call_reach.h"
+#include "profile/owed_zeros.h"
 #include "profile/sizes.h"
 #include "profile/summary.h"
 
@@ -50,6 +51,7 @@ struct refine_options {
 // What the binary tells of the profile's functions.
 struct code_facts {
     struct code_sizes sizes;
+    struct owed_zeros zeros;  // Only where the sizes are needed, and then at will.
     struct reach_map reaches; // Needed only for a precise profile.
 };
 

@@ -75,9 +75,11 @@ static struct error *generate(struct production *production)
     bool sized = refine_needs_sizes(production->profile, &options->refine);
     struct generate_options rules = options->generate;
     rules.gcov_version = gcov_version(production);
-    TRY(generate_profile(production->binary, production->counts, &rules, production->profile,
-                         sized ? &production->code.sizes : NULL,
-                         &production->losses.lost[LOSS_CALLERS]));
+    struct code_facts *code = &production->code;
+    struct generated out = {production->profile, sized ? &code->sizes : NULL,
+                            sized && !options->keep_call_tree ? &code->zeros : NULL,
+                            &production->losses.lost[LOSS_CALLERS]};
+    TRY(generate_profile(production->binary, production->counts, &rules, &out));
     release_counts(production);
     if (options->data_accesses)
         TRY(gen_count_vtables(production->job, options, production->binary, production->profile));
@@ -235,6 +237,7 @@ static void production_finish(struct production *production)
     profile_destroy(production->call_tree);
     counts_deinit(&production->estimated);
     code_sizes_deinit(&production->code.sizes);
+    owed_zeros_deinit(&production->code.zeros);
     reach_map_deinit(&production->code.reaches);
 }
 
