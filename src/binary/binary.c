@@ -99,10 +99,10 @@ static struct error *cut_runs(struct walks *walks)
 static struct error *walk_units(struct walks *walks, size_t run)
 {
     struct dwarf_unit *units = walks->binary->debug.dwarf.units.items;
-    size_t end = walks->run_ends.items[run];
+    size_t first = run ? walks->run_ends.items[run - 1] : 0, end = walks->run_ends.items[run];
+    TRY(collect_claims(walks->binary, units + first, end - first, walks->by_unit + first));
     struct bytes walked = {0};
-    for (size_t i = run ? walks->run_ends.items[run - 1] : 0; i < end; i++) {
-        TRY(collect_claims(walks->binary, &units[i], &walks->by_unit[i]));
+    for (size_t i = first; i < end; i++) {
         const struct dwarf_unit *entries = dwarf_entries_of(&units[i]);
         struct bytes own = bytes_of_unit(entries);
         walked = (struct bytes){walked.data ? walked.data : own.data, walked.size + own.size};

@@ -21,13 +21,16 @@ struct function_builder {
     VEC(uint32_t) claim_counts;     // By function, lost claims included.
 };
 
-static struct error *scan_unit(const struct binary *binary, struct dwarf_unit *unit,
-                               address_ranges *ranges, claims *out)
+static struct error *add_claims(const struct binary *binary, struct dwarf_unit *unit,
+                                const struct function_search *found, address_ranges *ranges,
+                                claims *out)
 {
-    const struct dwarf_unit *entries = dwarf_entries_of(unit);
-    struct cursor c = dwarf_cursor(entries, entries->root);
-    struct dwarf_entry entry;
-    for (uint64_t offset; dwarf_next_function(entries, &c, &entry, &offset);) {
+    const struct dwarf_unit *entries = found->unit;
+    for (size_t next = 0; next < found->offsets.count; next++) {
+        uint64_t offset = found->offsets.items[next];
+        struct cursor c;
+        struct dwarf_entry entry;
+        dwarf_entry_at(entries, offset, &c, &entry);
         TRY(dwarf_ranges(entries, &entry, ranges));
         const char *name = NULL;
         for (size_t i = 0; i < ranges->count; i++) {
@@ -40,14 +43,25 @@ static struct error *scan_unit(const struct binary *binary, struct dwarf_unit *u
             TRY_ALLOC(VEC_PUSH(out, (struct claim){range, section ? name : NULL, unit, offset}));
         }
     }
-    return dwarf_check(entries, &c);
+    return dwarf_check(entries, &found->end);
 }
 
-struct error *collect_claims(const struct binary *binary, struct dwarf_unit *unit, claims *out)
+struct error *collect_claims(const struct binary *binary, struct dwarf_unit *units, size_t count,
+                             claims *by_unit)
 {
+    struct function_search *searches = calloc(count, sizeof *searches);
+    TRY_ALLOC(searches);
+    for (size_t i = 0; i < count; i++)
+        searches[i].unit = dwarf_entries_of(&units[i]);
+    struct error *error = dwarf_find_functions(searches, count);
     address_ranges ranges = {0};
-    struct error *error = scan_unit(binary, unit, &ranges, out);
+    for (size_t i = 0; i < count; i++) {
+        if (!error)
+            error = add_claims(binary, &units[i], &searches[i], &ranges, &by_unit[i]);
+        VEC_FREE(&searches[i].offsets);
+    }
     VEC_FREE(&ranges);
+    free(searches);
     return error;
 }
 

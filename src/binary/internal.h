@@ -164,8 +164,8 @@ struct claim {
 
 typedef VEC(struct claim) claims;
 
-MUST_CHECK struct error *collect_claims(const struct binary *binary, struct dwarf_unit *unit,
-                                        claims *out);
+MUST_CHECK struct error *collect_claims(const struct binary *binary, struct dwarf_unit *units,
+                                        size_t count, claims *by_unit);
 
 // `by_unit` has one list for each unit of the debug information.
 MUST_CHECK struct error *index_functions(struct binary *binary, const claims *by_unit,

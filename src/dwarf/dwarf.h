@@ -64,6 +64,11 @@ struct dwarf_abbreviation {
     bool has_children, has_addresses;
 };
 
+static inline bool dwarf_describes_code(const struct dwarf_abbreviation *abbreviation)
+{
+    return abbreviation->tag == DW_TAG_subprogram && abbreviation->has_addresses;
+}
+
 // Where a table of abbreviations is, and the sizes that its forms depend on.
 struct dwarf_layout {
     uint64_t table_offset;
@@ -172,10 +177,15 @@ uint64_t dwarf_read_value(const struct dwarf_unit *unit, struct cursor *c, uint1
 const struct dwarf_abbreviation *dwarf_entry_at(const struct dwarf_unit *unit, uint64_t offset,
                                                 struct cursor *c, struct dwarf_entry *entry);
 
-// Skips to the next function that has addresses, reads it and sets `*offset` to where it starts.
-// False at the end of the unit, or after an overrun.
-bool dwarf_next_function(const struct dwarf_unit *unit, struct cursor *c, struct dwarf_entry *entry,
-                         uint64_t *offset);
+// The entries of one unit that are functions with addresses (function_search.c).
+struct function_search {
+    const struct dwarf_unit *unit;
+    VEC(uint64_t) offsets;
+    struct cursor end; // For dwarf_check().
+};
+
+// Fills in searches that have only their units. The caller frees the offsets.
+MUST_CHECK struct error *dwarf_find_functions(struct function_search *searches, size_t count);
 
 // The error for a cursor in `unit` that has overrun; else NULL.
 MUST_CHECK struct error *dwarf_check(const struct dwarf_unit *unit, const struct cursor *c);

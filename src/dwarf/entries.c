@@ -7,7 +7,7 @@
 
 #include "base/search.h"
 
-enum { MAX_ATTRIBUTES = 1000, LAST_SHORT_CODE = (1 << 14) - 1, LONGEST_SKIP = 512 };
+enum { MAX_ATTRIBUTES = 1000, LAST_SHORT_CODE = (1 << 14) - 1 };
 
 // How a form is stored. Smaller numbers are a fixed size in bytes.
 enum encoding {
@@ -130,11 +130,6 @@ static int compare_codes(const void *left, const void *right)
                               : COMPARE(a->first_attribute, b->first_attribute);
 }
 
-static bool describes_code(const struct dwarf_abbreviation *abbreviation)
-{
-    return abbreviation->tag == DW_TAG_subprogram && abbreviation->has_addresses;
-}
-
 static struct dwarf_skip skip_for(const struct dwarf_abbreviations *table,
                                   const struct dwarf_abbreviation *abbreviation)
 {
@@ -151,8 +146,8 @@ static struct dwarf_skip skip_for(const struct dwarf_abbreviations *table,
         else
             skip = (struct dwarf_skip){0, (uint8_t)size++, is_block ? 0xff : 0, is_number ? 0x80 : 0};
     }
-    skip.size = size < UINT8_MAX && !describes_code(abbreviation) ? (uint8_t)size : 0;
-    return skip;
+    skip.size = (uint8_t)size;
+    return size < UINT8_MAX && !dwarf_describes_code(abbreviation) ? skip : (struct dwarf_skip){0};
 }
 
 static struct error *note_skips(struct dwarf_abbreviations *table)
@@ -302,53 +297,6 @@ const struct dwarf_abbreviation *dwarf_entry_at(const struct dwarf_unit *unit, u
     else
         memset(entry->forms, 0, sizeof entry->forms);
     return abbreviation;
-}
-
-// Returns where the first entry is that `skips` cannot pass. What kind comes next is unpredictable,
-// so all kinds take the same way, which halves the time to scan a large program.
-static inline size_t skip_quickly(const struct dwarf_abbreviations *table, const struct cursor *c)
-{
-    size_t at = c->pos;
-    while (c->size - at >= LONGEST_SKIP) {
-        const uint8_t *entry = c->data + at;
-        size_t code = entry[0];
-        if (__builtin_expect(code > INT8_MAX, false)) {
-            code = (code & INT8_MAX) | (size_t)entry[1] << 7;
-            if (code <= INT8_MAX || code >= table->skips.count)
-                break;
-        }
-        struct dwarf_skip skip = table->skips.items[code];
-        const uint8_t *value = entry + skip.variable_at;
-        size_t length = value[0] & skip.length_mask, more = value[0] & skip.number_mask;
-        if (!skip.size | ((length | (more & value[1])) > INT8_MAX))
-            break;
-        at += skip.size + length + (more >> 7);
-    }
-    return at;
-}
-
-// Flattened, it keeps its cursor in registers.
-__attribute__((flatten)) bool dwarf_next_function(const struct dwarf_unit *unit, struct cursor *c,
-                                                  struct dwarf_entry *entry, uint64_t *offset)
-{
-    const struct dwarf_abbreviations *table = unit->abbreviations;
-    struct cursor at = *c;
-    while (cursor_left(&at)) {
-        at.pos = skip_quickly(table, &at);
-        uint64_t start = at.pos;
-        const struct dwarf_abbreviation *abbreviation = next_entry(table, &at);
-        if (!abbreviation)
-            continue;
-        if (describes_code(abbreviation)) {
-            *c = at;
-            *offset = start;
-            dwarf_read_entry(unit, c, abbreviation, entry);
-            return !c->overrun;
-        }
-        skip_entry(table, &at, abbreviation);
-    }
-    *c = at;
-    return false;
 }
 
 struct error *dwarf_check(const struct dwarf_unit *unit, const struct cursor *c)

@@ -41,7 +41,7 @@ __attribute__((noinline)) static struct error *refresh(struct lane *lane, const 
         &lane->by_process, (struct process_key){snapshot->pid, snapshot->process_name});
     TRY_ALLOC(process);
     cached->process = (uint32_t)(process - lane->by_process.items);
-    cached->file_size = 0;
+    cached->files[0].size = cached->files[1].size = 0;
     cached->visible = origin->visible;
     cached->pid = origin->pid;
     cached->tid = origin->tid;
@@ -74,20 +74,25 @@ struct error *lane_look_up(struct lane *lane, const struct origin *origin,
     return NULL;
 }
 
+__attribute__((noinline)) static size_t find_file(struct cached_snapshot *cached, uint64_t address)
+{
+    struct region around = {0, UINT64_MAX, NULL};
+    around = space_around(cached->snapshot.user, address, around);
+    around = space_around(cached->snapshot.kernel, address, around);
+    cached->files[1] = cached->files[0];
+    cached->files[0] = (struct file_stretch){around.start, around.end - around.start,
+                                             around.placement ? around.placement->file->id + 1 : 0};
+    return cached->files[0].index;
+}
+
 static size_t file_index(struct cached_snapshot *cached, const struct sample *sample)
 {
     uint64_t address = sample->ip;
     if (!address && sample->branch_count)
         address = sample->branches[0].to;
-    if (address - cached->file_start >= cached->file_size) {
-        struct region around = {0, UINT64_MAX, NULL};
-        around = space_around(cached->snapshot.user, address, around);
-        around = space_around(cached->snapshot.kernel, address, around);
-        cached->file_start = around.start;
-        cached->file_size = around.end - around.start;
-        cached->file = around.placement ? around.placement->file->id + 1 : 0;
-    }
-    return cached->file;
+    const struct file_stretch *file = cached->files;
+    file += address - file->start >= file->size;
+    return address - file->start < file->size ? file->index : find_file(cached, address);
 }
 
 static bool passes_filters(const struct lane *lane, const struct origin *origin,

@@ -18,14 +18,19 @@ struct origin {
     bool other_event, guest;
 };
 
+// Addresses that all lie in one file, or in none.
+struct file_stretch {
+    uint64_t start, size;
+    size_t index; // In `by_file`.
+};
+
 struct cached_snapshot {
     struct snapshot snapshot;
     uint64_t visible;
     int32_t pid, tid;
     uint32_t process; // Its index among the lane's.
     bool pid_passes, comm_passes;
-    uint64_t file_start, file_size; // Around its last sample,
-    size_t file;                    // and the index in `by_file` that holds there.
+    struct file_stretch files[2]; // The two found last: mostly a program and the C library.
 };
 
 struct process_key {

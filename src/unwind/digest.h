@@ -47,6 +47,7 @@ static inline struct digest digest_places(const struct digest_keys *keys, struct
 {
     for (size_t left = count / PLACES_IN_PAIR; left; left -= MIN(left, DIGEST_PAIRS)) {
         __uint128_t sum = digest_product(keys->carried, start);
+#pragma GCC unroll 4
         for (size_t i = 0; i < MIN(left, DIGEST_PAIRS); i++, places += PLACES_IN_PAIR) {
             struct digest pair;
             memcpy(&pair, places, sizeof pair);

@@ -41,7 +41,33 @@ AVX2 static size_t convert_by_fours(struct loaded_code loaded, const struct bran
     }
     return _mm256_testz_si256(blanks, blanks) ? done : 0;
 }
+
+// A stack goes in and out of the code, so one by one its frames cost mispredicted branches.
+AVX2 static void convert_frames(struct loaded_code loaded, const uint64_t *frames, size_t count,
+                                place *places)
+{
+    for (size_t done = 0; done < count; done += 4) {
+        __m256i present = _mm256_cmpgt_epi64(_mm256_set1_epi64x((int64_t)(count - done)),
+                                             _mm256_setr_epi64x(0, 1, 2, 3));
+        __m256 wide = places_of(loaded, _mm256_maskload_epi64((const void *)(frames + done), present));
+        __m256 narrow = _mm256_permutevar8x32_ps(wide, _mm256_setr_epi32(0, 2, 4, 6, 0, 0, 0, 0));
+        _mm_storeu_ps((void *)(places + done), _mm256_castps256_ps128(narrow));
+    }
+}
 #endif
+
+void places_of_frames(struct loaded_code loaded, const uint64_t *frames, size_t count,
+                      bool may_be_signed, place *places)
+{
+#ifdef __x86_64__
+    if (!may_be_signed && __builtin_cpu_supports("avx2")) {
+        convert_frames(loaded, frames, count, places);
+        return;
+    }
+#endif
+    for (size_t i = 0; i < roundup(count, 4); i++)
+        places[i] = i < count ? loaded_return_place(loaded, frames[i], i && may_be_signed) : EXTERNAL;
+}
 
 void edges_of(struct loaded_code loaded, const struct branch *branches, size_t count,
               struct edge *edges)

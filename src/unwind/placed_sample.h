@@ -15,7 +15,7 @@ enum stack_use {
 };
 
 // Its places lie in a list: the frames that matter, leaf first, and then two for each edge. Each of
-// the two parts is padded with zeros, for the digest.
+// the two parts is padded, for the digest.
 struct placed_sample {
     uint32_t frame_count, edge_count;
     uint32_t stack_use;
@@ -26,24 +26,4 @@ typedef VEC(place) place_list;
 static inline size_t padded_places(size_t count)
 {
     return roundup(count, PLACES_IN_PAIR);
-}
-
-static inline size_t placed_length(struct placed_sample sample)
-{
-    return padded_places(sample.frame_count) + padded_places((size_t)sample.edge_count * 2);
-}
-
-// Returns where the edges go.
-static inline struct edge *place_frames(struct placed_sample placed, const struct sample *sample,
-                                        struct loaded_code loaded, bool may_be_signed,
-                                        place *places)
-{
-    size_t padded = padded_places(placed.frame_count);
-    if (!padded)
-        return (struct edge *)places;
-    memset(places + padded - PLACES_IN_PAIR, 0, PLACES_IN_PAIR * sizeof *places);
-    places[0] = loaded_place(loaded, sample->frames[0]);
-    for (uint32_t i = 1; i < placed.frame_count; i++)
-        places[i] = loaded_return_place(loaded, sample->frames[i], may_be_signed);
-    return (struct edge *)(places + padded);
 }

@@ -123,19 +123,13 @@ static struct error *count_queued(struct unwinder *unwinder)
     return NULL;
 }
 
-static struct placed_sample shape_of(const struct tally_job *job, const struct sample *sample,
-                                     const struct trace_shape *recording)
+static uint32_t stack_use_of(const struct tally_job *job, const struct trace_shape *recording)
 {
     bool is_mended = job->rules->repair_stacks || job->shape.has_hits;
     bool is_judged = recording->has_stacks && !job->rules->keep_all_samples && !is_mended;
-    return (struct placed_sample){
-        .frame_count =
-            job->shape.has_contexts ? sample->frame_count : is_judged && sample->frame_count,
-        .edge_count = job->shape.has_hits ? 1 : sample->branch_count,
-        .stack_use = is_judged * STACK_IS_JUDGED | job->shape.has_contexts * STACK_IS_READ |
-                     recording->exact_stacks * STACK_IS_EXACT |
-                     recording->has_stack_dumps * STACK_IS_FROM_DUMP | is_mended * STACK_IS_MENDED,
-    };
+    return is_judged * STACK_IS_JUDGED | job->shape.has_contexts * STACK_IS_READ |
+           recording->exact_stacks * STACK_IS_EXACT |
+           recording->has_stack_dumps * STACK_IS_FROM_DUMP | is_mended * STACK_IS_MENDED;
 }
 
 // EXTERNAL if it is at no instruction.
@@ -151,24 +145,35 @@ static place find_hit(struct unwinder *unwinder, const struct sample *sample,
 
 // `hit` is NOWHERE if the sample has branches.
 static struct error *enqueue(struct unwinder *unwinder, const struct sample *sample,
-                             struct loaded_code loaded, struct placed_sample placed, place hit)
+                             struct loaded_code loaded, uint32_t stack_use, place hit)
 {
-    size_t first = unwinder->places.count, length = placed_length(placed);
+    uint32_t frames = stack_use & STACK_IS_READ     ? sample->frame_count
+                      : stack_use & STACK_IS_JUDGED ? MIN(sample->frame_count, 1)
+                                                    : 0;
+    uint32_t edges = hit == NOWHERE ? sample->branch_count : 1;
+    size_t first = unwinder->places.count;
+    size_t length = padded_places(frames) + padded_places((size_t)edges * 2);
     TRY_ALLOC(VEC_RESERVE(&unwinder->places, first + length));
     unwinder->places.count += length;
     place *places = unwinder->places.items + first;
-    struct edge *edges = place_frames(placed, sample, loaded, unwinder->signs_returns, places);
-    places[length - 1] = places[length - 2] = 0;
+    struct edge *first_edge = (struct edge *)(places + padded_places(frames));
+    first_edge[edges - 1 + edges % 2] = (struct edge){0};
+    if (frames)
+        places_of_frames(loaded, sample->frames, frames, unwinder->signs_returns, places);
     if (hit == NOWHERE)
-        edges_of(loaded, sample->branches, placed.edge_count, edges);
+        edges_of(loaded, sample->branches, edges, first_edge);
     else
-        *edges = (struct edge){hit, NOWHERE};
+        *first_edge = (struct edge){hit, NOWHERE};
 
-    struct digest start = {(uint64_t)placed.frame_count << 32 | placed.edge_count, placed.stack_use};
-    struct digest digest = digest_places(&unwinder->new_samples.keys, start, places, length);
-    sample_map_prefetch_slot(&unwinder->journal.samples, digest);
-    unwinder->queue[unwinder->queued_count] =
-        (struct queued){digest, sample->repeat, placed, (uint32_t)first};
+    struct queued *queued = &unwinder->queue[unwinder->queued_count];
+    queued->sample.frame_count = frames;
+    queued->sample.edge_count = edges;
+    queued->sample.stack_use = stack_use;
+    queued->first_place = (uint32_t)first;
+    queued->repeat = sample->repeat;
+    struct digest start = {(uint64_t)frames << 32 | edges, stack_use};
+    queued->digest = digest_places(&unwinder->new_samples.keys, start, places, length);
+    sample_map_prefetch_slot(&unwinder->journal.samples, queued->digest);
     return ++unwinder->queued_count == QUEUE_LENGTH ? count_queued(unwinder) : NULL;
 }
 
@@ -186,7 +191,7 @@ struct error *unwinder_take(struct unwinder *unwinder, const struct sample *samp
     place hit = unwinder->job.shape.has_hits ? find_hit(unwinder, sample, loaded) : NOWHERE;
     if (hit == EXTERNAL)
         return NULL;
-    return enqueue(unwinder, sample, loaded, shape_of(&unwinder->job, sample, recording), hit);
+    return enqueue(unwinder, sample, loaded, stack_use_of(&unwinder->job, recording), hit);
 }
 
 struct error *unwinder_drain(struct unwinder *unwinder)
