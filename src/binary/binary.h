@@ -210,6 +210,12 @@ MUST_CHECK struct error *binary_source_spans(struct binary *binary,
                                              const struct function_range *range,
                                              struct source_spans *out);
 
+// The same, but only their scopes mean anything. It reads no line table, which takes most of the
+// time.
+MUST_CHECK struct error *binary_scope_spans(struct binary *binary,
+                                            const struct function_range *range,
+                                            struct source_spans *out);
+
 // The span that holds `address`; NULL if the address has no position.
 MUST_CHECK struct error *binary_source_at(struct binary *binary, uint64_t address,
                                           const struct source_span **out);

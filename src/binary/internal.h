@@ -34,7 +34,7 @@ struct range_state {
     struct function_range range; // First, so that a range leads to its state.
     struct dwarf_unit *unit;     // NULL if only the symbol table knows of it.
     uint64_t entry_offset;       // In that unit, or in its split unit.
-    _Atomic(const struct source_spans *) spans;
+    _Atomic(const struct source_spans *) spans, scope_spans;
     _Atomic(const struct name *) callee_name;
     atomic_bool has_nameless_frame;
     atomic_bool has_only_line_tables; // Its entry gives no first line.

@@ -44,6 +44,7 @@ DEFINE_MAP(callee_map, struct origin_reference, struct callee)
 struct span_reader {
     struct binary *binary;
     struct range_state *state;
+    bool needs_lines;
     const struct dwarf_unit *unit;
     VEC(struct inline_frame) frames;
     VEC(uint32_t) open_frames;           // That of each entry whose children are being read.
@@ -273,14 +274,17 @@ static struct error *read_spans(struct span_reader *reader)
     }
     reader->unit = dwarf_entries_of(unit);
     TRY(read_frames(reader));
-    TRY(dwarf_lines(unit, reader->binary->info.code_start,
-                    (struct address_range){whole->start, whole->end}, &reader->rows));
+    if (reader->needs_lines)
+        TRY(dwarf_lines(unit, reader->binary->info.code_start,
+                        (struct address_range){whole->start, whole->end}, &reader->rows));
+    else
+        TRY_ALLOC(VEC_PUSH(&reader->rows, (struct line_row){.address = whole->start}));
     TRY(make_scopes(reader));
     return cut_into_spans(reader);
 }
 
 // Of threads that race here, the first to finish supplies the spans that all use.
-static struct error *publish(struct span_reader *reader)
+static struct error *publish(struct span_reader *reader, _Atomic(const struct source_spans *) *out)
 {
     struct source_spans *spans = binary_alloc(reader->binary, 1, sizeof *spans);
     struct source_span *items = binary_alloc(reader->binary, reader->spans.count, sizeof *items);
@@ -288,16 +292,16 @@ static struct error *publish(struct span_reader *reader)
     memcpy(items, reader->spans.items, reader->spans.count * sizeof *items);
     *spans = (struct source_spans){items, reader->spans.count};
     const struct source_spans *none = NULL;
-    atomic_compare_exchange_strong(&reader->state->spans, &none, spans);
+    atomic_compare_exchange_strong(out, &none, spans);
     return NULL;
 }
 
-static struct error *decode_range(struct binary *binary, struct range_state *state)
+static struct error *decode_range(struct binary *binary, struct range_state *state, bool needs_lines)
 {
-    struct span_reader reader = {.binary = binary, .state = state};
+    struct span_reader reader = {.binary = binary, .state = state, .needs_lines = needs_lines};
     struct error *error = read_spans(&reader);
     if (!error)
-        error = publish(&reader);
+        error = publish(&reader, needs_lines ? &state->spans : &state->scope_spans);
     VEC_FREE(&reader.frames);
     VEC_FREE(&reader.open_frames);
     VEC_FREE(&reader.stretches);
@@ -314,8 +318,20 @@ struct error *binary_source_spans(struct binary *binary, const struct function_r
 {
     struct range_state *state = (struct range_state *)range;
     if (!state->spans)
-        TRY(decode_range(binary, state));
+        TRY(decode_range(binary, state, true));
     *out = *state->spans;
+    return NULL;
+}
+
+struct error *binary_scope_spans(struct binary *binary, const struct function_range *range,
+                                 struct source_spans *out)
+{
+    struct range_state *state = (struct range_state *)range;
+    if (state->spans)
+        return binary_source_spans(binary, range, out);
+    if (!state->scope_spans)
+        TRY(decode_range(binary, state, false));
+    *out = *state->scope_spans;
     return NULL;
 }
 

@@ -56,6 +56,7 @@ struct error *counts_frames(const struct counts *counts, uint32_t context, frame
 
 struct error *counts_add(struct counts *counts, struct count_key key, uint64_t amount)
 {
+    counts->site_sums.count = 0;
     if (!counts->recent_entries)
         TRY_ALLOC(counts->recent_entries = zeroed_table(RECENT_ENTRIES, sizeof *counts->recent_entries));
     uint64_t hash = hash_mix(key.from << 32 ^ key.to,
@@ -103,6 +104,7 @@ struct error *counts_merge(struct counts *into, const struct counts *from)
     TRY_ALLOC(VEC_RESERVE(&into->entries, into->entries.count + from->entries.count));
     uint32_t *renumbered = zeroed_table(from->contexts.count + 1, sizeof *renumbered);
     TRY_ALLOC(renumbered);
+    into->site_sums.count = 0;
     into->saturated |= from->saturated;
     struct error *error = merge_contexts(into, from, renumbered);
     for (size_t i = 0; !error && i < from->entries.count; i++) {
@@ -127,6 +129,7 @@ struct error *counts_absorb(struct counts *into, struct counts *from)
 void counts_deinit(struct counts *counts)
 {
     VEC_FREE(&counts->entries);
+    VEC_FREE(&counts->site_sums);
     free(counts->recent_entries);
     context_map_deinit(&counts->contexts);
     names_deinit(&counts->names);

@@ -44,6 +44,8 @@ struct count_entry {
     uint64_t value;
 };
 
+typedef VEC(struct count_entry) entry_list;
+
 DEFINE_MAP(context_map, struct context_link, char)
 
 struct counts_shape {
@@ -60,9 +62,11 @@ struct counts {
     bool saturated; // A sum was too large, and was cut to the largest count.
     // A key can occur several times until they are sorted. An exact table would miss the cache on
     // every addition, while equal keys mostly come close together.
-    VEC(struct count_entry) entries;
+    entry_list entries;
     size_t sorted_count;      // How many there were after the last sort.
     uint32_t *recent_entries; // Indexes, by the hash of their keys.
+    // The entries summed over all contexts, where that came at no cost; else empty.
+    entry_list site_sums; // Their keys' contexts mean nothing.
     struct context_map contexts;
     struct names names; // Holds the names of the frames that came from other counts or a file.
     // The context found last, and those of its prefixes: the next usually starts the same way.

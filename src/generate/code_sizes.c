@@ -1,23 +1,22 @@
 #include "generate/code_sizes.h"
 
+#include "base/parallel.h"
 #include "counts/discriminator.h"
 #include "generate/coverage.h"
-
-DEFINE_MAP(scope_bytes, const struct scope *, uint64_t)
 
 struct measure {
     struct binary *binary;
     bool precise;
     struct code_sizes *sizes;
-    struct scope_bytes by_scope;
+    struct scope_bytes by_record;
     VEC(struct size_frame) chain;
 };
 
 // With probes, the profile names a call site by the index that its discriminator holds.
-static struct error *add_chains(struct measure *measure, bool sites_hold_probes)
+static struct error *add_chains(struct measure *measure, const struct scope_bytes *by_scope, bool sites_hold_probes)
 {
-    for (size_t i = 0; i < measure->by_scope.count; i++) {
-        const struct scope *scope = measure->by_scope.items[i].key;
+    for (size_t i = 0; i < by_scope->count; i++) {
+        const struct scope *scope = by_scope->items[i].key;
         size_t depth = scope->depth + 1;
         TRY_ALLOC(VEC_RESIZE(&measure->chain, depth));
         for (struct location call = {0}; scope; scope = scope->caller) {
@@ -27,33 +26,60 @@ static struct error *add_chains(struct measure *measure, bool sites_hold_probes)
                 call = (struct location){discriminator_probe_index(call.discriminator), 0};
         }
         TRY_ALLOC(code_sizes_add(measure->sizes, measure->chain.items, depth,
-                                 (uint32_t)measure->by_scope.items[i].value));
+                                 (uint32_t)by_scope->items[i].value));
     }
-    scope_bytes_clear(&measure->by_scope);
     return NULL;
 }
 
-static struct error *add_bytes(struct measure *measure, const struct scope *scope, uint64_t bytes)
+static struct error *add_bytes(struct scope_bytes *by_scope, const struct scope *scope,
+                               uint64_t bytes)
 {
-    struct scope_bytes_entry *entry = scope_bytes_put(&measure->by_scope, scope);
+    struct scope_bytes_entry *entry = scope_bytes_put(by_scope, scope);
     TRY_ALLOC(entry);
     entry->value += bytes;
     return NULL;
 }
 
-static struct error *measure_range(struct measure *measure, const struct function_range *range)
+struct scope_measuring {
+    struct binary *binary;
+    const struct touched *touched;
+    bool precise;
+    scope_measures *by_worker;
+};
+
+static struct error *measure_function(void *context, unsigned worker, size_t index)
 {
-    // GNU ld points each unit's description of an inline function at the one copy that it kept, and
-    // llvm-profgen measures that copy once for each.
-    uint64_t times = measure->precise ? 1 : range->descriptions;
-    struct stretch rest = {range->start, range->end - 1, 0};
-    for (;;) {
-        struct source_run run;
-        TRY(stretch_next_run(measure->binary, &rest, &run));
-        if (!run.span)
-            return NULL;
-        TRY(add_bytes(measure, run.span->scope, run.bytes * times));
+    const struct scope_measuring *m = context;
+    const struct function *function = m->touched->functions.items[index];
+    for (uint32_t i = 0; i < function->range_count; i++) {
+        const struct function_range *range = function->ranges[i];
+        // GNU ld points each unit's description of an inline function at the one copy that it kept,
+        // and llvm-profgen measures that copy once for each.
+        uint64_t times = m->precise ? 1 : range->descriptions;
+        for (struct stretch rest = {range->start, range->end - 1, 0};;) {
+            struct source_run run;
+            TRY(stretch_next_scope(m->binary, &rest, &run));
+            if (!run.span)
+                break;
+            TRY(add_bytes(&m->by_worker->items[worker].bytes, run.span->scope, run.bytes * times));
+        }
     }
+    return NULL;
+}
+
+struct error *measure_scopes(struct binary *binary, const struct touched *touched,
+                             const struct generate_options *options, scope_measures *out)
+{
+    TRY_ALLOC(VEC_RESIZE(out, options->threads));
+    return parallel_for(options->threads, touched->functions.count, measure_function,
+                        &(struct scope_measuring){binary, touched, options->precise, out});
+}
+
+void scope_measures_deinit(scope_measures *scopes)
+{
+    for (size_t i = 0; i < scopes->count; i++)
+        scope_bytes_deinit(&scopes->items[i].bytes);
+    VEC_FREE(scopes);
 }
 
 static bool is_measured(const struct measure *measure, const struct scope *scope)
@@ -92,32 +118,26 @@ static struct error *measure_probes(struct measure *measure, const struct touche
     bool estimates = measure->precise && misses_functions(measure, touched);
     for (size_t i = 0; i < touched->probes.count; i++) {
         const struct probe_record *record = touched->probes.items[i]->record;
-        if (!record_root(record)->is_last_of_function)
+        bool is_repeat = i && !estimates && record == touched->probes.items[i - 1]->record;
+        if (is_repeat || !record_root(record)->is_last_of_function)
             continue;
         bool is_missed = estimates && !is_measured(measure, &record->scope);
         uint64_t bytes = is_missed ? bytes_to_next_probe(measure, touched, i) : 0;
-        TRY(add_bytes(measure, &record->scope, bytes));
+        TRY(add_bytes(&measure->by_record, &record->scope, bytes));
     }
-    return add_chains(measure, false);
+    return add_chains(measure, &measure->by_record, false);
 }
 
-static struct error *measure_functions(struct measure *measure, const struct touched *touched)
-{
-    for (size_t i = 0; i < touched->functions.count; i++) {
-        const struct function *function = touched->functions.items[i];
-        for (uint32_t range = 0; range < function->range_count; range++)
-            TRY(measure_range(measure, function->ranges[range]));
-    }
-    TRY(add_chains(measure, binary_info(measure->binary)->has_probes));
-    return measure_probes(measure, touched);
-}
-
-struct error *measure_code(struct binary *binary, const struct touched *touched, bool precise,
-                           struct code_sizes *sizes)
+struct error *measure_chains(struct binary *binary, const struct touched *touched, bool precise,
+                             const scope_measures *scopes, struct code_sizes *sizes)
 {
     struct measure measure = {.binary = binary, .precise = precise, .sizes = sizes};
-    struct error *error = measure_functions(&measure, touched);
-    scope_bytes_deinit(&measure.by_scope);
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < scopes->count; i++)
+        error = add_chains(&measure, &scopes->items[i].bytes, binary_info(binary)->has_probes);
+    if (!error)
+        error = measure_probes(&measure, touched);
+    scope_bytes_deinit(&measure.by_record);
     VEC_FREE(&measure.chain);
     return error;
 }

@@ -1,5 +1,6 @@
 #include "generate/coverage.h"
 
+#include "base/search.h"
 #include "base/sort.h"
 
 struct error *coverage_add(struct coverage *coverage, struct stretch range)
@@ -53,38 +54,39 @@ void coverage_deinit(struct coverage *coverage)
     VEC_FREE(&coverage->stretches);
 }
 
+typedef struct error *spans_reader(struct binary *binary, const struct function_range *range,
+ struct source_spans *out);
+
 // Finds the span at `address`, which stays NULL outside every function, and where it ends.
-static struct error *find_span(struct binary *binary, uint64_t address,
+static struct error *find_span(struct binary *binary, spans_reader *read_spans, uint64_t address,
                                const struct source_span **span, uint64_t *end)
 {
     const struct function_range *range = binary_range_at(binary, address);
     if (!range)
         return NULL;
     struct source_spans spans;
-    TRY(binary_source_spans(binary, range, &spans));
-    size_t low = 0, high = spans.count;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        *(spans.items[middle].start <= address ? &low : &high) = middle;
-    }
-    *span = &spans.items[low];
-    *end = high < spans.count ? spans.items[high].start : range->end;
+    TRY(read_spans(binary, range, &spans));
+    size_t next = COUNT_UP_TO(spans.items, spans.count, start, address);
+    *span = &spans.items[next - 1];
+    *end = next < spans.count ? spans.items[next].start : range->end;
     return NULL;
 }
 
-struct error *stretch_next_run(struct binary *binary, struct stretch *rest, struct source_run *run)
+static struct error *next_run(struct binary *binary, spans_reader *read_spans, struct stretch *rest, struct source_run *run)
 {
     uint64_t limit = MIN(saturating_add(rest->last, 1), binary_info(binary)->code_end);
     uint64_t address = binary_instruction_from(binary, rest->first);
     while (address < limit) {
         uint64_t end = address + 1;
         *run = (struct source_run){0};
-        TRY(find_span(binary, address, &run->span, &end));
+        TRY(find_span(binary, read_spans, address, &run->span, &end));
         while (address < MIN(end, limit)) {
             uint8_t length = binary_instruction(binary, address).length;
             run->instructions++;
             run->bytes += length;
-            address = binary_instruction_from(binary, address + length);
+            address += length;
+            if (binary_instruction(binary, address).kind == INSTRUCTION_NONE)
+                address = binary_instruction_from(binary, address);
         }
         rest->first = address;
         if (run->span && run->span->scope)
@@ -92,4 +94,14 @@ struct error *stretch_next_run(struct binary *binary, struct stretch *rest, stru
     }
     run->span = NULL;
     return NULL;
+}
+
+struct error *stretch_next_run(struct binary *binary, struct stretch *rest, struct source_run *run)
+{
+    return next_run(binary, binary_source_spans, rest, run);
+}
+
+struct error *stretch_next_scope(struct binary *binary, struct stretch *rest, struct source_run *run)
+{
+    return next_run(binary, binary_scope_spans, rest, run);
 }

@@ -41,3 +41,7 @@ struct source_run {
 // Takes the next run off the front of `rest`, skipping instructions that have no position.
 MUST_CHECK struct error *stretch_next_run(struct binary *binary, struct stretch *rest,
                                           struct source_run *run);
+
+// The same where only the span's scope matters.
+MUST_CHECK struct error *stretch_next_scope(struct binary *binary, struct stretch *rest,
+                                            struct source_run *run);

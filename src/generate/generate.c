@@ -28,6 +28,7 @@ struct generation {
     size_t run_length;         // In entries, with contexts.
     struct plain_counts plain; // Without.
     struct code_sizes *sizes;
+    scope_measures scopes;
 };
 
 static struct error *prepare(void *context, unsigned worker, size_t task)
@@ -96,13 +97,13 @@ static struct error *count_plain(const struct generation *job, struct generator 
                                            : generate_by_lines(generator, part);
 }
 
-// The first task measures the code, which needs nothing of the profile.
+// The first task finishes the sizes, which need nothing of the profile.
 static struct error *make_part(void *context, unsigned worker, size_t task)
 {
     struct generation *job = context;
     const struct generator *common = &job->common;
     if (!task)
-        return job->sizes ? measure_code(common->binary, &job->touched, common->options->precise,
+        return job->sizes ? measure_chains(common->binary, &job->touched, common->options->precise, &job->scopes,
                                          job->sizes)
                           : NULL;
     struct generator *generator = &job->generators.items[worker].generator;
@@ -170,8 +171,9 @@ static struct error *run(struct generation *job)
     TRY(counts_sort(job->counts, threads));
     TRY(sites_of_counts(&job->sites, job->counts, threads));
     TRY(parallel_for(threads, 2, prepare, job));
-    TRY(touched_decode(&job->touched, common->binary, !common->profile->probe_based || job->sizes,
-                       threads));
+    TRY(touched_decode(&job->touched, common->binary, !common->profile->probe_based, threads));
+    if (job->sizes)
+        TRY(measure_scopes(common->binary, &job->touched, common->options, &job->scopes));
 
     size_t entries = job->counts->entries.count;
     job->run_length = MAX(entries / RUNS, SHORTEST_RUN);
@@ -210,6 +212,7 @@ struct error *generate_profile(struct binary *binary, struct counts *counts,
     }
     VEC_FREE(&job.generators);
     generator_deinit(&job.whole);
+    scope_measures_deinit(&job.scopes);
     sites_deinit(&job.sites);
     tail_calls_destroy(job.common.tail_calls);
     touched_deinit(&job.touched);
@@ -222,9 +225,13 @@ struct error *generate_sizes_for(struct binary *binary, const struct profile *pr
     struct touched touched = {0};
     struct error *error = touched_by_profile(&touched, binary, profile);
     if (!error)
-        error = touched_decode(&touched, binary, true, options->threads);
+        error = touched_decode(&touched, binary, false, options->threads);
+    scope_measures scopes = {0};
     if (!error)
-        error = measure_code(binary, &touched, options->precise, sizes);
+        error = measure_scopes(binary, &touched, options, &scopes);
+    if (!error)
+        error = measure_chains(binary, &touched, options->precise, &scopes, sizes);
+    scope_measures_deinit(&scopes);
     touched_deinit(&touched);
     return error;
 }

@@ -9,8 +9,9 @@ struct own_sites {
     _Alignas(CACHE_LINE) struct sites sites;
 };
 
-struct survey {
+struct summing {
     const struct counts *counts;
+    const entry_list *entries;
     struct own_sites *by_worker;
 };
 
@@ -23,14 +24,14 @@ static struct error *add_sum(struct sites *sites, struct count_key key, uint64_t
     return NULL;
 }
 
-static struct error *survey_run(void *context, unsigned worker, size_t run)
+static struct error *sum_run(void *context, unsigned worker, size_t run)
 {
-    const struct survey *survey = context;
-    const struct counts *counts = survey->counts;
-    struct sites *sites = &survey->by_worker[worker].sites;
+    const struct summing *summing = context;
+    const struct counts *counts = summing->counts;
+    struct sites *sites = &summing->by_worker[worker].sites;
     size_t first = run * RUN_LENGTH;
-    for (size_t i = first; i < MIN(first + RUN_LENGTH, counts->entries.count); i++)
-        TRY(add_sum(sites, counts->entries.items[i].key, counts->entries.items[i].value));
+    for (size_t i = first; i < MIN(first + RUN_LENGTH, summing->entries->count); i++)
+        TRY(add_sum(sites, summing->entries->items[i].key, summing->entries->items[i].value));
     for (size_t i = first; i < MIN(first + RUN_LENGTH, counts->contexts.count); i++) {
         struct frame last = counts->contexts.items[i].key.last;
         TRY_ALLOC(last.function || address_set_put(&sites->calls, last.address));
@@ -54,17 +55,17 @@ static struct error *add_sites(struct sites *sites, struct sites *more)
 
 struct error *sites_of_counts(struct sites *sites, const struct counts *counts, unsigned threads)
 {
-    struct survey survey = {counts, aligned_alloc(CACHE_LINE, threads * sizeof *survey.by_worker)};
-    TRY_ALLOC(survey.by_worker);
-    memset(survey.by_worker, 0, threads * sizeof *survey.by_worker);
-    size_t runs = howmany(MAX(counts->entries.count, counts->contexts.count), RUN_LENGTH);
-    struct error *error = parallel_for(threads, runs, survey_run, &survey);
+    struct summing summing = {counts, counts->site_sums.count ? &counts->site_sums : &counts->entries, aligned_alloc(CACHE_LINE, threads * sizeof *summing.by_worker)};
+    TRY_ALLOC(summing.by_worker);
+    memset(summing.by_worker, 0, threads * sizeof *summing.by_worker);
+    size_t runs = howmany(MAX(summing.entries->count, counts->contexts.count), RUN_LENGTH);
+    struct error *error = parallel_for(threads, runs, sum_run, &summing);
     for (unsigned i = 0; i < threads; i++) {
         if (!error)
-            error = add_sites(sites, &survey.by_worker[i].sites);
-        sites_deinit(&survey.by_worker[i].sites);
+            error = add_sites(sites, &summing.by_worker[i].sites);
+        sites_deinit(&summing.by_worker[i].sites);
     }
-    free(survey.by_worker);
+    free(summing.by_worker);
     return error;
 }
 

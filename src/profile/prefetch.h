@@ -18,3 +18,13 @@ static ALWAYS_INLINE void prefetch_lists(const struct context *context)
     __builtin_prefetch(context->body.items);
     __builtin_prefetch(context->targets.items);
 }
+
+// For a loop that is at the first of `count` contexts.
+static ALWAYS_INLINE void prefetch_contexts_ahead(struct context *const *contexts, size_t count)
+{
+    enum { LISTS_AHEAD = 6, CONTEXT_AHEAD = 12 };
+    if (count > CONTEXT_AHEAD) {
+        prefetch_context(contexts[CONTEXT_AHEAD]);
+        prefetch_lists(contexts[LISTS_AHEAD]);
+    }
+}

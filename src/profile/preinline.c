@@ -24,12 +24,10 @@
 // the care over the order of children and the shape of the heap. Start reading at run().
 #include "profile/preinline.h"
 
-#include "base/parallel.h"
-#include "profile/call_graph.h"
 #include "profile/lookup_names.h"
 #include "profile/prefetch.h"
 #include "profile/promote.h"
-#include "profile/totals.h"
+#include "profile/survey.h"
 
 struct candidate {
     struct context *context;
@@ -43,25 +41,14 @@ struct preinliner {
     struct thresholds *thresholds;
     const struct code_facts *code;
     bool precise;
-    uint64_t samples_before, samples_after; // Modulo 2^64: only their difference is used.
+    uint64_t samples_after; // Modulo 2^64, as the survey's: only their difference is used.
 
-    struct call_graph graph;
+    struct survey survey;
     VEC(const struct name *) order;
-    VEC(struct context *) breadth_first; // The trie as it was at the start.
-    VEC(struct context *) by_function;   // Those of its nodes that have samples, by name id.
-    VEC(size_t) function_ends;           // Where each name's part of `by_function` ends.
     VEC(struct walk_step) children;
     VEC(struct candidate) heap;
     struct promoter promoter;
 };
-
-static uint64_t call_count(const struct context *callee)
-{
-    const struct call_target *target =
-        context_find_target(callee->parent, callee->call_site, callee->function);
-    uint64_t estimate = flat_entry_estimate(callee);
-    return target ? MAX(target->count, estimate) : estimate;
-}
 
 static bool order_children(struct preinliner *p, const struct context *parent)
 {
@@ -71,63 +58,17 @@ static bool order_children(struct preinliner *p, const struct context *parent)
     return true;
 }
 
-static bool add_call_edge(struct preinliner *p, const struct context *callee)
-{
-    const struct context *caller = callee->parent;
-    struct call_graph_entry *edge =
-        call_graph_put(&p->graph, (struct call_edge){caller->function, callee->function});
-    if (edge && caller->has_samples && callee->has_samples)
-        edge->value = saturating_add(edge->value, call_count(callee));
-    return edge;
-}
-
-// For a loop that is at the first of `count` contexts. Each stage needs the one before it.
+// Merging a context goes on to its children, so those are fetched too, and their lists.
 static ALWAYS_INLINE void prefetch_ahead(struct context *const *contexts, size_t count)
 {
-    enum { CHILDREN_AHEAD = 2, LISTS_AHEAD = 4, CONTEXT_AHEAD = 8 };
-    if (count <= CONTEXT_AHEAD)
+    enum { THEIR_LISTS_AHEAD = 1, CHILDREN_AHEAD = 3 };
+    prefetch_contexts_ahead(contexts, count);
+    if (count <= CHILDREN_AHEAD)
         return;
-    prefetch_context(contexts[CONTEXT_AHEAD]);
-    prefetch_lists(contexts[LISTS_AHEAD]);
     for (uint32_t i = 0; i < contexts[CHILDREN_AHEAD]->children.count; i++)
         prefetch_context(contexts[CHILDREN_AHEAD]->children.items[i]);
-}
-
-static struct error *survey_trie(struct preinliner *p)
-{
-    TRY_ALLOC(VEC_PUSH(&p->breadth_first, &p->profile->root));
-    for (size_t next = 0; next < p->breadth_first.count; next++) {
-        const struct context *parent = p->breadth_first.items[next];
-        prefetch_ahead(p->breadth_first.items + next, p->breadth_first.count - next);
-        TRY_ALLOC(order_children(p, parent));
-        for (size_t i = 0; i < p->children.count; i++) {
-            struct context *child = p->children.items[i].context;
-            TRY_ALLOC(VEC_PUSH(&p->breadth_first, child));
-            TRY_ALLOC(!next || add_call_edge(p, child));
-            p->function_ends.items[child->function->id] += child->has_samples;
-            p->samples_before += child->total;
-        }
-    }
-    return NULL;
-}
-
-// A counting sort, which keeps each function's contexts in breadth-first order.
-static struct error *group_by_function(struct preinliner *p)
-{
-    size_t *ends = p->function_ends.items, total = 0;
-    for (size_t id = 0; id < p->function_ends.count; id++) {
-        size_t count = ends[id];
-        ends[id] = total;
-        total += count;
-    }
-    TRY_ALLOC(VEC_RESIZE(&p->by_function, total));
-    for (size_t i = 1; i < p->breadth_first.count; i++) {
-        struct context *context = p->breadth_first.items[i];
-        if (context->has_samples)
-            p->by_function.items[ends[context->function->id]++] = context;
-    }
-    VEC_FREE(&p->breadth_first);
-    return NULL;
+    for (uint32_t i = 0; i < contexts[THEIR_LISTS_AHEAD]->children.count; i++)
+        prefetch_lists(contexts[THEIR_LISTS_AHEAD]->children.items[i]);
 }
 
 static uint32_t size_of(const struct preinliner *p, const struct context *context)
@@ -259,10 +200,10 @@ static struct error *inline_into(struct preinliner *p, const struct context *bas
 
 static struct error *process_function(struct preinliner *p, const struct name *function)
 {
-    const size_t *ends = p->function_ends.items;
+    const size_t *ends = p->survey.function_ends.items;
     for (size_t i = function->id ? ends[function->id - 1] : 0; i < ends[function->id]; i++) {
-        prefetch_ahead(p->by_function.items + i, p->by_function.count - i);
-        struct context *context = holder_of_samples(&p->promoter, p->by_function.items[i]);
+        prefetch_ahead(p->survey.by_function.items + i, p->survey.by_function.count - i);
+        struct context *context = holder_of_samples(&p->promoter, p->survey.by_function.items[i]);
         if (!stays_with_caller(p, context))
             TRY_ALLOC(promote(&p->promoter, context));
     }
@@ -287,33 +228,13 @@ static struct error *keep_only_inlined(struct preinliner *p)
     return walk_finish(&walk);
 }
 
-enum { SURVEY_TASK, THRESHOLDS_TASK, READING_TASKS };
-
-struct preparation {
-    struct preinliner *preinliner;
-    const struct threshold_options *options;
-};
-
-// Two passes over the whole trie that only read it, and so run side by side.
-static struct error *read_trie(void *context, unsigned worker, size_t task)
-{
-    (void)worker;
-    const struct preparation *reading = context;
-    struct preinliner *p = reading->preinliner;
-    if (task == THRESHOLDS_TASK)
-        return profile_thresholds(p->profile, true, reading->options, p->thresholds);
-    TRY(survey_trie(p));
-    return group_by_function(p);
-}
-
 static struct error *run(struct preinliner *p, const struct refine_options *options)
 {
     const struct names *names = &p->profile->names;
-    TRY_ALLOC(VEC_RESIZE(&p->function_ends, names->by_id.count));
     TRY_ALLOC(VEC_RESIZE(&p->order, names->by_id.count));
-    TRY(parallel_for(options->threads, READING_TASKS, read_trie,
-                     &(struct preparation){p, &options->thresholds}));
-    TRY(call_graph_order(&p->graph, names, p->thresholds->cold, p->options->sort_cycles,
+    TRY(survey_trie(&p->survey, p->profile, options->threads));
+    TRY(summary_thresholds(&p->survey.summary, &options->thresholds, p->thresholds));
+    TRY(call_graph_order(&p->survey.graph, names, p->thresholds->cold, p->options->sort_cycles,
                          p->order.items));
     for (size_t i = 0; i < p->order.count; i++)
         TRY(process_function(p, p->order.items[i]));
@@ -334,12 +255,9 @@ struct error *profile_preinline(struct profile *profile, const struct refine_opt
         .promoter = {.profile = profile, .precise = options->precise},
     };
     struct error *error = run(&p, options);
-    *dropped_samples = profile->saturated ? 0 : p.samples_before - p.samples_after;
-    call_graph_deinit(&p.graph);
+    *dropped_samples = profile->saturated ? 0 : p.survey.samples - p.samples_after;
+    survey_deinit(&p.survey);
     VEC_FREE(&p.order);
-    VEC_FREE(&p.breadth_first);
-    VEC_FREE(&p.by_function);
-    VEC_FREE(&p.function_ends);
     VEC_FREE(&p.children);
     VEC_FREE(&p.heap);
     promoter_deinit(&p.promoter);

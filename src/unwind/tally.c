@@ -214,6 +214,8 @@ static struct error *write_counts(struct tallying *t)
     prefer_huge_pages(counts->entries.items, total * sizeof *counts->entries.items);
     TRY(parallel_for(t->threads, t->slices.count, write_slice, t));
     counts->entries.count = counts->sorted_count = total;
+    counts->site_sums = t->sites;
+    t->sites = (entry_list){0};
     for (size_t i = 0; i < t->slices.count; i++)
         counts->saturated |= t->slices.items[i].saturated;
     return NULL;

@@ -3,8 +3,6 @@
 
 #include "unwind/tally.h"
 
-typedef VEC(struct count_entry) entry_list;
-
 // One journal's part. A *site* is a range, a branch or a hit, whatever its context. A context's
 // *rank* is its place in a depth-first walk of all the journals' contexts.
 struct share {

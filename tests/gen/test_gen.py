@@ -231,7 +231,27 @@ def test_slow_work_shows_progress_only_on_a_terminal(calls, on_terminal):
     assert ("MB read" in shown) == ("\x1b" in shown) == on_terminal
 
 
+@pytest.mark.parametrize("flags", [[], ["--threads=1"], ["--threads=3"]])
+def test_it_reads_on_all_usable_cpus_unless_told(calls, flags):
+    expected = int(flags[0][-1]) if flags else len(os.sched_getaffinity(0))
+    command = [CSPROF, "gen", "--binary", calls.binary, "-", "-o", "out", *flags]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+        text = calls.trace().text.read_bytes()
+        child.stdin.write(text * (1 + (4 << 20) // len(text)))  # More than a pipe holds.
+        child.stdin.flush()
+        assert len(os.listdir(f"/proc/{child.pid}/task")) == expected
+    assert child.returncode == 0
+
+
 def test_time_names_each_phase(calls):
     messages = csprof("gen", "--binary", calls.binary, calls.trace().data, "--time", "-o=p").stderr
     phases = re.findall(r"[\d.]+ ms  (.*)", messages)
     assert {"open binaries", "read and unwind", "generate", "write", "in all"} <= set(phases)
+    times = {name: float(number) for number, name in re.findall(r"([\d.]+) ms +(.*)", messages)}
+    serial, share, work = map(
+        float, re.search(r"([\d.]+) ms  serial or .*: ([\d.]+)% of ([\d.]+) ms", messages).groups()
+    )
+    assert 0 < serial <= times["in all"] <= work and 0 < share <= 100
+    parts = [time for name, time in times.items() if name.startswith("of that in")]
+    assert sum(parts) == pytest.approx(serial, abs=0.5)
+    assert times['of that in "write"'] == times["write"]

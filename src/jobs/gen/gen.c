@@ -1,3 +1,4 @@
+#include "base/parallel.h"
 #include "counts/unsymbolized.h"
 #include "jobs/gen/job.h"
 
@@ -36,6 +37,8 @@ static struct error *check_options(const struct gen_options *options)
 
 void gen_hand_down_options(struct gen_options *options, struct warnings *warnings)
 {
+    if (!options->threads)
+        options->threads = usable_cpus();
     options->binary.threads = options->trace.threads = options->generate.threads =
         options->refine.threads = options->threads;
     options->binary.warnings = options->trace.warnings = warnings;

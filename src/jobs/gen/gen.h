@@ -50,7 +50,7 @@ struct gen_options {
     bool keep_call_tree; // For gen_generate().
     bool precise;
     double density_threshold; // A sparser profile gets a warning.
-    unsigned threads;
+    unsigned threads; // 0 for as many as there are usable CPUs.
 
     // Of these, `threads`, `warnings`, `precise` and `limits` are taken from above.
     struct binary_options binary;
@@ -67,7 +67,6 @@ struct gen_options {
 
 #define GEN_DEFAULTS                                                                   \
     {.density_threshold = 50,                                                          \
-     .threads = 1,                                                                     \
      .rules = DEFAULT_COUNTING_RULES,                                                  \
      .generate = {.infer_missing_frames = true, .longest_tail_chain = UINT32_MAX - 1}, \
      .refine = REFINE_DEFAULTS}
