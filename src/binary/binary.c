@@ -170,6 +170,7 @@ static struct error *load(struct binary *binary, const char *path)
     TRY(find_probes(binary, debug_elf));
     TRY(index_contents(binary));
     assign_probe_records(binary);
+    find_stubs(binary);
     release_pages(binary);
     return NULL;
 }

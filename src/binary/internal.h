@@ -129,6 +129,9 @@ void describe_placement(struct binary *binary);
 
 MUST_CHECK struct error *index_symbols(struct binary *binary, const struct elf_file *elf);
 
+// Fills in where the PLT is, once the functions are known.
+void find_stubs(struct binary *binary);
+
 // NULL if `address` is in no executable section.
 const struct code_section *section_at(const struct binary *binary, uint64_t address);
 

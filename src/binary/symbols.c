@@ -111,6 +111,28 @@ struct error *index_symbols(struct binary *binary, const struct elf_file *elf)
     return NULL;
 }
 
+static bool is_stubs(const struct binary *binary, const struct code_section *section)
+{
+    const struct range_state *ranges = binary->ranges.items;
+    size_t before = COUNT_UP_TO(ranges, binary->ranges.count, range.start, section->end - 1);
+    return !strncmp(section->name, ".plt", strlen(".plt")) && !symbol_at(binary, section->end - 1) &&
+           (!before || ranges[before - 1].range.end <= section->start);
+}
+
+void find_stubs(struct binary *binary)
+{
+    struct binary_info *info = &binary->info;
+    for (size_t i = 0; i < binary->sections.count; i++) {
+        const struct code_section *section = &binary->sections.items[i];
+        if (is_stubs(binary, section)) {
+            info->stubs_start = info->stubs_size ? info->stubs_start : section->start;
+            info->stubs_size = section->end - info->stubs_start;
+        } else if (info->stubs_size) {
+            return;
+        }
+    }
+}
+
 struct code_symbol *symbol_at(const struct binary *binary, uint64_t address)
 {
     struct code_symbol *all = binary->symbols.items;

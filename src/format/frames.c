@@ -38,8 +38,10 @@ void buffer_frames(struct buffer *buffer, const struct frames *frames,
 
 void buffer_indent(struct buffer *buffer, size_t spaces)
 {
-    while (spaces--)
-        buffer_char(buffer, ' ');
+    static const char blanks[] = "                ";
+    for (; spaces > strlen(blanks); spaces -= strlen(blanks))
+        buffer_text(buffer, blanks);
+    buffer_append(buffer, blanks, spaces);
 }
 
 bool ends_vtable_site(const struct context *inlinee)

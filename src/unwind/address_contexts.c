@@ -89,6 +89,6 @@ struct error *address_contexts_update(struct address_contexts *contexts,
 
 void address_contexts_deinit(struct address_contexts *contexts)
 {
-    stack_map_deinit(&contexts->table.links);
+    stacks_deinit(&contexts->table);
     VEC_FREE(&contexts->by_stack);
 }

@@ -2,8 +2,8 @@
 
 #define BYTES_OF(list) ((list).count * sizeof *(list).items)
 
-// A stack also has entries in the indexes of maps, in the reader's tables and among the contexts.
-enum { BYTES_FOR_STACK = 80 };
+// With its entries in maps and among the contexts.
+enum { BYTES_FOR_STACK = 64 };
 
 size_t journal_size(const struct journal *journal)
 {
@@ -62,7 +62,7 @@ void journal_deinit(struct journal *journal)
     VEC_FREE(&journal->steps);
     VEC_FREE(&journal->visits);
     moves_deinit(&journal->moves);
-    stack_map_deinit(&journal->stacks.links);
+    stacks_deinit(&journal->stacks);
     address_contexts_deinit(&journal->contexts);
     *journal = (struct journal){0};
 }

@@ -57,7 +57,7 @@ struct error *moves_find(struct moves *moves, struct code code, struct edge_list
     for (uint64_t missing = find_recent(moves, edges, first, steps); missing;) {
         size_t i = (size_t)__builtin_ctzll(missing);
         place next = i ? edges.items[i - 1].from : first;
-        do // After an entry that resumes elsewhere, as one from the PLT does, the guess was wrong.
+        do // After an entry that resumes elsewhere, the guess was wrong.
             TRY(find_in_map(moves, code, edges.items[i], &next, &steps[i]));
         while (next != edges.items[i++].from && i < edges.count);
         if (i == edges.count)

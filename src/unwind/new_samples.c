@@ -32,13 +32,18 @@ void new_samples_deinit(struct new_samples *waiting)
     repair_deinit(&waiting->repair);
 }
 
-// Those from external code to external code change nothing and count for nothing.
-static uint32_t copy_internal_edges(struct edge *to, const struct edge *from, uint32_t count)
+// Those from external code to external code change nothing and count for nothing. The PLT is such
+// code too; left in, its entries would be a fifth of a C++ program's searches for moves.
+static uint32_t copy_internal_edges(struct code code, struct edge *to, const struct edge *from,
+                                    uint32_t count)
 {
+    const struct binary_info *info = binary_info(code.binary);
+    place stubs = (place)(info->stubs_start - code.start), stubs_size = (place)info->stubs_size;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < count; i++) {
         struct edge edge = to[kept] = from[i];
-        kept += (edge.from & edge.to) != EXTERNAL;
+        bool from_outside = (edge.from == EXTERNAL) | (edge.from - stubs < stubs_size);
+        kept += !(from_outside & (edge.to == EXTERNAL));
     }
     return kept;
 }
@@ -52,7 +57,7 @@ struct error *new_samples_add(struct new_samples *waiting, struct placed_sample 
     const struct edge *edges = (const struct edge *)(places + padded);
     struct new_sample added = {.placed = sample, .newest = edges->to};
     added.kept_edges =
-        copy_internal_edges(waiting->edges.items + waiting->edges.count, edges, sample.edge_count);
+        copy_internal_edges(waiting->code, waiting->edges.items + waiting->edges.count, edges, sample.edge_count);
     place *frames = memcpy(waiting->frames.items + waiting->frames.count, places,
                            padded * sizeof *places);
     *frames = 0; // The leaf is no caller.

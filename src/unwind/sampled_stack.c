@@ -23,36 +23,33 @@ enum leaf stack_reader_leaf(struct stack_reader *reader, place at)
     return leaf;
 }
 
-static struct error *push_return_address(struct code code, struct stacks *stacks, place returns_to,
-                                         struct sampled_stack *stack)
+static struct error *find_call(struct stack_reader *reader, place returns_to, place *call)
 {
-    if (code_instruction(code, returns_to) == EXTERNAL) {
-        // A run of external frames counts as one, and as none at the bottom of the stack.
-        if (stack->calls == EMPTY_STACK || stacks_top_is(stacks, stack->calls, EXTERNAL))
-            return NULL;
-        return stacks_push(stacks, &stack->calls, EXTERNAL);
-    }
-    place call = code_call_before(code, returns_to);
-    if (call != NOWHERE)
-        return stacks_push(stacks, &stack->calls, call);
-    *stack = (struct sampled_stack){EMPTY_STACK, .cut = true};
+    size_t known = reader->returns.count;
+    struct return_map_entry *entry = return_map_put(&reader->returns, returns_to);
+    TRY_ALLOC(entry);
+    if (reader->returns.count > known)
+        entry->value = code_instruction(reader->code, returns_to) == EXTERNAL
+                           ? EXTERNAL
+                           : code_call_before(reader->code, returns_to);
+    *call = entry->value;
     return NULL;
 }
 
-static inline struct error *walk_frame(struct stack_reader *reader, place returns_to,
-                                       struct sampled_stack *stack)
+static struct error *walk_frame(struct stack_reader *reader, place returns_to,
+                                struct sampled_stack *stack)
 {
-    struct stack_link key = {stack->calls, returns_to};
-    struct return_map_entry *known = return_map_find(&reader->returns, key);
-    if (!known) {
-        struct sampled_stack result = {.calls = stack->calls};
-        TRY(push_return_address(reader->code, reader->stacks, returns_to, &result));
-        TRY_ALLOC(known = return_map_put(&reader->returns, key));
-        known->value = result;
+    place call;
+    TRY(find_call(reader, returns_to, &call));
+    if (call == NOWHERE) {
+        *stack = (struct sampled_stack){EMPTY_STACK, .cut = true};
+        return NULL;
     }
-    stack->calls = known->value.calls;
-    stack->cut |= known->value.cut;
-    return NULL;
+    // A run of external frames counts as one, and as none at the bottom of the stack.
+    if (call == EXTERNAL &&
+        (stack->calls == EMPTY_STACK || stacks_top_is(reader->stacks, stack->calls, EXTERNAL)))
+        return NULL;
+    return stacks_push(reader->stacks, &stack->calls, call);
 }
 
 static struct error *walk_frames(struct stack_reader *reader, const place *returns_to, size_t count,
@@ -90,9 +87,8 @@ struct error *stack_reader_callers(struct stack_reader *reader, const place *ret
 
 void stack_reader_forget(struct stack_reader *reader)
 {
-    if (reader->returns.count)
+    if (reader->known)
         memset(reader->known, 0, KNOWN_STACKS * sizeof *reader->known);
-    return_map_clear(&reader->returns);
     reader->recent.count = 0;
 }
 

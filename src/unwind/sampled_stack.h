@@ -23,7 +23,7 @@ struct known_stack {
     struct sampled_stack stack;
 };
 
-DEFINE_MAP(return_map, struct stack_link, struct sampled_stack)
+DEFINE_MAP(return_map, place, place)
 
 DEFINE_MAP(leaf_map, place, uint8_t)
 
@@ -33,7 +33,7 @@ struct stack_reader {
     struct stacks *stacks;
     struct leaf_map leaves;
     struct known_stack *known; // By digest; the newest in a slot wins.
-    struct return_map returns; // By the stack outside a frame, and the place that it returns to.
+    struct return_map returns; // To the call before each, or EXTERNAL, or NOWHERE.
     VEC(struct walked_frame) recent; // The frames walked last, outermost first.
 };
 

@@ -19,23 +19,30 @@ struct stack_link {
     place top; // A call, EXTERNAL, or NOWHERE for a caller that is not known.
 };
 
-DEFINE_MAP(stack_map, struct stack_link, char)
+struct stack_node {
+    struct stack_link link;
+    stack_id first_above; // The first stack that was made of this one and a call, or EMPTY_STACK.
+};
 
-// Zeroed, it holds no stacks.
+DEFINE_MAP(stack_map, struct stack_link, stack_id)
+
+// Most stacks lead to one other at most, which is then found without the map and its two misses of
+// the cache. Zeroed, it holds no stacks.
 struct stacks {
-    struct stack_map links;
+    VEC(struct stack_node) nodes;
+    struct stack_map others;
 };
 
 static inline size_t stacks_count(const struct stacks *stacks)
 {
-    return FIRST_STACK + stacks->links.count;
+    return FIRST_STACK + stacks->nodes.count;
 }
 
 // `stack` must not be empty or lost.
 static inline struct stack_link stacks_link(const struct stacks *stacks, stack_id stack)
 {
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a stack that has an id has a link.
-    return stacks->links.items[stack - FIRST_STACK].key;
+    return stacks->nodes.items[stack - FIRST_STACK].link;
 }
 
 static inline bool stacks_top_is(const struct stacks *stacks, stack_id stack, place call)
@@ -46,9 +53,25 @@ static inline bool stacks_top_is(const struct stacks *stacks, stack_id stack, pl
 MUST_CHECK static inline struct error *stacks_push(struct stacks *stacks, stack_id *stack,
                                                    place call)
 {
-    struct stack_map_entry *entry =
-        stack_map_put(&stacks->links, (struct stack_link){*stack, call});
-    TRY_ALLOC(entry);
-    *stack = FIRST_STACK + (stack_id)(entry - stacks->links.items);
+    TRY_ALLOC(VEC_RESERVE(&stacks->nodes, stacks->nodes.count + 1));
+    struct stack_link link = {*stack, call};
+    stack_id *above =
+        *stack >= FIRST_STACK ? &stacks->nodes.items[*stack - FIRST_STACK].first_above : NULL;
+    if (!above || (*above != EMPTY_STACK && stacks_link(stacks, *above).top != call)) {
+        struct stack_map_entry *entry = stack_map_put(&stacks->others, link);
+        TRY_ALLOC(entry);
+        above = &entry->value;
+    }
+    if (*above == EMPTY_STACK) {
+        *above = (stack_id)stacks_count(stacks);
+        stacks->nodes.items[stacks->nodes.count++] = (struct stack_node){link, EMPTY_STACK};
+    }
+    *stack = *above;
     return NULL;
+}
+
+static inline void stacks_deinit(struct stacks *stacks)
+{
+    VEC_FREE(&stacks->nodes);
+    stack_map_deinit(&stacks->others);
 }

@@ -47,7 +47,7 @@ static struct error *prepare_share(void *context, unsigned worker, size_t index)
     journal_sum(share->journal, t->job->shape.has_hits);
     TRY(keep_only_weights(share));
     TRY(tally_update_contexts(t->job, share->journal));
-    stack_map_deinit(&share->journal->stacks.links);
+    stacks_deinit(&share->journal->stacks);
     return list_own_sites(t->job, share);
 }
 
@@ -274,7 +274,7 @@ static void tallying_deinit(struct tallying *t)
     VEC_FREE(&t->contextless);
     VEC_FREE(&t->slices);
     VEC_FREE(&t->scratches);
-    stack_map_deinit(&t->contexts.links);
+    stacks_deinit(&t->contexts);
     free(t->ranks);
     free(t->numbers);
     counts_deinit(&t->counts);

@@ -22,7 +22,7 @@ static struct error *join_table(struct tallying *t, struct share *share)
         share->joined[context] = share->joined[link.rest];
         TRY(stacks_push(&t->contexts, &share->joined[context], link.top));
     }
-    stack_map_deinit(&own->links);
+    stacks_deinit(own);
     return NULL;
 }
 
