@@ -95,6 +95,12 @@ const struct name *names_import(struct names *names, const struct name *foreign)
     return intern(names, s, atomic_load_explicit(&foreign->known_guid, memory_order_relaxed));
 }
 
+const struct name *names_find_foreign(const struct names *names, const struct name *foreign)
+{
+    struct spelling s = {foreign->text, foreign->length, foreign->hash, foreign->guid_only};
+    return names->slots ? *slot_of(names, s) : NULL;
+}
+
 const struct name *names_find(const struct names *names, const char *text, size_t length)
 {
     return names->slots ? *slot_of(names, spell(text, length, false)) : NULL;

@@ -32,6 +32,7 @@ const struct name *names_intern_guid(struct names *names, uint64_t guid);
 const struct name *names_import(struct names *names, const struct name *foreign);
 
 // NULL if the table has no such name.
+const struct name *names_find_foreign(const struct names *names, const struct name *foreign);
 const struct name *names_find(const struct names *names, const char *text, size_t length);
 
 void names_deinit(struct names *names);

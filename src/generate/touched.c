@@ -46,7 +46,8 @@ struct error *touched_by_profile(struct touched *touched, struct binary *binary,
     size_t count;
     const struct function *functions = binary_functions(binary, &count);
     for (size_t id = 0; !walk.failed && id < count; id++)
-        if (guid_set_find(&named, name_guid(functions[id].name)))
+        if ((profile->hashed_names || names_find_foreign(&profile->names, functions[id].name)) &&
+            guid_set_find(&named, name_guid(functions[id].name)))
             walk.failed = !VEC_PUSH(&touched->functions, &functions[id]);
     guid_set_deinit(&named);
     return walk_finish(&walk);

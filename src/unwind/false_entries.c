@@ -8,10 +8,11 @@ static bool is_on_wrong_path(struct branch branch)
 
 static bool has_wrong_path(const struct sample *sample)
 {
-    bool found = false;
+    uint64_t found = 0; // Has the low bit of the path's field, if in some entry the high one is 0.
+#pragma GCC unroll 8
     for (uint32_t i = 0; i < sample->branch_count; i++)
-        found |= is_on_wrong_path(sample->branches[i]);
-    return found;
+        found |= sample->branches[i].flags & ~(sample->branches[i].flags >> 1);
+    return found & BRANCH_WRONG_PATH;
 }
 
 static struct error *copy_right_path(struct true_sample *to)
@@ -29,7 +30,8 @@ static struct error *copy_right_path(struct true_sample *to)
 
 // Skylake and its kin may record the newest branch twice. A branch can truly follow itself only if
 // the code runs straight from its target back to it.
-static bool repeats_newest(const struct sample *sample, struct code code, struct loaded_code loaded)
+static bool repeats_newest(const struct sample *sample, struct code code, struct loaded_code loaded,
+ struct edge loops[KNOWN_LOOPS])
 {
     const struct branch *newest = sample->branches;
     if (sample->branch_count < 2 || newest[0].from != newest[1].from ||
@@ -37,7 +39,13 @@ static bool repeats_newest(const struct sample *sample, struct code code, struct
         return false;
     place from = code_instruction(code, loaded_place(loaded, newest->from));
     place to = code_instruction(code, loaded_place(loaded, newest->to));
-    return (from != EXTERNAL || to != EXTERNAL) && code_range_fate(code, to, from) != RANGE_USED;
+    struct edge *loop = &loops[from % KNOWN_LOOPS];
+    if ((from == EXTERNAL && to == EXTERNAL) || (loop->from == from && loop->to == to))
+        return false;
+    if (code_range_fate(code, to, from) != RANGE_USED)
+        return true;
+    *loop = (struct edge){from, to};
+    return false;
 }
 
 static void count_entries(uint64_t *number, const struct sample *sample, uint32_t entries)
@@ -57,7 +65,7 @@ struct error *leave_out_false_entries(const struct sample **sample, struct code 
         count_entries(&account->entries[ENTRY_ON_WRONG_PATH], whole,
                       whole->branch_count - storage->sample.branch_count);
     }
-    if (repeats_newest(*sample, code, loaded)) {
+    if (repeats_newest(*sample, code, loaded, storage->loops)) {
         storage->sample = **sample;
         storage->sample.branches++;
         storage->sample.branch_count--;

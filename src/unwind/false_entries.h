@@ -2,12 +2,15 @@
 #pragma once
 
 #include "trace/trace.h"
-#include "unwind/loaded_code.h"
+#include "unwind/edges.h"
 
-// A sample without them. A zeroed one is empty, and it may be used again and again.
+enum { KNOWN_LOOPS = 61 };
+
+// A sample without them. A zeroed one is empty, and it may be used again and again for one binary.
 struct true_sample {
     struct sample sample;
     VEC(struct branch) branches;
+    struct edge loops[KNOWN_LOOPS]; // Branches that were found able to follow themselves.
 };
 
 // If `*sample` has false entries, counts them in the account, and points it at `storage`, which
