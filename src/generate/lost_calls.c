@@ -74,6 +74,9 @@ static struct probe_site site_at_depth(const struct probe *probe, uint32_t depth
 static uint32_t last_missing_after(struct probes probes, struct probe_site site)
 {
     uint32_t next = UINT32_MAX;
+    for (uint32_t i = 0; i < site.record->location_count; i++)
+        if (site.record->locations[i].offset == site.index + 1)
+            return 0; // As is usual, which spares a large function's other probes.
     for (size_t i = 0; i < probes.count; i++) {
         struct probe_site other = site_at_depth(&probes.items[i], site.record->scope.depth);
         if (other.record == site.record && other.index > site.index)
