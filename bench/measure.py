@@ -2,6 +2,7 @@
 
 import math
 import os
+import random
 import re
 import resource
 import shlex
@@ -9,7 +10,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -74,6 +75,21 @@ def measure(command: Command, runs: int) -> Cost:
     return Cost(statistics.median(times), max(peaks))
 
 
+def time_rounds(commands: Mapping[str, Command], rounds: int) -> dict[str, list[float]]:
+    """Each command's time in each round. Their order within a round is shuffled."""
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    for _ in range(rounds):
+        for name in random.sample(list(commands), len(commands)):
+            start = time.perf_counter()
+            run(commands[name])
+            times[name].append(time.perf_counter() - start)
+    return times
+
+
+def paired_ratio(above: Sequence[float], below: Sequence[float]) -> float:
+    return statistics.median(a / b for a, b in zip(above, below, strict=True))
+
+
 def best_times(commands: Sequence[Command], runs: int) -> tuple[list[float], bool]:
     """Each command's least time, and whether all runs printed the same.
 
@@ -98,6 +114,7 @@ class Session:
     targets: int = 0
     missed: list[str] = field(default_factory=list)
     wrong: list[str] = field(default_factory=list)
+    speedups: dict[str, float] = field(default_factory=dict)  # Over llvm-profgen, by row.
 
     def csprof(self, *arguments: str | Path) -> Cost:
         return measure([CSPROF, *arguments], runs=1 if self.quick else 5)

@@ -35,8 +35,9 @@ static ALWAYS_INLINE uint32_t map_hash(const void *key, size_t size)
 }
 
 // The slot of `key`, or the empty one where it belongs.
-static ALWAYS_INLINE uint32_t *map_slot(const struct map_index *index, uint32_t hash, const void *key,
-                                 size_t key_size, const void *entries, size_t entry_size)
+static ALWAYS_INLINE uint32_t *map_slot(const struct map_index *index, uint32_t hash,
+                                        const void *key, size_t key_size, const void *entries,
+                                        size_t entry_size)
 {
     for (uint32_t at = hash & index->mask;; at = (at + 1) & index->mask) {
         uint32_t slot = index->slots[at];
@@ -96,15 +97,15 @@ bool map_grow(struct map_index *index, const void *entries, size_t count, size_t
         }                                                                                         \
         return &m->items[(*slot & m->index.mask) - 1];                                            \
     }                                                                                             \
-    /* Two stages of fetching what a look-up will need; other work should follow each. */        \
-    __attribute__((unused)) static ALWAYS_INLINE void map##_prefetch_slot(const struct map *m,           \
-                                                                   key_type key)                  \
+    /* Two stages of fetching what a look-up will need; other work should follow each. */         \
+    __attribute__((unused)) static ALWAYS_INLINE void map##_prefetch_slot(const struct map *m,    \
+                                                                          key_type key)           \
     {                                                                                             \
         if (m->count)                                                                             \
             __builtin_prefetch(&m->index.slots[map_hash(&key, sizeof key) & m->index.mask]);      \
     }                                                                                             \
-    __attribute__((unused)) static ALWAYS_INLINE void map##_prefetch_entry(const struct map *m,          \
-                                                                    key_type key)                 \
+    __attribute__((unused)) static ALWAYS_INLINE void map##_prefetch_entry(const struct map *m,   \
+                                                                           key_type key)          \
     {                                                                                             \
         if (m->count)                                                                             \
             __builtin_prefetch(                                                                   \

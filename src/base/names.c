@@ -1,7 +1,7 @@
 #include "base/names.h"
 
-#include "base/pages.h"
 #include "base/numbers.h"
+#include "base/pages.h"
 
 #include <inttypes.h>
 #include <md5.h>

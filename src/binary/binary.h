@@ -46,11 +46,11 @@ struct binary_info {
     bool is_plain_object; // Not linked, and not marked as a kernel module.
     bool has_probes;      // And they are not ignored.
     bool has_debug_info;
-    bool flow_sensitive;           // Its discriminators are flow-sensitive ones.
-    uint64_t code_start, code_end; // All instructions lie between these, at most 2 GiB apart.
+    bool flow_sensitive;              // Its discriminators are flow-sensitive ones.
+    uint64_t code_start, code_end;    // All instructions lie between these, at most 2 GiB apart.
     uint64_t stubs_start, stubs_size; // The PLT, if no instruction or function counts as in it.
-    uint64_t first_code_page;      // The first executable segment's address, rounded down to 4096.
-    uint64_t first_page;           // Likewise for the first loadable segment above page 0.
+    uint64_t first_code_page; // The first executable segment's address, rounded down to 4096.
+    uint64_t first_page;      // Likewise for the first loadable segment above page 0.
 };
 
 const struct binary_info *binary_info(const struct binary *binary);

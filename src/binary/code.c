@@ -24,8 +24,8 @@ struct error *map_code(struct binary *binary)
                          binary->elf.path);
     // Each page is read before it is written, which in private memory costs two faults and an
     // interrupt on every core.
-    void *cells = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                       MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *cells =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     TRY_ALLOC(cells != MAP_FAILED);
     binary->code = (struct code_map){start, size, cells};
     binary->info.code_start = start;

@@ -296,7 +296,8 @@ static struct error *publish(struct span_reader *reader, _Atomic(const struct so
     return NULL;
 }
 
-static struct error *decode_range(struct binary *binary, struct range_state *state, bool needs_lines)
+static struct error *decode_range(struct binary *binary, struct range_state *state,
+                                  bool needs_lines)
 {
     struct span_reader reader = {.binary = binary, .state = state, .needs_lines = needs_lines};
     struct error *error = read_spans(&reader);

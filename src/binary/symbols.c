@@ -115,7 +115,8 @@ static bool is_stubs(const struct binary *binary, const struct code_section *sec
 {
     const struct range_state *ranges = binary->ranges.items;
     size_t before = COUNT_UP_TO(ranges, binary->ranges.count, range.start, section->end - 1);
-    return !strncmp(section->name, ".plt", strlen(".plt")) && !symbol_at(binary, section->end - 1) &&
+    return !strncmp(section->name, ".plt", strlen(".plt")) &&
+           !symbol_at(binary, section->end - 1) &&
            (!before || ranges[before - 1].range.end <= section->start);
 }
 

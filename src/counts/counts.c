@@ -58,7 +58,8 @@ struct error *counts_add(struct counts *counts, struct count_key key, uint64_t a
 {
     counts->site_sums.count = 0;
     if (!counts->recent_entries)
-        TRY_ALLOC(counts->recent_entries = zeroed_table(RECENT_ENTRIES, sizeof *counts->recent_entries));
+        TRY_ALLOC(counts->recent_entries =
+                      zeroed_table(RECENT_ENTRIES, sizeof *counts->recent_entries));
     uint64_t hash = hash_mix(key.from << 32 ^ key.to,
                              ((uint64_t)key.context << 2 | key.kind) * 0x9e3779b97f4a7c15);
     uint32_t *recent = &counts->recent_entries[hash % RECENT_ENTRIES];

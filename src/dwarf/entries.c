@@ -144,7 +144,8 @@ static struct dwarf_skip skip_for(const struct dwarf_abbreviations *table,
         else if (skip.variable_at || !(is_number || is_block))
             return (struct dwarf_skip){0};
         else
-            skip = (struct dwarf_skip){0, (uint8_t)size++, is_block ? 0xff : 0, is_number ? 0x80 : 0};
+            skip =
+                (struct dwarf_skip){0, (uint8_t)size++, is_block ? 0xff : 0, is_number ? 0x80 : 0};
     }
     skip.size = (uint8_t)size;
     return size < UINT8_MAX && !dwarf_describes_code(abbreviation) ? skip : (struct dwarf_skip){0};

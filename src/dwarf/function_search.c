@@ -7,7 +7,7 @@
 enum { LANES = 4, LONGEST_SKIP = 512 };
 
 // A unit being walked.
-struct lane {
+struct unit_lane {
     const uint8_t *at, *quick_end; // The table serves only before that.
     const struct dwarf_skip *skips;
     size_t skip_count;
@@ -15,7 +15,7 @@ struct lane {
 };
 
 // 0 if the table cannot pass the entry.
-static ALWAYS_INLINE size_t quick_size(const struct lane *lane)
+static ALWAYS_INLINE size_t quick_size(const struct unit_lane *lane)
 {
     const uint8_t *entry = lane->at;
     if (entry >= lane->quick_end)
@@ -32,21 +32,23 @@ static ALWAYS_INLINE size_t quick_size(const struct lane *lane)
     return (length | (more & value[1])) > INT8_MAX ? 0 : skip.size + length + (more >> 7);
 }
 
-static struct lane lane_for(struct function_search *search)
+static struct unit_lane lane_for(struct function_search *search)
 {
     const struct dwarf_unit *unit = search->unit;
     struct cursor c = dwarf_cursor(unit, unit->root);
-    return (struct lane){c.data + c.pos, c.data + c.size - MIN(c.size, LONGEST_SKIP),
-                         unit->abbreviations->skips.items, unit->abbreviations->skips.count, search};
+    return (struct unit_lane){c.data + c.pos, c.data + c.size - MIN(c.size, LONGEST_SKIP),
+                              unit->abbreviations->skips.items, unit->abbreviations->skips.count,
+                              search};
 }
 
 // Passes one entry by its attributes. At the end of the unit, the lane is left with no search.
-__attribute__((noinline)) static struct error *pass_slowly(struct lane *lane)
+__attribute__((noinline)) static struct error *pass_slowly(struct unit_lane *lane)
 {
     const struct dwarf_unit *unit = lane->search->unit;
     struct cursor c = dwarf_cursor(unit, 0);
     uint64_t offset = c.pos = (size_t)(lane->at - c.data);
-    const struct dwarf_abbreviation *abbreviation = cursor_left(&c) ? dwarf_next_entry(unit, &c) : NULL;
+    const struct dwarf_abbreviation *abbreviation =
+        cursor_left(&c) ? dwarf_next_entry(unit, &c) : NULL;
     if (abbreviation)
         dwarf_skip_entry(unit, &c, abbreviation);
     if (abbreviation && dwarf_describes_code(abbreviation) && !c.overrun)
@@ -60,10 +62,10 @@ __attribute__((noinline)) static struct error *pass_slowly(struct lane *lane)
 }
 
 // Goes on until one of the lanes has ended.
-static struct error *walk_lanes(struct lane *lanes, size_t count)
+static struct error *walk_lanes(struct unit_lane *lanes, size_t count)
 {
     for (;;) {
-        for (struct lane *lane = lanes; lane < lanes + count; lane++) {
+        for (struct unit_lane *lane = lanes; lane < lanes + count; lane++) {
             size_t size = quick_size(lane);
             lane->at += size;
             if (__builtin_expect(!size, false)) {
@@ -77,7 +79,7 @@ static struct error *walk_lanes(struct lane *lanes, size_t count)
 
 struct error *dwarf_find_functions(struct function_search *searches, size_t count)
 {
-    struct lane lanes[LANES];
+    struct unit_lane lanes[LANES];
     for (size_t next = 0, busy = 0; next < count || busy;) {
         while (busy < LANES && next < count)
             lanes[busy++] = lane_for(&searches[next++]);

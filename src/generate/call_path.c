@@ -15,7 +15,8 @@ void call_path_keep(struct call_path *path, size_t count)
 }
 
 // A limit on the callers cuts from below, so that no node stays the same.
-static bool is_barrier(const struct call_path *path, const struct generator *generator, size_t index)
+static bool is_barrier(const struct call_path *path, const struct generator *generator,
+                       size_t index)
 {
     struct context_limits limits = generator->options->limits;
     return limits.callers < 0 && (path->frames_in_bucket[path->frames.items[index].bucket] == 1 ||
@@ -23,12 +24,12 @@ static bool is_barrier(const struct call_path *path, const struct generator *gen
 }
 
 // A place in the profile where a function is called.
-struct call {
+struct calling_place {
     struct context *caller;
     struct location site;
 };
 
-static struct error *callee_of(struct generator *generator, struct call call,
+static struct error *callee_of(struct generator *generator, struct calling_place call,
                                const struct name *function, struct context **out)
 {
     TRY(generator_name(generator, function, &function));
@@ -37,8 +38,9 @@ static struct error *callee_of(struct generator *generator, struct call call,
 }
 
 // Goes through the frames since the last barrier, and then into `function`.
-static struct error *descend(struct call_path *path, struct generator *generator, struct call call,
-                             const struct name *function, struct context **out)
+static struct error *descend(struct call_path *path, struct generator *generator,
+                             struct calling_place call, const struct name *function,
+                             struct context **out)
 {
     if (path->run.count)
         frames_shorten(&path->run, generator->options->limits);
@@ -57,14 +59,14 @@ struct error *call_path_node(struct call_path *path, struct generator *generator
     size_t next = path->frames.count;
     while (next > path->first && !(frames[next - 1].node && is_barrier(path, generator, next - 1)))
         next--;
-    struct call call = {.caller = &generator->profile->root};
+    struct calling_place call = {.caller = &generator->profile->root};
     if (next > path->first)
-        call = (struct call){frames[next - 1].node, frames[next - 1].frame.at};
+        call = (struct calling_place){frames[next - 1].node, frames[next - 1].frame.at};
     for (; next < path->frames.count; next++) {
         struct path_frame *frame = &frames[next];
         if (is_barrier(path, generator, next)) {
             TRY(descend(path, generator, call, frame->frame.function, &frame->node));
-            call = (struct call){frame->node, frame->frame.at};
+            call = (struct calling_place){frame->node, frame->frame.at};
         } else {
             TRY_ALLOC(VEC_PUSH(&path->run, frame->frame));
         }

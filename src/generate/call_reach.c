@@ -201,7 +201,8 @@ static struct error *search_part(void *context, unsigned worker, size_t index)
     struct reach_search *s = (struct reach_search *)context + worker;
     TRY_ALLOC(VEC_RESIZE(&s->was_inlined, s->profile->names.by_id.count));
     if (s->profile->probe_based)
-        return read_probes(s, index * PROBES_IN_RUN, MIN((index + 1) * PROBES_IN_RUN, s->touched->probes.count));
+        return read_probes(s, index * PROBES_IN_RUN,
+                           MIN((index + 1) * PROBES_IN_RUN, s->touched->probes.count));
     const struct function *function = s->touched->functions.items[index];
     for (uint32_t range = 0; range < function->range_count; range++)
         TRY(read_lines(s, function->ranges[range]));

@@ -13,7 +13,8 @@ struct measure {
 };
 
 // With probes, the profile names a call site by the index that its discriminator holds.
-static struct error *add_chains(struct measure *measure, const struct scope_bytes *by_scope, bool sites_hold_probes)
+static struct error *add_chains(struct measure *measure, const struct scope_bytes *by_scope,
+                                bool sites_hold_probes)
 {
     for (size_t i = 0; i < by_scope->count; i++) {
         const struct scope *scope = by_scope->items[i].key;

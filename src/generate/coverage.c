@@ -55,7 +55,7 @@ void coverage_deinit(struct coverage *coverage)
 }
 
 typedef struct error *spans_reader(struct binary *binary, const struct function_range *range,
- struct source_spans *out);
+                                   struct source_spans *out);
 
 // Finds the span at `address`, which stays NULL outside every function, and where it ends.
 static struct error *find_span(struct binary *binary, spans_reader *read_spans, uint64_t address,
@@ -72,7 +72,8 @@ static struct error *find_span(struct binary *binary, spans_reader *read_spans, 
     return NULL;
 }
 
-static struct error *next_run(struct binary *binary, spans_reader *read_spans, struct stretch *rest, struct source_run *run)
+static struct error *next_run(struct binary *binary, spans_reader *read_spans, struct stretch *rest,
+                              struct source_run *run)
 {
     uint64_t limit = MIN(saturating_add(rest->last, 1), binary_info(binary)->code_end);
     uint64_t address = binary_instruction_from(binary, rest->first);
@@ -101,7 +102,8 @@ struct error *stretch_next_run(struct binary *binary, struct stretch *rest, stru
     return next_run(binary, binary_source_spans, rest, run);
 }
 
-struct error *stretch_next_scope(struct binary *binary, struct stretch *rest, struct source_run *run)
+struct error *stretch_next_scope(struct binary *binary, struct stretch *rest,
+                                 struct source_run *run)
 {
     return next_run(binary, binary_scope_spans, rest, run);
 }

@@ -88,9 +88,9 @@ static struct error *count_plain(const struct generation *job, struct generator 
 {
     const struct plain_counts *all = &job->plain;
     size_t first = run * PLAIN_RUN, first_branch = branches_before(all, first);
-    struct plain_counts part = {
-        .stretch_count = MIN(all->stretch_count - first, PLAIN_RUN),
-        .branches.count = branches_before(all, first + PLAIN_RUN) - first_branch};
+    struct plain_counts part = {.stretch_count = MIN(all->stretch_count - first, PLAIN_RUN),
+                                .branches.count =
+                                    branches_before(all, first + PLAIN_RUN) - first_branch};
     part.stretches = part.stretch_count ? all->stretches + first : NULL;
     part.branches.items = part.branches.count ? all->branches.items + first_branch : NULL;
     return generator->profile->probe_based ? generate_by_probes(generator, part)
@@ -103,8 +103,8 @@ static struct error *make_part(void *context, unsigned worker, size_t task)
     struct generation *job = context;
     const struct generator *common = &job->common;
     if (!task)
-        return job->sizes ? measure_chains(common->binary, &job->touched, common->options->precise, &job->scopes,
-                                         job->sizes)
+        return job->sizes ? measure_chains(common->binary, &job->touched, common->options->precise,
+                                           &job->scopes, job->sizes)
                           : NULL;
     struct generator *generator = &job->generators.items[worker].generator;
     if (!generator->profile) {
@@ -200,7 +200,7 @@ struct error *generate_profile(struct binary *binary, struct counts *counts,
                                     .touched = &job.touched,
                                     .names = &names,
                                     .profile = profile,
-.zeros = out->zeros};
+                                    .zeros = out->zeros};
     struct error *error = run(&job);
     profile->saturated |= counts->saturated;
     for (size_t i = 0; i < job.generators.count; i++) {

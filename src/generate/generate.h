@@ -22,7 +22,8 @@ struct generate_options {
 struct generated {
     struct profile *profile;
     struct code_sizes *sizes; // May be NULL.
-    struct owed_zeros *zeros; // If not NULL, the profile may have notes, which last as the binary does.
+    struct owed_zeros
+        *zeros; // If not NULL, the profile may have notes, which last as the binary does.
     // Those that lost their callers at a call with no probe, as none does in a precise profile.
     uint64_t *cut_samples;
 };

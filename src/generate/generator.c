@@ -133,7 +133,8 @@ struct error *generator_cover(struct generator *generator, struct group_list gro
     struct context_counts all = groups.count ? groups.items[0] : (struct context_counts){0};
     TRY(cover_functions(generator, all.ranges));
     const struct coverage *coverage = &generator->coverage;
-    *out = (struct plain_counts){coverage->stretches.items, coverage->stretches.count, all.branches};
+    *out =
+        (struct plain_counts){coverage->stretches.items, coverage->stretches.count, all.branches};
     return NULL;
 }
 

@@ -108,7 +108,8 @@ bool counts_whole_lines(const struct generator *generator);
 
 // Each of these adds some of the counts; for GCC, all at once.
 MUST_CHECK struct error *generate_by_lines(struct generator *generator, struct plain_counts counts);
-MUST_CHECK struct error *generate_by_probes(struct generator *generator, struct plain_counts counts);
+MUST_CHECK struct error *generate_by_probes(struct generator *generator,
+                                            struct plain_counts counts);
 MUST_CHECK struct error *generate_for_gcc(struct generator *generator, struct group_list groups);
 MUST_CHECK struct error *generate_by_lines_in_context(struct generator *generator,
                                                       struct group_list groups);

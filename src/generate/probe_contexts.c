@@ -202,6 +202,11 @@ static struct error *fill_zeros(struct generator *generator, struct context *nod
     return NULL;
 }
 
+static bool same_locations(struct location_list a, struct location_list b)
+{
+    return a.count == b.count && !memcmp(a.items, b.items, a.count * sizeof *a.items);
+}
+
 // Copies of a function mostly have the same probes, and then share a note.
 static struct error *find_note(struct probe_pass *pass, const struct probe_record *record,
                                uint32_t *number)
@@ -213,9 +218,7 @@ static struct error *find_note(struct probe_pass *pass, const struct probe_recor
         hash = hash_mix(hash, location_rank(list.items[i]));
     struct note_map_entry *like = note_map_put(&pass->notes_by_hash, hash);
     TRY_ALLOC(like);
-    const struct location_list *known = like->value ? &table->items[like->value - 1] : NULL;
-    if (!known || known->count != list.count ||
-        memcmp(known->items, list.items, list.count * sizeof *list.items) != 0) {
+    if (!like->value || !same_locations(table->items[like->value - 1], list)) {
         TRY_ALLOC(VEC_PUSH(table, list));
         like->value = (uint32_t)table->count;
     }

@@ -9,7 +9,7 @@ struct own_sites {
     _Alignas(CACHE_LINE) struct sites sites;
 };
 
-struct summing {
+struct site_search {
     const struct counts *counts;
     const entry_list *entries;
     struct own_sites *by_worker;
@@ -26,12 +26,12 @@ static struct error *add_sum(struct sites *sites, struct count_key key, uint64_t
 
 static struct error *sum_run(void *context, unsigned worker, size_t run)
 {
-    const struct summing *summing = context;
-    const struct counts *counts = summing->counts;
-    struct sites *sites = &summing->by_worker[worker].sites;
+    const struct site_search *search = context;
+    const struct counts *counts = search->counts;
+    struct sites *sites = &search->by_worker[worker].sites;
     size_t first = run * RUN_LENGTH;
-    for (size_t i = first; i < MIN(first + RUN_LENGTH, summing->entries->count); i++)
-        TRY(add_sum(sites, summing->entries->items[i].key, summing->entries->items[i].value));
+    for (size_t i = first; i < MIN(first + RUN_LENGTH, search->entries->count); i++)
+        TRY(add_sum(sites, search->entries->items[i].key, search->entries->items[i].value));
     for (size_t i = first; i < MIN(first + RUN_LENGTH, counts->contexts.count); i++) {
         struct frame last = counts->contexts.items[i].key.last;
         TRY_ALLOC(last.function || address_set_put(&sites->calls, last.address));
@@ -55,17 +55,19 @@ static struct error *add_sites(struct sites *sites, struct sites *more)
 
 struct error *sites_of_counts(struct sites *sites, const struct counts *counts, unsigned threads)
 {
-    struct summing summing = {counts, counts->site_sums.count ? &counts->site_sums : &counts->entries, aligned_alloc(CACHE_LINE, threads * sizeof *summing.by_worker)};
-    TRY_ALLOC(summing.by_worker);
-    memset(summing.by_worker, 0, threads * sizeof *summing.by_worker);
-    size_t runs = howmany(MAX(summing.entries->count, counts->contexts.count), RUN_LENGTH);
-    struct error *error = parallel_for(threads, runs, sum_run, &summing);
+    struct site_search search = {counts,
+                                 counts->site_sums.count ? &counts->site_sums : &counts->entries,
+                                 aligned_alloc(CACHE_LINE, threads * sizeof *search.by_worker)};
+    TRY_ALLOC(search.by_worker);
+    memset(search.by_worker, 0, threads * sizeof *search.by_worker);
+    size_t runs = howmany(MAX(search.entries->count, counts->contexts.count), RUN_LENGTH);
+    struct error *error = parallel_for(threads, runs, sum_run, &search);
     for (unsigned i = 0; i < threads; i++) {
         if (!error)
-            error = add_sites(sites, &summing.by_worker[i].sites);
-        sites_deinit(&summing.by_worker[i].sites);
+            error = add_sites(sites, &search.by_worker[i].sites);
+        sites_deinit(&search.by_worker[i].sites);
     }
-    free(summing.by_worker);
+    free(search.by_worker);
     return error;
 }
 

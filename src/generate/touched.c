@@ -151,7 +151,8 @@ static struct error *index_probes(struct touched *touched, struct function_probe
 {
     sort_items(lists, touched->functions.count, sizeof *lists, compare_first_probes);
     bool sorted = true;
-    for (const struct function_probes *list = lists; list < lists + touched->functions.count; list++) {
+    for (const struct function_probes *list = lists; list < lists + touched->functions.count;
+         list++) {
         if (list->count && touched->probes.count)
             sorted &= VEC_LAST(&touched->probes)->address <= list->items->address;
         TRY_ALLOC(VEC_RESERVE(&touched->probes, touched->probes.count + list->count));

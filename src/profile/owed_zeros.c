@@ -35,7 +35,8 @@ static struct error *add_zeros(struct payer *payer, struct location_list zeros)
     return NULL;
 }
 
-static struct error *pay(struct payer *payer, const struct owed_zeros *owed, struct context *context)
+static struct error *pay(struct payer *payer, const struct owed_zeros *owed,
+                         struct context *context)
 {
     const struct body_entry *entries = context->body.items;
     uint32_t real = context->body.count;
@@ -48,8 +49,8 @@ static struct error *pay(struct payer *payer, const struct owed_zeros *owed, str
     payer->body.count = real;
     for (uint32_t i = real; i < context->body.count; i++) {
         struct location note = entries[i].at;
-        TRY(add_zeros(payer,
-                      owed->tables.items[note.offset - FIRST_NOTE_OFFSET].items[note.discriminator]));
+        TRY(add_zeros(
+            payer, owed->tables.items[note.offset - FIRST_NOTE_OFFSET].items[note.discriminator]));
     }
     TRY_ALLOC(context->body.items =
                   arena_copy(&payer->arena, payer->body.items, payer->body.count, sizeof *entries));

@@ -62,13 +62,15 @@ static struct error *list_nodes(struct surveying *s)
             __builtin_prefetch(at[CHILDREN_AHEAD]->children.items);
         }
         const struct context *parent = *at;
-        TRY_ALLOC(s->contexts.count < UINT32_MAX - parent->children.count &&
-                  VEC_PUSH(&s->nodes, (struct listed_node){.first_child = (uint32_t)s->contexts.count}) &&
-                  VEC_RESERVE(&s->contexts, s->contexts.count + parent->children.count));
+        TRY_ALLOC(
+            s->contexts.count < UINT32_MAX - parent->children.count &&
+            VEC_PUSH(&s->nodes, (struct listed_node){.first_child = (uint32_t)s->contexts.count}) &&
+            VEC_RESERVE(&s->contexts, s->contexts.count + parent->children.count));
         for (uint32_t i = 0; i < parent->children.count; i++)
             s->contexts.items[s->contexts.count++] = parent->children.items[i];
     }
-    TRY_ALLOC(VEC_PUSH(&s->nodes, (struct listed_node){.first_child = (uint32_t)s->contexts.count}));
+    TRY_ALLOC(
+        VEC_PUSH(&s->nodes, (struct listed_node){.first_child = (uint32_t)s->contexts.count}));
     return NULL;
 }
 
@@ -84,7 +86,8 @@ static bool add_to_sums(struct surveyor *own, const struct context *context)
 {
     struct profile *sums = &own->sums;
     struct context **sum = &own->sum_by_id[context->function->id];
-    if (!*sum && !(*sum = profile_child(sums, &sums->root, (struct location){0}, context->function)))
+    if (!*sum &&
+        !(*sum = profile_child(sums, &sums->root, (struct location){0}, context->function)))
         return false;
     (*sum)->has_samples = true;
     profile_add(sums, &(*sum)->head, context->head);
@@ -109,12 +112,13 @@ static struct error *read_children(struct surveying *s, struct surveyor *own, si
         const struct context *callee = s->contexts.items[i];
         const struct name *name = callee->function;
         uint64_t calls = caller->has_samples && callee->has_samples ? call_count(callee) : 0;
-        TRY_ALLOC(!parent || add_edge(&own->graph, (struct call_edge){caller->function, name}, calls));
+        TRY_ALLOC(!parent ||
+                  add_edge(&own->graph, (struct call_edge){caller->function, name}, calls));
         TRY_ALLOC(!callee->has_samples || add_to_sums(own, callee));
         own->samples += callee->total;
         s->nodes.items[i].function = callee->has_samples ? name->id : NO_SAMPLES;
-        own->siblings.items[i - first] =
-            (struct sibling){count > 1 ? call_hash(name_guid(name), callee->call_site) : 0, name, i};
+        own->siblings.items[i - first] = (struct sibling){
+            count > 1 ? call_hash(name_guid(name), callee->call_site) : 0, name, i};
     }
     sort_siblings(own->siblings.items, count);
     for (uint32_t i = 0; i < count; i++)
@@ -155,12 +159,12 @@ static struct error *group_by_function(struct survey *survey, const struct surve
         total += count;
     }
     TRY_ALLOC(VEC_RESIZE(&survey->by_function, total));
-    uint32_t *queue = malloc(s->contexts.count * sizeof *queue);
+    uint32_t *queue = zeroed_table(s->contexts.count, sizeof *queue); // It starts with the root.
     TRY_ALLOC(queue);
-    queue[0] = 0;
     for (size_t next = 0, queued = 1; next < queued; next++) {
         const struct listed_node *parent = &nodes[queue[next]];
         for (uint32_t i = parent->first_child; i < parent[1].first_child; i++) {
+            // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): each node is queued once.
             uint32_t child = queue[queued++] = nodes[i].sorted;
             if (nodes[child].function != NO_SAMPLES)
                 survey->by_function.items[ends[nodes[child].function]++] = s->contexts.items[child];

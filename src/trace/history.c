@@ -2,8 +2,8 @@
 // space. Exits are not followed: samples come after them, and a reused id starts with a fork.
 #include "trace/history.h"
 
-#include "base/parallel.h"
 #include "base/buffer.h"
+#include "base/parallel.h"
 #include "base/span.h"
 #include "trace/filter.h"
 #include "trace/moved_code.h"

@@ -238,7 +238,8 @@ static bool has_events_first(const struct file_header *file, struct bytes head)
 {
     if (file->attr_size < SECTION_SIZE || !ends_by(file->attrs, file->data.offset))
         return false;
-    struct cursor c = cursor_at((struct bytes){head.data + file->attrs.offset, file->attrs.size}, 0);
+    struct cursor c =
+        cursor_at((struct bytes){head.data + file->attrs.offset, file->attrs.size}, 0);
     while (cursor_skip(&c, file->attr_size - SECTION_SIZE) && cursor_left(&c))
         if (!ends_by(take_section(&c), file->data.offset))
             return false;

@@ -125,8 +125,9 @@ static bool is_from_guest(const struct record *record)
 }
 
 // Flattened, it keeps its cursor in registers.
-__attribute__((flatten)) struct error *perf_sample_add(const struct perf_events *events, uint8_t *bytes, uint64_t position,
-                              uint64_t visible, struct lane *lane)
+__attribute__((flatten)) struct error *perf_sample_add(const struct perf_events *events,
+                                                       uint8_t *bytes, uint64_t position,
+                                                       uint64_t visible, struct lane *lane)
 {
     struct record record = record_at(bytes);
     // Some of perf's own records have odd sizes. The body is then moved back, over its header.

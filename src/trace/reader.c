@@ -30,8 +30,8 @@ static bool is_listed(const char *list, const struct name *comm)
     return comm && comm_list_has(list, (struct bytes){(const uint8_t *)comm->text, comm->length});
 }
 
-__attribute__((noinline)) static struct error *refresh(struct lane *lane, const struct origin *origin,
-                             struct cached_snapshot *cached)
+__attribute__((noinline)) static struct error *
+refresh(struct lane *lane, const struct origin *origin, struct cached_snapshot *cached)
 {
     const struct trace_options *options = &lane->reader->options;
     struct snapshot *snapshot = &cached->snapshot;
@@ -109,9 +109,8 @@ struct error *lane_add(struct lane *lane, const struct origin *origin)
     TRY(look_up(lane, origin, &cached));
     add_to(&lane->samples, sample->repeat);
     add_to(&lane->by_process.items[cached->process].value, sample->repeat);
-    TRY_ALLOC(
-        sample_sums_add(&lane->by_file, file_index(cached, sample), sample->repeat) &&
-        sample_sums_add(&lane->by_event, origin->event, sample->repeat));
+    TRY_ALLOC(sample_sums_add(&lane->by_file, file_index(cached, sample), sample->repeat) &&
+              sample_sums_add(&lane->by_event, origin->event, sample->repeat));
 
     if (origin->other_event) {
         add_to(&lane->dropped[TRACE_DROP_OTHER_EVENT], sample->repeat);

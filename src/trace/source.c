@@ -54,8 +54,8 @@ struct error *part_hold(struct part *part, uint64_t offset, size_t size, struct 
     struct error *error = NULL;
     char bytes[COPY_SIZE];
     for (size_t got = sizeof bytes; !error && got == sizeof bytes && !held.failed;) {
-        error = part_read(part, offset + held.count, bytes, MIN(sizeof bytes, size - held.count),
-                          &got);
+        error =
+            part_read(part, offset + held.count, bytes, MIN(sizeof bytes, size - held.count), &got);
         buffer_append(&held, bytes, got);
     }
     struct bytes head = {arena_copy(arena, held.items, held.count, 1), held.count};

@@ -49,7 +49,8 @@ AVX2 static void convert_frames(struct loaded_code loaded, const uint64_t *frame
     for (size_t done = 0; done < count; done += 4) {
         __m256i present = _mm256_cmpgt_epi64(_mm256_set1_epi64x((int64_t)(count - done)),
                                              _mm256_setr_epi64x(0, 1, 2, 3));
-        __m256 wide = places_of(loaded, _mm256_maskload_epi64((const void *)(frames + done), present));
+        __m256 wide =
+            places_of(loaded, _mm256_maskload_epi64((const void *)(frames + done), present));
         __m256 narrow = _mm256_permutevar8x32_ps(wide, _mm256_setr_epi32(0, 2, 4, 6, 0, 0, 0, 0));
         _mm_storeu_ps((void *)(places + done), _mm256_castps256_ps128(narrow));
     }
@@ -66,7 +67,8 @@ void places_of_frames(struct loaded_code loaded, const uint64_t *frames, size_t 
     }
 #endif
     for (size_t i = 0; i < roundup(count, 4); i++)
-        places[i] = i < count ? loaded_return_place(loaded, frames[i], i && may_be_signed) : EXTERNAL;
+        places[i] =
+            i < count ? loaded_return_place(loaded, frames[i], i && may_be_signed) : EXTERNAL;
 }
 
 void edges_of(struct loaded_code loaded, const struct branch *branches, size_t count,

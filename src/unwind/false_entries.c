@@ -31,7 +31,7 @@ static struct error *copy_right_path(struct true_sample *to)
 // Skylake and its kin may record the newest branch twice. A branch can truly follow itself only if
 // the code runs straight from its target back to it.
 static bool repeats_newest(const struct sample *sample, struct code code, struct loaded_code loaded,
- struct edge loops[KNOWN_LOOPS])
+                           struct edge loops[KNOWN_LOOPS])
 {
     const struct branch *newest = sample->branches;
     if (sample->branch_count < 2 || newest[0].from != newest[1].from ||

@@ -23,7 +23,7 @@ struct path {
 _Static_assert(DOUBT_COUNT <= 16, "a path has 16 bits for doubts");
 
 // It ends where the next one starts.
-struct visit {
+struct stack_visit {
     stack_id stack;
     uint32_t path, first_half;
 };
@@ -35,7 +35,7 @@ struct journal {
     struct sample_map samples; // How many took each path, in the paths' order.
     VEC(struct path) paths;    // Those of the newest samples may still be missing.
     VEC(step) steps;
-    VEC(struct visit) visits;  // None without contexts.
+    VEC(struct stack_visit) visits; // None without contexts.
     struct moves moves;
     struct stacks stacks;
     struct address_contexts contexts;

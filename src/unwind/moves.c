@@ -48,7 +48,7 @@ struct error *moves_find(struct moves *moves, struct code code, struct edge_list
                          place *resumed, step *steps)
 {
     if (moves->recent.count <= moves->all.count * SLOTS_PER_MOVE) {
-        size_t slots = MAX(moves->recent.count * 4, FIRST_SLOTS);
+        size_t slots = MAX(moves->recent.count * 2, FIRST_SLOTS);
         VEC_FREE(&moves->recent);
         TRY_ALLOC(VEC_RESIZE(&moves->recent, slots));
     }

@@ -11,7 +11,7 @@ struct replay {
     const place *frames;
     const struct edge *edges;
     struct path path;
-    struct visit visit; // The one that has not ended yet.
+    struct stack_visit visit; // The one that has not ended yet.
 };
 
 bool new_samples_init(struct new_samples *waiting, struct code code, struct journal *journal,
@@ -56,10 +56,10 @@ struct error *new_samples_add(struct new_samples *waiting, struct placed_sample 
               VEC_RESERVE(&waiting->edges, waiting->edges.count + sample.edge_count));
     const struct edge *edges = (const struct edge *)(places + padded);
     struct new_sample added = {.placed = sample, .newest = edges->to};
-    added.kept_edges =
-        copy_internal_edges(waiting->code, waiting->edges.items + waiting->edges.count, edges, sample.edge_count);
-    place *frames = memcpy(waiting->frames.items + waiting->frames.count, places,
-                           padded * sizeof *places);
+    added.kept_edges = copy_internal_edges(
+        waiting->code, waiting->edges.items + waiting->edges.count, edges, sample.edge_count);
+    place *frames =
+        memcpy(waiting->frames.items + waiting->frames.count, places, padded * sizeof *places);
     *frames = 0; // The leaf is no caller.
     added.callers =
         digest_places(&waiting->keys, (struct digest){sample.frame_count, 1}, frames, padded);
@@ -186,7 +186,8 @@ static enum sample_fate judge_stack(struct new_samples *waiting, const struct re
 
 static struct error *write_path(struct new_samples *waiting, struct replay *replay)
 {
-    replay->path.fate = stack_is(replay, STACK_IS_JUDGED) ? (uint8_t)judge_stack(waiting, replay) : SAMPLE_USED;
+    replay->path.fate =
+        stack_is(replay, STACK_IS_JUDGED) ? (uint8_t)judge_stack(waiting, replay) : SAMPLE_USED;
     if (replay->path.fate != SAMPLE_USED) {
         replay->path.dropped_entries = replay->sample->placed.edge_count;
         return NULL;

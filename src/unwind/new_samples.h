@@ -1,6 +1,6 @@
-// Samples that the journal has not seen before, and their replay. They are set aside until there are
-// many, because reading a recording drives all tables out of the cache: replayed as they come, they
-// take twice as long.
+// Samples that the journal has not seen before, and their replay. They are set aside until there
+// are many, because reading a recording drives all tables out of the cache: replayed as they come,
+// they take twice as long.
 #pragma once
 
 #include "unwind/journal.h"

@@ -164,8 +164,8 @@ static struct error *find_callers(struct repair *repair, struct site leaf, struc
     return NULL;
 }
 
-struct error *repair_stack(struct repair *repair, place leaf_at, place newest_at, struct edge_list edges,
-                           stack_id *stack, enum repair_outcome *outcome)
+struct error *repair_stack(struct repair *repair, place leaf_at, place newest_at,
+                           struct edge_list edges, stack_id *stack, enum repair_outcome *outcome)
 {
     *outcome = REPAIR_NOT_NEEDED;
     struct site leaf, newest;

@@ -33,8 +33,9 @@ struct repair {
 
 // `*stack` is the callers of the sample's leaf, and becomes those of `newest`, which is its
 // newest branch's target.
-MUST_CHECK struct error *repair_stack(struct repair *repair, place leaf, place newest, struct edge_list edges,
-                                      stack_id *stack, enum repair_outcome *outcome);
+MUST_CHECK struct error *repair_stack(struct repair *repair, place leaf, place newest,
+                                      struct edge_list edges, stack_id *stack,
+                                      enum repair_outcome *outcome);
 
 // The same for a sample without branches, where only the code can show a missing caller.
 MUST_CHECK struct error *repair_plain_stack(struct repair *repair, place leaf, stack_id *stack,

@@ -32,8 +32,8 @@ struct stack_reader {
     struct code code;
     struct stacks *stacks;
     struct leaf_map leaves;
-    struct known_stack *known; // By digest; the newest in a slot wins.
-    struct return_map returns; // To the call before each, or EXTERNAL, or NOWHERE.
+    struct known_stack *known;       // By digest; the newest in a slot wins.
+    struct return_map returns;       // To the call before each, or EXTERNAL, or NOWHERE.
     VEC(struct walked_frame) recent; // The frames walked last, outermost first.
 };
 

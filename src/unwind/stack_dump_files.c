@@ -1,7 +1,7 @@
 #include "unwind/stack_dump_files.h"
 
-#include "base/parallel.h"
 #include "base/buffer.h"
+#include "base/parallel.h"
 #include "elf/elf_file.h"
 
 #include <sys/stat.h>

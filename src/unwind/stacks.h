@@ -50,21 +50,29 @@ static inline bool stacks_top_is(const struct stacks *stacks, stack_id stack, pl
     return stack >= FIRST_STACK && stacks_link(stacks, stack).top == call;
 }
 
+static inline bool first_is_free_or(const struct stacks *stacks, stack_id stack, place call)
+{
+    stack_id first = stacks->nodes.items[stack - FIRST_STACK].first_above;
+    return first == EMPTY_STACK || stacks_link(stacks, first).top == call;
+}
+
 MUST_CHECK static inline struct error *stacks_push(struct stacks *stacks, stack_id *stack,
                                                    place call)
 {
     TRY_ALLOC(VEC_RESERVE(&stacks->nodes, stacks->nodes.count + 1));
     struct stack_link link = {*stack, call};
-    stack_id *above =
-        *stack >= FIRST_STACK ? &stacks->nodes.items[*stack - FIRST_STACK].first_above : NULL;
-    if (!above || (*above != EMPTY_STACK && stacks_link(stacks, *above).top != call)) {
+    struct stack_node *nodes = stacks->nodes.items;
+    stack_id *above;
+    if (*stack >= FIRST_STACK && first_is_free_or(stacks, *stack, call)) {
+        above = &nodes[*stack - FIRST_STACK].first_above;
+    } else {
         struct stack_map_entry *entry = stack_map_put(&stacks->others, link);
         TRY_ALLOC(entry);
         above = &entry->value;
     }
     if (*above == EMPTY_STACK) {
         *above = (stack_id)stacks_count(stacks);
-        stacks->nodes.items[stacks->nodes.count++] = (struct stack_node){link, EMPTY_STACK};
+        nodes[stacks->nodes.count++] = (struct stack_node){link, EMPTY_STACK};
     }
     *stack = *above;
     return NULL;

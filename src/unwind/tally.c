@@ -83,7 +83,7 @@ static struct error *cut_slices(struct tallying *t)
             uint32_t middle = low + (high - low) / 2;
             *(work_before(t, middle) < goal ? &low : &high) = middle;
         }
-        TRY_ALLOC(VEC_PUSH(&t->slices, (struct slice){first, .end_rank = high}));
+        TRY_ALLOC(VEC_PUSH(&t->slices, (struct rank_slice){first, .end_rank = high}));
     }
     return NULL;
 }
@@ -101,13 +101,13 @@ static inline size_t add_to_site(struct scratch scratch, size_t met, struct site
 static size_t add_visits(const struct share *share, uint32_t rank, struct scratch scratch,
                          size_t met)
 {
-    const struct visit *visits = share->journal->visits.items;
+    const struct stack_visit *visits = share->journal->visits.items;
     const uint32_t *steps = share->journal->steps.items, *sites = share->site_of_half;
     const uint32_t *next = share->order + share->starts[rank];
     for (const uint32_t *end = share->order + share->starts[rank + 1]; next < end; next++) {
         __builtin_prefetch(&visits[next[VISITS_AHEAD]]);
         __builtin_prefetch(&steps[visits[next[VISITS_AHEAD / 2]].first_half / HALVES]);
-        struct visit visit = visits[*next];
+        struct stack_visit visit = visits[*next];
         uint64_t samples = share->weights[visit.path];
         for (uint32_t half = visit.first_half; half < visits[*next + 1].first_half; half++) {
             uint32_t site = sites[move_of(steps[half / HALVES]) * HALVES + half % HALVES];
@@ -125,7 +125,7 @@ static inline int compare_numbers(const void *left, const void *right)
 DEFINE_SORT(sort_numbers, uint32_t, compare_numbers)
 
 static struct error *add_up_context(const struct tallying *t, uint32_t rank, struct scratch scratch,
-                                    struct slice *slice)
+                                    struct rank_slice *slice)
 {
     size_t met = 0;
     scratch.stamps[t->sites.count] = rank + 1; // So that what counts nothing is never met.
@@ -136,7 +136,8 @@ static struct error *add_up_context(const struct tallying *t, uint32_t rank, str
     sort_numbers(scratch.met, met);
     TRY_ALLOC(VEC_RESERVE(&slice->sums, slice->sums.count + met));
     for (const uint32_t *site = scratch.met; site < scratch.met + met; site++) {
-        slice->sums.items[slice->sums.count++] = (struct site_sum){*site, rank, scratch.sums[*site]};
+        slice->sums.items[slice->sums.count++] =
+            (struct site_sum){*site, rank, scratch.sums[*site]};
         scratch.sums[*site] = 0;
     }
     t->numbers[rank] = met > 0;
@@ -153,7 +154,8 @@ static struct error *add_up_slice(void *context, unsigned worker, size_t index)
         scratch->met = calloc(t->sites.count + 1, sizeof *scratch->met);
     }
     TRY_ALLOC(scratch->sums && scratch->stamps && scratch->met);
-    struct slice slice = t->slices.items[index]; // A copy: its neighbours share its cache line.
+    struct rank_slice slice =
+        t->slices.items[index]; // A copy: its neighbours share its cache line.
     struct error *error = NULL;
     for (uint32_t rank = slice.first_rank; !error && rank < slice.end_rank; rank++)
         error = add_up_context(t, rank, *scratch, &slice);
@@ -190,7 +192,7 @@ static struct error *write_slice(void *context, unsigned worker, size_t index)
 {
     (void)worker;
     const struct tallying *t = context;
-    struct slice *slice = &t->slices.items[index];
+    struct rank_slice *slice = &t->slices.items[index];
     bool saturated = false;
     for (size_t i = 0; i < slice->sums.count; i++) {
         struct site_sum sum = slice->sums.items[i];

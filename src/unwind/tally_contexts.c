@@ -62,7 +62,7 @@ struct error *order_visits(const struct tallying *t, struct share *share)
     TRY_ALLOC(share->starts = zeroed_table(ranks + 2, sizeof *share->starts));
     TRY_ALLOC(share->order = calloc(journal->visits.count + VISITS_AHEAD, sizeof *share->order));
     TRY_ALLOC(VEC_RESERVE(&journal->visits, journal->visits.count + 1));
-    struct visit *visits = journal->visits.items;
+    struct stack_visit *visits = journal->visits.items;
     visits[journal->visits.count].first_half = (uint32_t)journal->steps.count * HALVES;
     for (size_t i = 0; i < journal->visits.count; i++) {
         stack_id context = journal->contexts.by_stack.items[visits[i].stack].context;

@@ -82,7 +82,8 @@ static struct error *add_sites(entry_list *all, const entry_list *own)
     all->count += waiting;
     while (waiting) {
         struct count_entry *last = &all->items[known + waiting - 1];
-        bool is_known = known && compare_sites(&all->items[known - 1], &own->items[waiting - 1]) > 0;
+        bool is_known =
+            known && compare_sites(&all->items[known - 1], &own->items[waiting - 1]) > 0;
         *last = is_known ? all->items[--known] : own->items[--waiting];
     }
     drop_repeats(all);

@@ -21,7 +21,7 @@ struct site_sum {
 };
 
 // Neighbouring contexts, which one task adds up.
-struct slice {
+struct rank_slice {
     uint32_t first_rank, end_rank;
     VEC(struct site_sum) sums; // By rank, and then by site.
     size_t first_entry;
@@ -44,7 +44,7 @@ struct tallying {
     struct stacks contexts;
     uint32_t *ranks;   // By context.
     uint32_t *numbers; // By rank: whether it has counts, and later its number among the counts.
-    VEC(struct slice) slices;
+    VEC(struct rank_slice) slices;
     VEC(struct scratch) scratches;
     struct counts counts;
 };

@@ -38,9 +38,10 @@ enum {
     JOURNAL_SIZE = 32 << 20,
     SIZE_FOR_CONTEXT = 256,
     LARGEST_JOURNAL = 1 << 30, // It numbers its halves in 32 bits.
+    MOST_MOVES = 1 << 19,      // Forty times what GDB makes, but damaged samples make any number.
 };
 
-struct queued {
+struct queued_sample {
     struct digest digest;
     uint64_t repeat;
     struct placed_sample sample;
@@ -52,7 +53,7 @@ struct unwinder {
     struct code code;
     bool signs_returns;
     size_t queued_count;
-    struct queued queue[QUEUE_LENGTH];
+    struct queued_sample queue[QUEUE_LENGTH];
     place_list places; // Of the queue.
     struct true_sample true_sample;
     struct journal journal;
@@ -107,11 +108,11 @@ static void count(uint64_t *number, uint64_t amount)
 static struct error *count_queued(struct unwinder *unwinder)
 {
     struct journal *journal = &unwinder->journal;
-    const struct queued *first = unwinder->queue, *end = first + unwinder->queued_count;
+    const struct queued_sample *first = unwinder->queue, *end = first + unwinder->queued_count;
     unwinder->queued_count = unwinder->places.count = 0;
-    for (const struct queued *queued = first; queued < end; queued++)
+    for (const struct queued_sample *queued = first; queued < end; queued++)
         sample_map_prefetch_entry(&journal->samples, queued->digest);
-    for (const struct queued *queued = first; queued < end; queued++) {
+    for (const struct queued_sample *queued = first; queued < end; queued++) {
         size_t known = journal->samples.count;
         struct sample_map_entry *entry = sample_map_put(&journal->samples, queued->digest);
         TRY_ALLOC(entry);
@@ -165,7 +166,7 @@ static struct error *enqueue(struct unwinder *unwinder, const struct sample *sam
     else
         *first_edge = (struct edge){hit, NOWHERE};
 
-    struct queued *queued = &unwinder->queue[unwinder->queued_count];
+    struct queued_sample *queued = &unwinder->queue[unwinder->queued_count];
     queued->sample.frame_count = frames;
     queued->sample.edge_count = edges;
     queued->sample.stack_use = stack_use;
@@ -182,7 +183,8 @@ struct error *unwinder_take(struct unwinder *unwinder, const struct sample *samp
 {
     struct account *account = &unwinder->journal.account;
     if (unwinder->job.rules->repair_stacks && sample->branch_count && !recording->exact_stacks) {
-        TRY(leave_out_false_entries(&sample, unwinder->code, loaded, &unwinder->true_sample, account));
+        TRY(leave_out_false_entries(&sample, unwinder->code, loaded, &unwinder->true_sample,
+                                    account));
         if (!sample->branch_count) {
             count(&account->samples[SAMPLE_NO_BRANCHES], sample->repeat);
             return NULL;
@@ -194,18 +196,26 @@ struct error *unwinder_take(struct unwinder *unwinder, const struct sample *samp
     return enqueue(unwinder, sample, loaded, stack_use_of(&unwinder->job, recording), hit);
 }
 
+static struct error *is_full(struct unwinder *unwinder, bool *out)
+{
+    struct journal *journal = &unwinder->journal;
+    size_t size = journal_size(journal), room = JOURNAL_SIZE;
+    if (size > room && !tally_is_by_source(&unwinder->job)) {
+        TRY(tally_update_contexts(&unwinder->job, journal));
+        room += stacks_count(&journal->contexts.table) * SIZE_FOR_CONTEXT;
+    }
+    *out = size > MIN(room, LARGEST_JOURNAL) || journal->moves.all.count > MOST_MOVES;
+    return NULL;
+}
+
 struct error *unwinder_drain(struct unwinder *unwinder)
 {
     TRY(count_queued(unwinder));
-    struct journal *journal = &unwinder->journal;
-    size_t size = journal_size(journal);
-    if (size < JOURNAL_SIZE)
+    bool full;
+    TRY(is_full(unwinder, &full));
+    if (!full)
         return NULL;
-    if (!tally_is_by_source(&unwinder->job) && size < LARGEST_JOURNAL) {
-        TRY(tally_update_contexts(&unwinder->job, journal));
-        if (size < JOURNAL_SIZE + stacks_count(&journal->contexts.table) * SIZE_FOR_CONTEXT)
-            return NULL;
-    }
+    struct journal *journal = &unwinder->journal;
     TRY(new_samples_replay(&unwinder->new_samples));
     stack_reader_forget(&unwinder->new_samples.reader);
     return tally_journals(&unwinder->job, &journal, 1, 1);

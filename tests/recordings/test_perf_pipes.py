@@ -45,7 +45,9 @@ def with_id(subject):
 def test_mappings_with_build_ids_need_no_copy(subject, copies):
     content = recording(subject, [with_id(subject)], table_of(subject), copies)
     expected = subject.profile_of(subject.samples * copies)
-    assert "warning: standard" not in subject.check("-", input=content, expected=expected, **NO_ROOM)
+    assert "warning: standard" not in subject.check(
+        "-", input=content, expected=expected, **NO_ROOM
+    )
 
 
 def test_a_file_without_a_table_needs_no_copy(subject):

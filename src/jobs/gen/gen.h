@@ -50,7 +50,7 @@ struct gen_options {
     bool keep_call_tree; // For gen_generate().
     bool precise;
     double density_threshold; // A sparser profile gets a warning.
-    unsigned threads; // 0 for as many as there are usable CPUs.
+    unsigned threads;         // 0 for as many as there are usable CPUs.
 
     // Of these, `threads`, `warnings`, `precise` and `limits` are taken from above.
     struct binary_options binary;
