@@ -120,6 +120,7 @@ def serial_share(data: Path, runs: int) -> float:
 def show_threads(session: Session, data: Path, what: str, ours: dict[str, list[float]]) -> str:
     gain = paired_ratio(ours["one"], ours["two"])
     serial = serial_share(data, 1 if session.quick else 5)
+    # An upper bound: more threads also repeat more work, and have more to join.
     derived = f"{1 / (serial + (1 - serial) / 16):7.1f} "
     if not what.startswith(LARGE_PROGRAMS):
         return f"{gain:6.3f}  {serial:6.3f}  {derived}"

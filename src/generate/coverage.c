@@ -69,6 +69,8 @@ static struct error *find_span(struct binary *binary, spans_reader *read_spans, 
     size_t next = COUNT_UP_TO(spans.items, spans.count, start, address);
     *span = &spans.items[next - 1];
     *end = next < spans.count ? spans.items[next].start : range->end;
+    if (binary_range_at(binary, *end - 1) != range) // Another range starts inside this one.
+        *end = address + 1;
     return NULL;
 }
 

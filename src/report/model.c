@@ -9,6 +9,7 @@ struct model_builder {
     enum edition edition;
     const struct name *const *spellings;
     uint32_t current; // The node that the walk is in.
+    VEC(const struct name *) callees;
 };
 
 // Finds or adds a function. A name in full replaces a bare GUID.
@@ -27,6 +28,24 @@ static struct function_sums_map_entry *meet_function(struct model_builder *b,
         function->spelling = b->spellings[name->id]->text;
     }
     return entry;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return name_compare(*(const struct name *const *)left, *(const struct name *const *)right);
+}
+
+// By name: their order in the profile depends on its threads, and a function's index breaks ties.
+static bool meet_callees(struct model_builder *b, const struct context *context)
+{
+    bool met = VEC_RESIZE(&b->callees, context->targets.count);
+    for (uint32_t i = 0; met && i < context->targets.count; i++)
+        b->callees.items[i] = context->targets.items[i].callee;
+    if (met)
+        VEC_SORT(&b->callees, compare_names);
+    for (size_t i = 0; met && i < b->callees.count; i++)
+        met = meet_function(b, b->callees.items[i]);
+    return met;
 }
 
 static void accumulate(uint64_t *sum, uint64_t amount)
@@ -68,10 +87,8 @@ static void add_to_function(struct model_builder *b, struct node *node,
 static bool enter(struct model_builder *b, const struct context *context, size_t depth)
 {
     struct model *model = b->model;
-    for (uint32_t i = 0; i < context->targets.count; i++)
-        if (!meet_function(b, context->targets.items[i].callee))
-            return false;
-    struct function_sums_map_entry *function = meet_function(b, context->function);
+    struct function_sums_map_entry *function =
+        meet_callees(b, context) ? meet_function(b, context->function) : NULL;
     if (!function)
         return false;
     size_t known = model->nodes.count;
@@ -115,7 +132,7 @@ struct error *model_add(struct model *model, enum edition edition, struct profil
         TRY(profile_estimate_inlinee_heads(profile));
     }
     model->profiles[edition] = profile;
-    struct model_builder builder = {model, edition, spellings, NO_NODE};
+    struct model_builder builder = {model, edition, spellings, .current = NO_NODE};
     struct walk walk = {.order = WALK_BY_NAME};
     for (walk_start_below(&walk, &profile->root); walk_next(&walk);) {
         if (walk.leaving)
@@ -123,6 +140,7 @@ struct error *model_add(struct model *model, enum edition edition, struct profil
         else
             walk.failed = !enter(&builder, walk.context, walk.depth);
     }
+    VEC_FREE(&builder.callees);
     return walk_finish(&walk);
 }
 

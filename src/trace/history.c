@@ -62,13 +62,20 @@ struct error *history_set_build_id(struct history *h, struct bytes path, struct 
     return NULL;
 }
 
-const char *history_late_build_id(const struct history *h)
+struct error *history_check_late_build_ids(struct history *h, const char **path)
 {
-    for (size_t i = 0; i < h->wanted_without_id.count; i++) {
-        uint32_t name = h->wanted_without_id.items[i].key;
-        const struct build_id_map_entry *listed = build_id_map_find(&h->build_ids, name);
-        if (listed && listed->value.size)
-            return h->strings.by_id.items[name]->text;
+    *path = NULL;
+    for (size_t i = 0; !*path && i < h->unidentified.count; i++) {
+        struct unidentified first = h->unidentified.items[i].value;
+        const struct build_id_map_entry *listed =
+            build_id_map_find(&h->build_ids, h->unidentified.items[i].key);
+        if (!listed || !listed->value.size)
+            continue;
+        first.mapping.build_id = listed->value;
+        struct binding now = {0};
+        TRY(h->consumer->bind(h->consumer->context, &first.mapping, &now));
+        if (now.wanted != first.binding.wanted || now.target != first.binding.target)
+            *path = first.mapping.path;
     }
     return NULL;
 }
@@ -192,6 +199,21 @@ static const struct placement *original_under(const struct space *space,
     return NULL;
 }
 
+static struct error *bind_mapping(struct history *h, const struct change *change,
+                                  const struct mapping *mapping, struct binding *out)
+{
+    TRY(h->consumer->bind(h->consumer->context, mapping, out));
+    if (mapping->build_id.size || !h->awaits_build_ids)
+        return NULL;
+    const struct name *key = table_name(h, change->name);
+    struct unidentified_map_entry *entry =
+        key ? unidentified_map_put(&h->unidentified, key->id) : NULL;
+    TRY_ALLOC(entry);
+    if (!entry->value.mapping.path)
+        entry->value = (struct unidentified){*mapping, *out};
+    return NULL;
+}
+
 static struct error *apply_map(struct history *h, const struct change *change)
 {
     struct mapping mapping;
@@ -206,11 +228,7 @@ static struct error *apply_map(struct history *h, const struct change *change)
     placement->file_base = mapping.start - mapping.file_offset;
     TRY_ALLOC(placement->file);
     if (h->consumer->bind)
-        TRY(h->consumer->bind(h->consumer->context, &mapping, &placement->binding));
-    if (placement->binding.wanted && !mapping.build_id.size) {
-        const struct name *key = table_name(h, change->name);
-        TRY_ALLOC(key && name_id_set_put(&h->wanted_without_id, key->id));
-    }
+        TRY(bind_mapping(h, change, &mapping, &placement->binding));
 
     const struct space *before = latest(h, change->pid).all;
     TRY(place_region(h, change, (struct region){placement->start, placement->end, placement}));
@@ -325,7 +343,7 @@ void history_deinit(struct history *h)
     names_deinit(&h->strings);
     names_deinit(&h->files);
     build_id_map_deinit(&h->build_ids);
-    name_id_set_deinit(&h->wanted_without_id);
+    unidentified_map_deinit(&h->unidentified);
     for (size_t i = 0; i < h->timelines.count; i++)
         VEC_FREE(&h->timelines.items[i].value);
     timeline_map_deinit(&h->timelines);

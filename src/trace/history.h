@@ -56,13 +56,21 @@ struct timeline {
 DEFINE_MAP(timeline_map, int32_t, struct timeline)
 DEFINE_MAP(window_map, struct space_pair, struct window_list)
 DEFINE_MAP(build_id_map, uint32_t, struct bytes) // By the id of the path.
-DEFINE_MAP(name_id_set, uint32_t, char)
+
+// A mapping that had no build id, and what the consumer made of it.
+struct unidentified {
+    struct mapping mapping;
+    struct binding binding;
+};
+
+DEFINE_MAP(unidentified_map, uint32_t, struct unidentified) // The first of each path, by its id.
 
 struct history {
     const struct trace_consumer *consumer;
     const char *pid_filter;
     // Where samples may not tell their process, all mappings also go into one pool.
     bool pooled;
+    bool awaits_build_ids; // Their table comes after the mappings.
 
     // The framer's own.
     VEC(struct change) pending;
@@ -70,7 +78,7 @@ struct history {
     uint64_t applied;          // How many changes have been.
     struct names strings, files;
     struct build_id_map build_ids;
-    struct name_id_set wanted_without_id; // Paths that were bound with no build id.
+    struct unidentified_map unidentified;
     struct pool pool;
 
     pthread_mutex_t lock; // Guards the rest, and the consumer's bind().
@@ -83,8 +91,9 @@ struct history {
 MUST_CHECK struct error *history_set_build_id(struct history *history, struct bytes path,
                                               struct bytes build_id);
 
-// A path whose build id was set only after the consumer had taken a mapping of it, or NULL.
-const char *history_late_build_id(const struct history *history);
+// Offers the consumer again each mapping whose build id was set too late. `*path` is one that it
+// now takes for another file than before, or NULL. No sample may be in flight.
+MUST_CHECK struct error *history_check_late_build_ids(struct history *history, const char **path);
 
 // Copies what `change` points to.
 MUST_CHECK struct error *history_note(struct history *history, struct change change);

@@ -383,12 +383,13 @@ static struct error *read_all(struct perf_data *p)
     if (!p->chosen)
         TRY(choose_events(p));
     warn_of_missing_records(p, reader->summary);
-    const char *unchecked = history_late_build_id(&reader->history);
-    if (unchecked)
-        warnings_add(reader->options.warnings,
-                     "%s: the build id of %s came after its samples, so it was matched by name "
-                     "alone; to have it checked, pass the recording as a file",
-                     reader->path, unchecked);
+    const char *mistaken;
+    TRY(history_check_late_build_ids(&reader->history, &mistaken));
+    if (mistaken)
+        return error_new(ERROR_BAD_DATA,
+                         "%s: the build id of %s came after its samples, and shows that they were "
+                         "counted for the wrong binary or for none; pass the recording as a file",
+                         reader->path, mistaken);
     TRY(list_events(p, reader->summary));
     return reader_summarize(reader);
 }

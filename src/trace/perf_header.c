@@ -43,7 +43,7 @@ static struct error *load_section(const struct part *part, struct header_section
                                   struct bytes *out)
 {
     *out = (struct bytes){0};
-    if (section.offset > part->file_size ||
+    if (section.offset < part->head_offset || section.offset > part->file_size ||
         section.size > MIN(part->file_size - section.offset, MAX_SECTION))
         return NULL;
     uint8_t *data = malloc(section.size + 1);
@@ -246,20 +246,22 @@ static bool has_events_first(const struct file_header *file, struct bytes head)
     return true;
 }
 
-// perf says so in its events. Other writers show it by a mapping among their first records.
+// The first records show it, unless they are compressed. perf also says so in its events.
 static bool maps_with_build_ids(const struct perf_events *events, struct bytes records)
 {
-    for (size_t i = 0; i < events->list.count; i++)
-        if (events->list.items[i].attr.build_id)
-            return true;
+    bool has_mappings = false;
     for (size_t at = 0; at + RECORD_HEADER_SIZE <= records.size;) {
         struct record record = record_at(records.data + at);
         if (record.type == PERF_RECORD_MMAP2 && record.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
             return true;
+        has_mappings |= record.type == PERF_RECORD_MMAP2;
         if (record.size < RECORD_HEADER_SIZE)
             break;
         at += record.size;
     }
+    for (size_t i = 0; !has_mappings && i < events->list.count; i++)
+        if (events->list.items[i].attr.build_id)
+            return true;
     return false;
 }
 
@@ -323,6 +325,7 @@ struct error *perf_header_read(struct perf_header *header)
     if (!header->unfinished && part->seekable)
         TRY(read_features(header, file.features));
     header->trailing_features = file.features;
+    header->reader->history.awaits_build_ids = !part->seekable;
     return file.features >> FEATURE_DIR_FORMAT & 1 ? add_siblings(header) : NULL;
 }
 

@@ -138,7 +138,7 @@ def test_the_copy_of_a_pipe_leaves_nothing(system, recording):
     command = [*hindered(*system), "gen", "--binary=app", "-", "-o", "piped"]
     options = {"env": {**os.environ, "TMPDIR": "out"}}
     with subprocess.Popen(command, stdin=subprocess.PIPE, **options) as process:
-        process.stdin.write(recording.read_bytes()[:-1])
+        process.stdin.write(recording.read_bytes() + bytes(4 << 20))  # More than is previewed.
         process.stdin.flush()
         while wait_until_open_in_out(process):
             pass

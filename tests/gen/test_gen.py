@@ -251,7 +251,8 @@ def test_time_names_each_phase(calls):
     serial, share, work = map(
         float, re.search(r"([\d.]+) ms  serial or .*: ([\d.]+)% of ([\d.]+) ms", messages).groups()
     )
-    assert 0 < serial <= times["in all"] <= work and 0 < share <= 100
+    assert 0 < serial <= times["in all"]
+    assert share / 100 * work == pytest.approx(serial, abs=0.2, rel=0.01)
     parts = [time for name, time in times.items() if name.startswith("of that in")]
     assert sum(parts) == pytest.approx(serial, abs=0.5)
     assert times['of that in "write"'] == times["write"]

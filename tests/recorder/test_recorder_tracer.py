@@ -176,15 +176,18 @@ def test_job_control_works_on_a_process_that_is_recorded(trigger):
     with running(chain()) as program:
         words = [*launcher(trigger), CSPROF, "record", "--budget=100", "-p", str(program.pid)]
         with subprocess.Popen(words, stderr=subprocess.DEVNULL) as recorder:
-            for _ in range(30):
-                time.sleep(0.005)
-                program.send_signal(signal.SIGSTOP)
-                wait_until(lambda: status_of(program.pid, "State") == "T")
-                time.sleep(0.002)
-                assert status_of(program.pid, "State") in "Tt"
-                program.send_signal(signal.SIGCONT)
-                wait_until(lambda: status_of(program.pid, "State") == "R")
-            program.kill()
+            try:
+                for _ in range(30):
+                    time.sleep(0.005)
+                    program.send_signal(signal.SIGSTOP)
+                    wait_until(lambda: status_of(program.pid, "State") == "T")
+                    time.sleep(0.002)
+                    # It stays stopped, but for the moment in which the kernel hands it to a tracer.
+                    wait_until(lambda: status_of(program.pid, "State") == "T")
+                    program.send_signal(signal.SIGCONT)
+                    wait_until(lambda: status_of(program.pid, "State") == "R")
+            finally:
+                program.kill()
     assert recorder.returncode == 0 and samples()
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import struct
 from dataclasses import replace
 from pathlib import Path
 
@@ -61,12 +62,37 @@ def test_build_ids_that_only_the_table_has_are_still_used(subject):
     assert "TMPDIR" in subject.error("-", input=content, **NO_ROOM)
 
 
-def test_a_build_id_that_comes_too_late_is_told(subject):
-    other = pf.Mapping(0x1000, 0x1000, 0, "/lib/other.so", b"o" * 20)
+OTHER = pf.Mapping(0x1000, 0x1000, 0, "/lib/other.so", b"o" * 20)
+
+
+def test_a_late_build_id_that_agrees_with_the_name_changes_nothing(subject):
     table = table_of(subject, subject.mapping.path)
-    content = recording(subject, [other, subject.mapping], table, COPIES)
-    assert "came after its samples" in subject.gen("-", input=content, **NO_ROOM).stderr
-    assert "came after its samples" not in subject.gen(content).stderr
+    content = recording(subject, [OTHER, subject.mapping], table, COPIES)
+    expected = subject.profile_of(subject.samples * COPIES)
+    assert "build id" not in subject.check("-", input=content, expected=expected, **NO_ROOM)
+
+
+@pytest.mark.parametrize("fault", ["renamed", "rebuilt"])
+def test_a_late_build_id_that_would_have_mattered_is_an_error(subject, fault):
+    mapping, table = replace(subject.mapping, path="/opt/renamed"), table_of(subject)
+    if fault == "rebuilt":
+        mapping = subject.mapping
+        table = {pf.BUILD_IDS: pf.build_id_entry(mapping.path, b"x" * 20)}
+    content = recording(subject, [OTHER, mapping], table, COPIES)
+    assert "came after its samples" in subject.error("-", input=content, **NO_ROOM)
+
+
+def test_a_table_that_points_back_into_the_stream_is_damaged(subject):
+    content = bytearray(recording(subject, [with_id(subject)], table_of(subject)))
+    start, size = struct.unpack_from("<QQ", content, 40)
+    struct.pack_into("<Q", content, start + size, 0)
+    assert "table of build ids is damaged" in subject.check("-", input=bytes(content), **NO_ROOM)
+
+
+@pytest.mark.threads
+def test_compressed_records_are_streamed(subject):
+    records = [EVENT.mmap(subject.mapping), *map(EVENT.sample, subject.samples)]
+    subject.check("-", input=perf_file([EVENT], pf.compressed(records)), **NO_ROOM)
 
 
 def test_events_keep_the_names_that_come_last(subject):

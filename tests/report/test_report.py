@@ -422,3 +422,11 @@ def test_failure_keeps_the_old_page(arguments, message):
     saved("old page", "report.html")
     assert message in csprof_error("report", *arguments)
     assert Path("report.html").read_text() == "old page"
+
+
+def test_equal_functions_are_ranked_alike_whichever_was_named_first():
+    pages = []
+    for calls in ("x:5 y:5", "y:5 x:5"):
+        Path("in.prof").write_text(f"main:10:1\n 1: 10 {calls}\nx:5:5\n 1: 5\ny:5:5\n 1: 5\n")
+        pages.append(csprof("report", "in.prof", "-o", "-").stdout)
+    assert pages[0] == pages[1]
