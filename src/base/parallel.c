@@ -45,7 +45,8 @@ void exclusive_end(void)
         meter.exclusive += seconds_now() - meter.exclusive_start;
 }
 
-// Most locks are held for less time than it takes to fall asleep and be woken.
+// Most locks are held for less time than it takes to fall asleep and be woken. Trying first takes
+// a fifth off the time to generate GDB's profile without contexts.
 void lock_shared(pthread_mutex_t *lock)
 {
     unsigned tries = 0;

@@ -6,15 +6,9 @@
 
 enum { FIRST_CAPACITY = 8 };
 
-// Moving a large array stops every core to forget its pages, while room that is not used costs only
-// addresses. So those grow in fewer steps.
-enum { LARGE_SIZE = 64 << 10, HUGE_SIZE = 4 << 20, LARGE_GROWTH = 8 };
-
 bool vec_grow(void *items_pointer, size_t *capacity, size_t total, size_t item_size)
 {
     size_t wanted = MAX(MAX(total, *capacity * 2), FIRST_CAPACITY);
-    if (*capacity * item_size >= LARGE_SIZE && *capacity * item_size < HUGE_SIZE)
-        wanted = MAX(wanted, *capacity * LARGE_GROWTH);
     void *items;
     memcpy(&items, items_pointer, sizeof items);
     items = reallocarray(items, wanted, item_size);

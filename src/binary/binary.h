@@ -211,8 +211,8 @@ MUST_CHECK struct error *binary_source_spans(struct binary *binary,
                                              const struct function_range *range,
                                              struct source_spans *out);
 
-// The same, but only their scopes mean anything. It reads no line table, which takes most of the
-// time.
+// The same, but only their scopes mean anything. It reads no line table, which in a large
+// program takes half of the time.
 MUST_CHECK struct error *binary_scope_spans(struct binary *binary,
                                             const struct function_range *range,
                                             struct source_spans *out);

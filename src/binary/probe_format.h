@@ -60,7 +60,7 @@ static inline struct record_header read_record_header(struct cursor *c)
 }
 
 // Nearly all probes have a one-byte index and a delta of one byte or two. Reading those from one
-// word, with no branch on the delta's size, halves the time to walk the section.
+// word, with no branch on the delta's size, takes two fifths off the walk of the section.
 static inline bool read_usual_probe(struct cursor *c, struct raw_probe *probe)
 {
     uint8_t bytes[4];

@@ -65,7 +65,8 @@ struct counts {
     entry_list entries;
     size_t sorted_count;      // How many there were after the last sort.
     uint32_t *recent_entries; // Indexes, by the hash of their keys.
-    // The entries summed over all contexts, where that came at no cost; else empty.
+    // The entries summed over all contexts, where that came at no cost; else empty. It spares
+    // a pass over them, which is 4% of the time on a program with many contexts.
     entry_list site_sums; // Their keys' contexts mean nothing.
     struct context_map contexts;
     struct names names; // Holds the names of the frames that came from other counts or a file.

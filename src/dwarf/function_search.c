@@ -1,7 +1,7 @@
 // Every entry of every unit passes through here, and each one's size is known only from its first
-// bytes. So most entries are passed by a table, with no branch on their kind, and several units are
-// walked in lock step, to have something to do while those bytes load. Together these make the walk
-// three times as fast.
+// bytes. So most entries are passed by a table, with no branch on their kind, which takes a third
+// off the time to open GDB. Several units are walked in lock step, to have something to do while
+// those bytes load, which takes off another 7%.
 #include "dwarf/dwarf.h"
 
 enum { LANES = 4, LONGEST_SKIP = 512 };

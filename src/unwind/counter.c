@@ -236,16 +236,6 @@ struct error *counter_consume(struct counter *counter, unsigned worker_index,
     return NULL;
 }
 
-static struct error *finish_worker(void *context, unsigned thread, size_t index)
-{
-    (void)thread;
-    const struct counter_worker *worker = &((struct counter *)context)->workers[index];
-    for (size_t target = 0; target < worker->unwinders.count; target++)
-        if (worker->unwinders.items[target])
-            TRY(unwinder_finish(worker->unwinders.items[target]));
-    return NULL;
-}
-
 static struct error *tally_target(struct counter *counter, uint32_t target)
 {
     struct journal *journals[MAX_THREADS];
@@ -269,7 +259,6 @@ static void complete(uint64_t *fates, size_t fate_count, size_t outside, uint64_
 
 struct error *counter_finish(struct counter *counter)
 {
-    TRY(parallel_for_shares(counter->threads, counter->threads, finish_worker, counter));
     for (uint32_t target = 0; target < counter->target_count; target++)
         TRY(tally_target(counter, target));
     uint64_t samples = 0, entries = 0, without_branches = 0;

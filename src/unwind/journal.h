@@ -33,7 +33,7 @@ DEFINE_MAP(sample_map, struct digest, uint64_t)
 // Zeroed, it is empty.
 struct journal {
     struct sample_map samples; // How many took each path, in the paths' order.
-    VEC(struct path) paths;    // Those of the newest samples may still be missing.
+    VEC(struct path) paths;
     VEC(step) steps;
     VEC(struct stack_visit) visits; // None without contexts.
     struct moves moves;

@@ -1,6 +1,7 @@
 // A search of the map costs a mispredicted branch for every few entries, and each search needs the
 // one before it. So a table with no collisions to resolve stands before the map, and an entry is
-// taken to resume at its own source, as nearly all do. That makes this three times as fast.
+// taken to resume at its own source, as nearly all do. That takes a twentieth off the time to read
+// a recording.
 #include "unwind/moves.h"
 
 enum { FIRST_SLOTS = 1 << 8, SLOTS_PER_MOVE = 4 };

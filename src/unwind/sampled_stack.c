@@ -2,6 +2,8 @@
 
 #include "base/pages.h"
 
+enum { KNOWN_STACKS = 1 << 13 };
+
 bool stack_reader_init(struct stack_reader *reader, struct code code, struct stacks *stacks)
 {
     *reader = (struct stack_reader){.code = code, .stacks = stacks};
@@ -76,7 +78,7 @@ static struct error *walk_frames(struct stack_reader *reader, const place *retur
 struct error *stack_reader_callers(struct stack_reader *reader, const place *returns_to,
                                    size_t count, struct digest digest, struct sampled_stack *out)
 {
-    struct known_stack *known = stack_reader_slot(reader, digest);
+    struct known_stack *known = &reader->known[hash_mix(digest.low, digest.high) % KNOWN_STACKS];
     if (known->digest.low != digest.low || known->digest.high != digest.high) {
         TRY(walk_frames(reader, returns_to, count, &known->stack));
         known->digest = digest;
@@ -98,5 +100,4 @@ void stack_reader_deinit(struct stack_reader *reader)
     free(reader->known);
     return_map_deinit(&reader->returns);
     VEC_FREE(&reader->recent);
-    *reader = (struct stack_reader){0};
 }

@@ -16,8 +16,6 @@ struct walked_frame {
     struct sampled_stack result; // Of this frame and those outside it.
 };
 
-enum { KNOWN_STACKS = 1 << 13 };
-
 struct known_stack {
     struct digest digest;
     struct sampled_stack stack;
@@ -42,12 +40,6 @@ bool stack_reader_init(struct stack_reader *reader, struct code code, struct sta
 
 // `at` is a place that loaded_place() gave.
 enum leaf stack_reader_leaf(struct stack_reader *reader, place at);
-
-static inline struct known_stack *stack_reader_slot(const struct stack_reader *reader,
-                                                    struct digest digest)
-{
-    return &reader->known[hash_mix(digest.low, digest.high) % KNOWN_STACKS];
-}
 
 // `returns_to` is innermost first, and `digest` stands for it.
 MUST_CHECK struct error *stack_reader_callers(struct stack_reader *reader, const place *returns_to,

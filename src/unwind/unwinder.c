@@ -25,11 +25,11 @@
 //   - Nothing is counted yet. The moves and stacks go into a journal (journal.h), and become counts
 //     at the end, for all threads together and one context at a time (tally.h).
 //
-// Read unwinder_take(), enqueue() and count_queued(), and then new_samples.c from its end.
+// Read unwinder_take(), enqueue() and count_queued(), and then path_writer.c from its end.
 #include "unwind/unwinder.h"
 
 #include "unwind/false_entries.h"
-#include "unwind/new_samples.h"
+#include "unwind/path_writer.h"
 
 enum {
     QUEUE_LENGTH = 32,
@@ -57,7 +57,7 @@ struct unwinder {
     place_list places; // Of the queue.
     struct true_sample true_sample;
     struct journal journal;
-    struct new_samples new_samples;
+    struct path_writer writer;
 };
 
 struct unwinder *unwinder_create(struct tally_job job)
@@ -68,18 +68,11 @@ struct unwinder *unwinder_create(struct tally_job job)
     unwinder->job = job;
     unwinder->code = (struct code){job.sum->binary, binary_info(job.sum->binary)->code_start};
     unwinder->signs_returns = binary_info(job.sum->binary)->architecture == ARCHITECTURE_AARCH64;
-    if (new_samples_init(&unwinder->new_samples, unwinder->code, &unwinder->journal,
+    if (path_writer_init(&unwinder->writer, unwinder->code, &unwinder->journal,
                          job.shape.has_contexts))
         return unwinder;
     unwinder_destroy(unwinder);
     return NULL;
-}
-
-struct error *unwinder_finish(struct unwinder *unwinder)
-{
-    struct error *error = new_samples_replay(&unwinder->new_samples);
-    new_samples_deinit(&unwinder->new_samples);
-    return error;
 }
 
 struct journal *unwinder_journal(struct unwinder *unwinder)
@@ -93,7 +86,7 @@ void unwinder_destroy(struct unwinder *unwinder)
         return;
     VEC_FREE(&unwinder->places);
     VEC_FREE(&unwinder->true_sample.branches);
-    new_samples_deinit(&unwinder->new_samples);
+    path_writer_deinit(&unwinder->writer);
     journal_deinit(&unwinder->journal);
     free(unwinder);
 }
@@ -103,8 +96,8 @@ static void count(uint64_t *number, uint64_t amount)
     *number = saturating_add(*number, amount);
 }
 
-// The look-ups miss the cache twice each. Done in stages, their misses overlap, which takes a third
-// off the time to read a recording.
+// The look-ups miss the cache twice each. Done in stages, their misses overlap, which takes an
+// eighth off the time to read a recording, or more.
 static struct error *count_queued(struct unwinder *unwinder)
 {
     struct journal *journal = &unwinder->journal;
@@ -118,7 +111,7 @@ static struct error *count_queued(struct unwinder *unwinder)
         TRY_ALLOC(entry);
         count(&entry->value, queued->repeat);
         if (journal->samples.count > known)
-            TRY(new_samples_add(&unwinder->new_samples, queued->sample,
+            TRY(path_writer_add(&unwinder->writer, queued->sample,
                                 unwinder->places.items + queued->first_place));
     }
     return NULL;
@@ -173,7 +166,7 @@ static struct error *enqueue(struct unwinder *unwinder, const struct sample *sam
     queued->first_place = (uint32_t)first;
     queued->repeat = sample->repeat;
     struct digest start = {(uint64_t)frames << 32 | edges, stack_use};
-    queued->digest = digest_places(&unwinder->new_samples.keys, start, places, length);
+    queued->digest = digest_places(&unwinder->writer.keys, start, places, length);
     sample_map_prefetch_slot(&unwinder->journal.samples, queued->digest);
     return ++unwinder->queued_count == QUEUE_LENGTH ? count_queued(unwinder) : NULL;
 }
@@ -216,7 +209,6 @@ struct error *unwinder_drain(struct unwinder *unwinder)
     if (!full)
         return NULL;
     struct journal *journal = &unwinder->journal;
-    TRY(new_samples_replay(&unwinder->new_samples));
-    stack_reader_forget(&unwinder->new_samples.reader);
+    stack_reader_forget(&unwinder->writer.reader);
     return tally_journals(&unwinder->job, &journal, 1, 1);
 }

@@ -25,6 +25,5 @@ MUST_CHECK struct error *unwinder_take(struct unwinder *unwinder, const struct s
 // Call this after each batch of samples. It also tallies the journal if that has grown large.
 MUST_CHECK struct error *unwinder_drain(struct unwinder *unwinder);
 
-// Completes the journal, for the caller to tally. The unwinder takes no more samples.
-MUST_CHECK struct error *unwinder_finish(struct unwinder *unwinder);
+// For the caller to tally, after which the unwinder takes no more samples.
 struct journal *unwinder_journal(struct unwinder *unwinder);
