@@ -129,6 +129,17 @@ static void stop_with_program(struct child *child, int number)
     witness_watch(&child->witness, 0);
 }
 
+// As waitpid(), but it leaves a stop for ptrace alone. The thread of our last visit may not quite
+// have let go, and taking that stop would take the program's signal with it.
+static pid_t wait_for_untraced(const struct child *child, int *status, int options)
+{
+    siginfo_t info = {0};
+    if (waitid(child->adopts_orphans ? P_ALL : P_PID, (id_t)child->pid, &info,
+               options | WEXITED | WNOWAIT))
+        return -1;
+    return info.si_pid && info.si_code != CLD_TRAPPED ? waitpid(info.si_pid, status, options) : 0;
+}
+
 // Returns whether the program has just ended.
 static bool reap(struct child *child)
 {
@@ -137,7 +148,7 @@ static bool reap(struct child *child)
         int status;
         // Stopping would discard a SIGCONT that is still to be passed on.
         int options = is_pending(SIGCONT) ? WNOHANG : WNOHANG | WUNTRACED;
-        pid_t pid = waitpid(child->adopts_orphans ? -1 : child->pid, &status, options);
+        pid_t pid = wait_for_untraced(child, &status, options);
         if (pid < 0)
             child->running = false;
         if (pid <= 0)

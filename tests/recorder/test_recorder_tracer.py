@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -197,6 +197,29 @@ def test_no_system_call_is_cut_short(trigger, arguments):
     binary = build(SOURCES / "whole_calls.c", "-O2").binary
     result = record(binary, *arguments, recorder=trigger, flags=["--budget=50"])
     assert result.stdout == "0 " * 8 + "whole whole " and samples()
+
+
+def test_a_stop_for_ptrace_is_not_taken_for_job_control():
+    """One can outlast a visit by a moment. Here it lasts, as the program asks to be traced."""
+    source = """
+        #include <signal.h>
+        #include <stdio.h>
+        #include <sys/ptrace.h>
+        #include <unistd.h>
+        int main(void) {
+            while (ptrace(PTRACE_TRACEME, 0, 0, 0)) usleep(1000);
+            printf("%d\\n", getpid());
+            fflush(stdout);
+            raise(SIGUSR1);
+        }"""
+    command = [CSPROF, "record", "--mode=software", "--", build({"me.c": source}).binary]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as recorder:
+        program = int(recorder.stdout.readline())
+        time.sleep(0.2)
+        outcome = recorder.poll()
+        with suppress(ProcessLookupError):
+            os.kill(program, signal.SIGKILL)
+    assert outcome is None and recorder.returncode == -signal.SIGKILL
 
 
 @TRIGGERS
