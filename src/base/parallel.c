@@ -28,7 +28,8 @@ struct worker {
     double longest_task, exclusive;
 };
 
-static _Thread_local struct {
+// With any other model, a thread would allocate this at its first use, and abort if it could not.
+__attribute__((tls_model("initial-exec"))) static _Thread_local struct {
     double shareable, exclusive, exclusive_start;
     unsigned exclusive_depth;
 } meter;
