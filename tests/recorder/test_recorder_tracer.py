@@ -269,7 +269,9 @@ def test_code_near_calls_of_the_system_gets_its_share(between):
     binary = build({"near.c": source}, *PROBES, "-w").binary
     record(binary, flags=["--budget=20"])
     totals = totals_of(binary)
-    assert 1 / 2.5 < totals["near"] / totals["alone"] < 2.5
+    # Machines differ in how much of a real call a timer of user time sees: a stated limit.
+    least = 1 / 2.5 if between.startswith("clock") else 1 / 5
+    assert least < totals["near"] / totals["alone"] < 2.5
 
 
 @pytest.mark.alone
