@@ -19,7 +19,8 @@ def secretive():
 
 
 def record_under(prefix, *command):
-    return run(*prefix, CSPROF, "record", "--mode=software", *command)
+    # The programs are short, and on a busy machine the usual budget can give them no sample.
+    return run(*prefix, CSPROF, "record", "--mode=software", "--budget=20", *command)
 
 
 def totals(program):
