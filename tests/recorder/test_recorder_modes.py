@@ -66,7 +66,8 @@ def test_branch_hardware_is_used(cpu, unit, event):
 
 
 def test_software_is_used_without_branch_hardware():
-    result = on_machine("vendor_id\t: GenuineIntel", "cpu", 0, CSPROF, "record", habits(), "hot")
+    command = [CSPROF, "record", "--budget=20", habits(), "hot"]
+    result = on_machine("vendor_id\t: GenuineIntel", "cpu", 0, *command)
     assert "software mode: this machine has no branch sampling" in result.stderr
     assert samples()
 
