@@ -104,18 +104,47 @@ static bool went_to_group(struct child *child, int number)
     return seen;
 }
 
+static bool is_stop_signal(int number)
+{
+    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+// Takes a pending signal that undoes `number` in job control. 0 if there is none.
+static int take_opposite(int number)
+{
+    sigset_t opposites;
+    sigemptyset(&opposites);
+    for (int other = SIGCONT; other <= SIGTTOU; other++)
+        if ((number == SIGCONT && is_stop_signal(other)) ||
+            (other == SIGCONT && is_stop_signal(number)))
+            sigaddset(&opposites, other);
+    int taken = sigtimedwait(&opposites, NULL, &(struct timespec){0});
+    return taken > 0 ? taken : 0;
+}
+
+// A SIGCONT and a stop signal discard each other. So when Ctrl-Z follows hard on `fg`, the witness
+// loses the first, and by passing that on we undo the second, which must then be sent again.
+static void send_to_program(struct child *child, int number)
+{
+    kill(child->pid, number);
+    while ((number = take_opposite(number))) {
+        went_to_group(child, number); // Or the witness would keep it for the next question.
+        kill(child->pid, number);
+    }
+}
+
 static void pass_on(struct child *child, const siginfo_t *info)
 {
     if (info->si_code == SI_QUEUE)
         sigqueue(child->pid, info->si_signo, info->si_value);
     else if (!went_to_group(child, info->si_signo) || getpgid(child->pid) != getpgrp())
-        kill(child->pid, info->si_signo);
+        send_to_program(child, info->si_signo);
 }
 
 // With no program, a signal has its default action, except that we finish before we end.
 static void take_ourselves(struct child *child, int number)
 {
-    if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
+    if (is_stop_signal(number))
         stop_by(number);
     else if (number != SIGCONT && number != SIGCHLD && number != SIGURG && number != SIGWINCH)
         child->interrupted = true;

@@ -99,7 +99,7 @@ def test_csprofs_own_broken_pipe_is_not_the_programs():
 def test_ctrl_z_stops_both_and_fg_goes_on(send):
     with Job(CSPROF, "record", listener(), "stoppable") as job:
         program = job.hear()
-        for _ in range(3):
+        for _ in range(30):  # Now and then the next Ctrl-Z comes while csprof still handles `fg`.
             send(job.pid, signal.SIGTSTP)
             assert job.stop_signal() == signal.SIGTSTP
             wait_until_stopped(program)

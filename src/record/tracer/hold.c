@@ -65,6 +65,13 @@ const struct thread_state *hold_state(struct hold *hold)
     return hold->has_state ? &hold->state : NULL;
 }
 
+// Another thread's exec or exit kills a thread even while it is held, and ptrace then refuses.
+bool hold_has_other_code(struct hold *hold)
+{
+    return hold->stop > STOP_GONE && !hold_state(hold) &&
+           !ptrace(PTRACE_GETEVENTMSG, hold->tid, 0, &(unsigned long){0});
+}
+
 void hold_drop_signal(struct hold *hold)
 {
     waitid(P_PID, (id_t)hold->tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);

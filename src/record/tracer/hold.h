@@ -34,6 +34,9 @@ enum stop_kind hold_wait(struct hold *hold, uint64_t nanoseconds);
 // The registers as they were when the thread stopped. NULL if it is not, or runs 32-bit code.
 const struct thread_state *hold_state(struct hold *hold);
 
+// Whether the thread is stopped in 32-bit code.
+bool hold_has_other_code(struct hold *hold);
+
 // Takes away the signal that the thread has stopped for, even if we are killed next.
 void hold_drop_signal(struct hold *hold);
 

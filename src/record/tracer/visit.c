@@ -98,8 +98,8 @@ static void *hold_and_sample(void *argument)
     }
     enum trigger_outcome outcome = trigger_stop(visit->trigger, &visit->hold, visit->pid);
     visit->was_running = outcome != TRIGGER_NOT_RUNNING && visit->hold.stop != STOP_GONE;
-    visit->other_code = visit->hold.stop > STOP_GONE && !hold_state(&visit->hold);
-    if (outcome >= TRIGGER_IN_USER_TIME && !visit->other_code)
+    visit->other_code = hold_has_other_code(&visit->hold);
+    if (outcome >= TRIGGER_IN_USER_TIME && hold_state(&visit->hold))
         take_burst(visit, outcome == TRIGGER_IN_USER_TIME);
     hold_release(&visit->hold);
     trigger_clear(visit->trigger);
