@@ -11,5 +11,9 @@ struct call_time {
     int64_t of_clock;
 };
 
-// Takes a third of a millisecond.
-struct call_time call_time_measure(void);
+// Makes some hundred system calls that do nothing, with a little work between them.
+void call_time_loop(void);
+
+// `user_share` is the part of that loop's time that a timer of user time sees. The rest passes in
+// the kernel with interrupts on. Takes a third of a millisecond.
+struct call_time call_time_measure(double user_share);

@@ -47,7 +47,7 @@ static struct error *create_ring(struct preload *p)
     TRY(error);
     p->ring = address;
     p->ring->credit_ns = RING_FULL_CREDIT_NS;
-    struct call_time time = call_time_measure();
+    struct call_time time = call_time_measure(1);
     p->ring->system_call_time = time.in_all;
     p->ring->clock_time = time.of_clock;
     if (getrandom(&p->ring->token, sizeof p->ring->token, 0) < 0)

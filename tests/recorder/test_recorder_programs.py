@@ -105,7 +105,7 @@ def test_libraries_that_take_each_others_place():
                 dlclose(library);
             }
         }"""
-    record(build({"host.c": source}).binary, "./link", "one", second, "two")
+    record(build({"host.c": source}).binary, "./link", "one", second, "two", flags=["--budget=20"])
     assert "[one]:" in profile_of(first) and "[two]:" in profile_of(second)
 
 

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import statistics
 import subprocess
 import time
 from contextlib import contextmanager, suppress
@@ -267,11 +268,12 @@ def test_code_near_calls_of_the_system_gets_its_share(between):
             }
         }""".replace("BETWEEN", between)
     binary = build({"near.c": source}, *PROBES, "-w").binary
-    record(binary, flags=["--budget=20"])
-    totals = totals_of(binary)
-    # Machines differ in how much of a real call a timer of user time sees: a stated limit.
-    least = 1 / 2.5 if between.startswith("clock") else 1 / 5
-    assert least < totals["near"] / totals["alone"] < 2.5
+    shares = []
+    for _ in range(3):  # Each recording measures the machine anew, and its speed jumps.
+        record(binary, flags=["--budget=20"])
+        totals = totals_of(binary)
+        shares.append(totals["near"] / totals["alone"])
+    assert 1 / 2.5 < statistics.median(shares) < 2.5
 
 
 @pytest.mark.alone

@@ -223,7 +223,7 @@ static struct error *attach(struct sample_source *source, pid_t pid)
         t->census.passed_over = t->child->witness.pid;
     }
     trigger_init(&t->trigger);
-    t->call_time = call_time_measure();
+    t->call_time = call_time_measure(trigger_user_share(&t->trigger, call_time_loop));
     pace_start(&t->pace, t->options->budget / 100, seconds_now());
     struct thread_status status; // top -H shows the numbers of threads.
     TRY(census_add(&t->census, proc_thread_status(pid, &status) ? status.process : pid));

@@ -1,5 +1,6 @@
 #include "record/tracer/trigger.h"
 
+#include "base/numbers.h"
 #include "burst/system.h"
 #include "record/tracer/mend.h"
 #include "record/tracer/proc.h"
@@ -22,6 +23,11 @@ enum {
     SLEEPING_LOOKS = 50,
     LONGEST_WAIT = 1000000000,
 };
+
+enum { PERIODS_WATCHED = 64 };
+
+static const double USUAL_USER_SHARE = 0.85;
+static const double LEAST_USER_SHARE = 0.4; // A virtual machine's pause would pass for kernel time.
 
 static int open_event(pid_t tid)
 {
@@ -85,6 +91,30 @@ static uint64_t time_on(int event)
     return read(event, &time, sizeof time) == sizeof time ? time : 0;
 }
 
+// A kernel without high-resolution timers ends a period only at its next tick.
+static uint64_t timer_resolution(void)
+{
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC, &tick);
+    return (uint64_t)tick.tv_nsec;
+}
+
+// The event stops by itself when so many periods have ended in user time.
+double trigger_user_share(const struct trigger *trigger, void (*turn)(void))
+{
+    if (timer_resolution() > EVENT_PERIOD ||
+        ioctl(trigger->keep_alive, PERF_EVENT_IOC_REFRESH, PERIODS_WATCHED))
+        return USUAL_USER_SHARE;
+    double user_time = (double)PERIODS_WATCHED * EVENT_PERIOD, ran = 0, before;
+    do {
+        before = ran;
+        turn();
+        ran = (double)time_on(trigger->keep_alive);
+    } while (ran > before && ran < user_time / LEAST_USER_SHARE);
+    ioctl(trigger->keep_alive, PERF_EVENT_IOC_DISABLE, 0);
+    return MAX(user_time / MAX(ran, user_time), LEAST_USER_SHARE);
+}
+
 // After another stop or none, when the event is closed: its signal may have been sent all the same.
 // If the process stops for job control first, the SIGCONT that ends that will discard it.
 static void collect_late_signal(struct hold *hold, pid_t pid, int event)
@@ -108,12 +138,9 @@ static void collect_late_signal(struct hold *hold, pid_t pid, int event)
     }
 }
 
-// A kernel without high-resolution timers ends a period only at its next tick.
 static bool is_first_period(uint64_t ran)
 {
-    struct timespec tick = {0};
-    clock_getres(CLOCK_MONOTONIC, &tick);
-    return ran < UINT64_C(2) * EVENT_PERIOD + (uint64_t)tick.tv_nsec;
+    return ran < UINT64_C(2) * EVENT_PERIOD + timer_resolution();
 }
 
 // A program that gets many signals stops for one of those first. A timer's, or another process's,

@@ -23,6 +23,10 @@ void trigger_deinit(struct trigger *trigger);
 
 bool trigger_can_use_events(void);
 
+// The part of a loop's time in which an event could stop it. `turn` is called again and again for
+// some milliseconds, by the thread that made the trigger.
+double trigger_user_share(const struct trigger *trigger, void (*turn)(void));
+
 enum trigger_outcome {
     TRIGGER_NOT_RUNNING, // The thread was waiting for a CPU.
     TRIGGER_MISSED,      // It ran, but is not stopped at a fair moment.
