@@ -19,6 +19,14 @@ static inline bool changes_stack(step taken)
     return taken % 2;
 }
 
+// A step that changes the stack. It lasts until the next move is found.
+struct changing_step {
+    const struct move *move;
+    uint32_t index; // Among the journal's steps.
+};
+
+typedef VEC(struct changing_step) changing_steps; // Newest first.
+
 DEFINE_MAP(move_map, struct move_key, struct move)
 
 struct recent_move {

@@ -23,6 +23,7 @@ void path_writer_deinit(struct path_writer *writer)
 {
     stack_reader_deinit(&writer->reader);
     repair_deinit(&writer->repair);
+    VEC_FREE(&writer->changes);
 }
 
 // Those from external code to external code change nothing and count for nothing. The PLT is such
@@ -40,35 +41,7 @@ static struct edge_list keep_internal_edges(struct code code, struct edge *edges
     return (struct edge_list){edges, kept};
 }
 
-static struct error *change_stack(struct journal *journal, struct replay *replay, size_t index)
-{
-    const struct move *move = &journal->moves.all.items[move_of(journal->steps.items[index])].value;
-    stack_id stack = replay->visit.stack;
-    TRY(replay_on_stack(move, &journal->stacks, &stack));
-    if (stack == replay->visit.stack) {
-        replay->path.unmatched_calls += stack >= FIRST_STACK && move->branch.from != EXTERNAL;
-        return NULL;
-    }
-    replay->path.unmatched_returns += move->change == STACK_PUSHED && move->pushed == NOWHERE;
-    TRY_ALLOC(VEC_PUSH(&journal->visits, replay->visit));
-    replay->visit.stack = stack;
-    replay->visit.first_half = (uint32_t)index * HALVES + BRANCH_HALF;
-    return NULL;
-}
-
-// For the `count` steps that were written last.
-static struct error *follow_stack(struct journal *journal, struct replay *replay, size_t count)
-{
-    size_t first = journal->steps.count - count;
-    uint32_t changes = 0;
-    for (size_t i = 0; i < count; i++)
-        changes |= (uint32_t)changes_stack(journal->steps.items[first + i]) << i;
-    for (; changes; changes &= changes - 1)
-        TRY(change_stack(journal, replay, first + (size_t)__builtin_ctz(changes)));
-    return NULL;
-}
-
-static struct error *replay_edges(struct path_writer *writer, struct replay *replay)
+static struct error *write_steps(struct path_writer *writer, struct replay *replay)
 {
     struct journal *journal = writer->journal;
     size_t count = replay->edges.count;
@@ -79,11 +52,41 @@ static struct error *replay_edges(struct path_writer *writer, struct replay *rep
         TRY(moves_find(&journal->moves, writer->code, edges, &resumed,
                        journal->steps.items + journal->steps.count));
         journal->steps.count += edges.count;
-        if (writer->stacks)
-            TRY(follow_stack(journal, replay, edges.count));
     }
     replay->path.fate = resumed == NOWHERE ? SAMPLE_OUTSIDE : SAMPLE_USED;
-    TRY_ALLOC(!writer->stacks || VEC_PUSH(&journal->visits, replay->visit));
+    return NULL;
+}
+
+// Of the steps just written. Which of them change the stack cannot be predicted, hence no branch.
+static struct error *list_stack_changes(struct path_writer *writer, size_t step_count)
+{
+    const struct journal *journal = writer->journal;
+    TRY_ALLOC(VEC_RESERVE(&writer->changes, step_count));
+    size_t count = 0;
+    for (size_t i = journal->steps.count - step_count; i < journal->steps.count; i++) {
+        step taken = journal->steps.items[i];
+        writer->changes.items[count] =
+            (struct changing_step){&journal->moves.all.items[move_of(taken)].value, (uint32_t)i};
+        count += changes_stack(taken);
+    }
+    writer->changes.count = count;
+    return NULL;
+}
+
+static struct error *change_stack(struct journal *journal, struct replay *replay,
+                                  struct changing_step change)
+{
+    const struct move *move = change.move;
+    stack_id stack = replay->visit.stack;
+    TRY(replay_on_stack(move, &journal->stacks, &stack));
+    if (stack == replay->visit.stack) {
+        replay->path.unmatched_calls += stack >= FIRST_STACK && move->branch.from != EXTERNAL;
+        return NULL;
+    }
+    replay->path.unmatched_returns += move->change == STACK_PUSHED && move->pushed == NOWHERE;
+    TRY_ALLOC(VEC_PUSH(&journal->visits, replay->visit));
+    replay->visit.stack = stack;
+    replay->visit.first_half = change.index * HALVES + BRANCH_HALF;
     return NULL;
 }
 
@@ -109,7 +112,7 @@ static struct error *mend_stack(struct path_writer *writer, struct replay *repla
     if (is_hit(replay))
         TRY(repair_plain_stack(repair, replay->frames[0], stack, &outcome));
     else
-        TRY(repair_stack(repair, replay->frames[0], replay->newest, replay->edges, stack,
+        TRY(repair_stack(repair, replay->frames[0], replay->newest, &writer->changes, stack,
                          &outcome));
     replay->path.doubts |= doubts[outcome];
     return NULL;
@@ -140,6 +143,19 @@ static struct error *start_stack(struct path_writer *writer, struct replay *repl
     return stack_is(replay, STACK_IS_MENDED) ? mend_stack(writer, replay) : NULL;
 }
 
+static struct error *write_visits(struct path_writer *writer, struct replay *replay)
+{
+    TRY(list_stack_changes(writer, replay->edges.count));
+    if (replay->sample.frame_count)
+        TRY(start_stack(writer, replay));
+    else if (!is_hit(replay))
+        replay->path.doubts = 1 << DOUBT_NO_CALLERS;
+    for (size_t i = 0; i < writer->changes.count; i++)
+        TRY(change_stack(writer->journal, replay, writer->changes.items[i]));
+    TRY_ALLOC(VEC_PUSH(&writer->journal->visits, replay->visit));
+    return NULL;
+}
+
 static bool touches_code(struct code code, const struct replay *replay)
 {
     for (uint32_t i = 0; i < replay->edges.count; i++)
@@ -165,11 +181,8 @@ static struct error *write_path(struct path_writer *writer, struct replay *repla
         replay->path.dropped_entries = replay->sample.edge_count;
         return NULL;
     }
-    if (stack_is(replay, STACK_IS_READ) && replay->sample.frame_count)
-        TRY(start_stack(writer, replay));
-    else if (stack_is(replay, STACK_IS_READ) && !is_hit(replay))
-        replay->path.doubts = 1 << DOUBT_NO_CALLERS;
-    return replay_edges(writer, replay);
+    TRY(write_steps(writer, replay));
+    return writer->stacks ? write_visits(writer, replay) : NULL;
 }
 
 struct error *path_writer_add(struct path_writer *writer, struct placed_sample sample,

@@ -12,6 +12,7 @@ struct path_writer {
     struct stacks *stacks; // The journal's, or NULL without contexts.
     struct stack_reader reader;
     struct repair repair;
+    changing_steps changes; // Of the sample at hand.
     struct digest_keys keys;
 };
 

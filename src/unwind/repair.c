@@ -16,29 +16,17 @@ static struct error *site_at(struct repair *repair, place at, struct site *out)
     return NULL;
 }
 
-// The branches are undone as the unwinder will undo them, up to the first that makes no sense.
-static struct error *find_open_calls(struct repair *repair, struct edge_list edges)
+// Goes back to the first branch that makes no sense.
+static struct error *find_open_calls(struct repair *repair, const changing_steps *changes)
 {
-    struct code code = repair->code;
-    place resumed = NOWHERE;
     repair->open_calls.count = repair->closed_calls.count = 0;
-    for (size_t i = 0; i < edges.count; i++) {
-        place from = code_instruction(code, edges.items[i].from);
-        place to = code_instruction(code, edges.items[i].to);
-        if (from == EXTERNAL && to == EXTERNAL)
-            continue;
-        if (resumed != NOWHERE && ((resumed == EXTERNAL) != (to == EXTERNAL) || to > resumed))
-            break;
-        resumed = from;
-        enum instruction_kind kind = code_kind(code, from);
-        if (kind != INSTRUCTION_CALL && kind != INSTRUCTION_RETURN && from != EXTERNAL)
-            continue;
-        place returned_to = to == EXTERNAL ? EXTERNAL : code_call_before(code, to);
-        if (kind == INSTRUCTION_RETURN || (from == EXTERNAL && returned_to != NOWHERE))
-            TRY_ALLOC(VEC_PUSH(&repair->closed_calls, returned_to));
+    for (size_t i = 0; i < changes->count && changes->items[i].move->change != STACK_LOST; i++) {
+        const struct move *move = changes->items[i].move;
+        if (move->change == STACK_PUSHED)
+            TRY_ALLOC(VEC_PUSH(&repair->closed_calls, move->pushed));
         else if (!repair->closed_calls.count)
-            TRY_ALLOC(VEC_PUSH(&repair->open_calls, from));
-        else if (repair->closed_calls.items[--repair->closed_calls.count] != from)
+            TRY_ALLOC(VEC_PUSH(&repair->open_calls, move->branch.from));
+        else if (repair->closed_calls.items[--repair->closed_calls.count] != move->branch.from)
             break; // A longjmp or an exception left this call, and older ones need not be open.
     }
     return NULL;
@@ -165,13 +153,13 @@ static struct error *find_callers(struct repair *repair, struct site leaf, struc
 }
 
 struct error *repair_stack(struct repair *repair, place leaf_at, place newest_at,
-                           struct edge_list edges, stack_id *stack, enum repair_outcome *outcome)
+                           const changing_steps *changes, stack_id *stack, enum repair_outcome *outcome)
 {
     *outcome = REPAIR_NOT_NEEDED;
     struct site leaf, newest;
     TRY(site_at(repair, leaf_at, &leaf));
     TRY(site_at(repair, newest_at, &newest));
-    TRY(find_open_calls(repair, edges));
+    TRY(find_open_calls(repair, changes));
     TRY(find_callers(repair, leaf, newest, stack, outcome));
     for (size_t i = repair->open_calls.count; i--;)
         if (repair->open_calls.items[i] != EXTERNAL || *stack != EMPTY_STACK)

@@ -12,8 +12,7 @@
 #pragma once
 
 #include "unwind/call_sites.h"
-#include "unwind/edges.h"
-#include "unwind/stacks.h"
+#include "unwind/moves.h"
 
 enum repair_outcome {
     REPAIR_NOT_NEEDED,
@@ -34,7 +33,7 @@ struct repair {
 // `*stack` is the callers of the sample's leaf, and becomes those of `newest`, which is its
 // newest branch's target.
 MUST_CHECK struct error *repair_stack(struct repair *repair, place leaf, place newest,
-                                      struct edge_list edges, stack_id *stack,
+                                      const changing_steps *changes, stack_id *stack,
                                       enum repair_outcome *outcome);
 
 // The same for a sample without branches, where only the code can show a missing caller.
