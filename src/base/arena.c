@@ -97,6 +97,10 @@ void arena_absorb(struct arena *arena, struct arena *other)
     *end = arena->blocks;
     arena->blocks = other->blocks;
     arena->allocated += other->allocated;
+    if (other->left > arena->left) { // Or the next few bytes could take a huge page of their own.
+        arena->next = other->next;
+        arena->left = other->left;
+    }
     *other = (struct arena){0};
 }
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { CACHE_LINE = 64, HUGE_PAGE_SIZE = 2 << 20 };
 
@@ -17,6 +18,14 @@ static inline void prefer_huge_pages(void *memory, size_t size)
     if (memory && size >= skipped + HUGE_PAGE_SIZE)
         madvise((char *)memory + skipped, (size - skipped) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE,
                 MADV_HUGEPAGE);
+}
+
+// Gives back the whole pages inside memory that is still allocated, but never read again.
+static inline void discard_pages(const void *memory, size_t size)
+{
+    size_t page = (size_t)getpagesize(), skipped = -(uintptr_t)memory % page;
+    if (size >= skipped + page)
+        madvise((char *)memory + skipped, (size - skipped) / page * page, MADV_DONTNEED);
 }
 
 // calloc() for a table that is read before it is written. A fresh page that is read is first mapped

@@ -25,8 +25,8 @@ struct generation {
     struct sites sites;
     struct touched touched;
     struct counts *counts;
-    size_t run_length;         // In entries, with contexts.
-    struct plain_counts plain; // Without.
+    VEC(struct count_list) runs; // With contexts.
+    struct plain_counts plain;   // Without.
     struct code_sizes *sizes;
     scope_measures scopes;
 };
@@ -44,34 +44,30 @@ static struct error *prepare(void *context, unsigned worker, size_t task)
     return tail_calls_create(common->binary, &job->sites, common->options, &common->tail_calls);
 }
 
-static bool starts_context(const struct counts *counts, size_t index)
+// A context is never divided.
+static struct error *cut_runs(struct generation *job)
 {
-    const struct count_entry *entries = counts->entries.items;
-    return !index || entries[index].key.context != entries[index - 1].key.context;
+    const struct count_entry *entries = job->counts->entries.items;
+    size_t count = job->counts->entries.count, length = MAX(count / RUNS, SHORTEST_RUN);
+    for (size_t first = 0, end; first < count; first = end) {
+        end = MIN(first + length, count);
+        while (end < count && entries[end].key.context == entries[end - 1].key.context)
+            end++;
+        TRY_ALLOC(VEC_PUSH(&job->runs, (struct count_list){entries + first, end - first}));
+    }
+    return NULL;
 }
 
-// All the entries of the contexts that start in a run.
-static struct count_list entries_of_run(const struct generation *job, size_t run)
-{
-    const struct counts *counts = job->counts;
-    size_t first = run * job->run_length, end = MIN(first + job->run_length, counts->entries.count);
-    while (first < end && !starts_context(counts, first))
-        first++;
-    if (first >= end)
-        return (struct count_list){0};
-    while (end < counts->entries.count && !starts_context(counts, end))
-        end++;
-    return (struct count_list){counts->entries.items + first, end - first};
-}
-
-static struct error *count_contexts(const struct generation *job, struct generator *generator,
-                                    size_t run)
+static struct error *count_contexts(struct generator *generator, struct count_list run)
 {
     generator->groups.count = 0;
-    TRY(counts_list_groups(entries_of_run(job, run), &generator->groups));
+    TRY(counts_list_groups(run, &generator->groups));
     struct group_list groups = {generator->groups.items, generator->groups.count};
-    return generator->profile->probe_based ? generate_by_probes_in_context(generator, groups)
-                                           : generate_by_lines_in_context(generator, groups);
+    TRY(generator->profile->probe_based ? generate_by_probes_in_context(generator, groups)
+                                        : generate_by_lines_in_context(generator, groups));
+    if (generator->options->spends_counts)
+        discard_pages(run.items, run.count * sizeof *run.items);
+    return NULL;
 }
 
 // A run of stretches takes the branches that start in it. The first also takes those from outside.
@@ -115,7 +111,7 @@ static struct error *make_part(void *context, unsigned worker, size_t task)
         generator->profile->probe_based = common->profile->probe_based;
         generator->profile->flow_sensitive = common->profile->flow_sensitive;
     }
-    return common->profile->flat_contexts ? count_contexts(job, generator, task - 1)
+    return common->profile->flat_contexts ? count_contexts(generator, job->runs.items[task - 1])
                                           : count_plain(job, generator, task - 1);
 }
 
@@ -132,6 +128,12 @@ static struct error *make_parts(struct generation *job, size_t runs)
             TRY(profile_graft(common->profile, job->generators.items[i].generator.profile,
                               by_lines_alone ? GRAFT_LARGER_BODY : GRAFT_SUM));
     return NULL;
+}
+
+static struct error *count_with_contexts(struct generation *job)
+{
+    TRY(cut_runs(job));
+    return make_parts(job, job->runs.count);
 }
 
 static struct error *count_without_contexts(struct generation *job)
@@ -174,11 +176,7 @@ static struct error *run(struct generation *job)
     TRY(touched_decode(&job->touched, common->binary, !common->profile->probe_based, threads));
     if (job->sizes)
         TRY(measure_scopes(common->binary, &job->touched, common->options, &job->scopes));
-
-    size_t entries = job->counts->entries.count;
-    job->run_length = MAX(entries / RUNS, SHORTEST_RUN);
-    TRY(common->profile->flat_contexts ? make_parts(job, howmany(entries, job->run_length))
-                                       : count_without_contexts(job));
+    TRY(common->profile->flat_contexts ? count_with_contexts(job) : count_without_contexts(job));
     return settle_totals(common);
 }
 
@@ -211,6 +209,7 @@ struct error *generate_profile(struct binary *binary, struct counts *counts,
         generator_deinit(generator);
     }
     VEC_FREE(&job.generators);
+    VEC_FREE(&job.runs);
     generator_deinit(&job.whole);
     scope_measures_deinit(&job.scopes);
     sites_deinit(&job.sites);

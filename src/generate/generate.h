@@ -15,6 +15,7 @@ struct generate_options {
     bool for_gcc;           // Count as GCC reads a profile,
     unsigned gcov_version;  // in this version of its format.
     bool precise;           // Correct what llvm-profgen counts wrongly.
+    bool spends_counts;     // They are then good only for counts_deinit().
     unsigned threads;
 };
 

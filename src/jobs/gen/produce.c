@@ -28,9 +28,14 @@ struct production {
     struct losses losses;
 };
 
+static bool spends_counts(const struct production *production)
+{
+    return production->use == SPEND_COUNTS || production->counts == &production->estimated;
+}
+
 static void release_counts(struct production *production)
 {
-    if (production->use == SPEND_COUNTS || production->counts == &production->estimated)
+    if (spends_counts(production))
         counts_deinit(production->counts);
 }
 
@@ -75,6 +80,7 @@ static struct error *generate(struct production *production)
     bool sized = refine_needs_sizes(production->profile, &options->refine);
     struct generate_options rules = options->generate;
     rules.gcov_version = gcov_version(production);
+    rules.spends_counts = spends_counts(production);
     struct code_facts *code = &production->code;
     struct generated out = {production->profile, sized ? &code->sizes : NULL,
                             sized && !options->keep_call_tree ? &code->zeros : NULL,
