@@ -12,10 +12,6 @@ void buffer_uleb128(struct buffer *buffer, uint64_t value)
 
 void buffer_decimal(struct buffer *buffer, uint64_t value)
 {
-    if (value < 10) { // As most numbers in a profile are.
-        buffer_char(buffer, (char)('0' + value));
-        return;
-    }
     char digits[20];
     size_t start = sizeof digits;
     do {

@@ -19,6 +19,11 @@ static inline uint64_t saturating_add(uint64_t a, uint64_t b)
     return __builtin_add_overflow(a, b, &sum) ? UINT64_MAX : sum;
 }
 
+static inline void accumulate(uint64_t *sum, uint64_t amount)
+{
+    *sum = saturating_add(*sum, amount);
+}
+
 static inline uint64_t saturating_multiply(uint64_t a, uint64_t b)
 {
     uint64_t product;

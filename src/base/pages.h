@@ -10,6 +10,9 @@
 
 enum { CACHE_LINE = 64, HUGE_PAGE_SIZE = 2 << 20 };
 
+// The last member of a struct that each thread has one of, so that no two write to one cache line.
+#define THREADS_APART char threads_apart[CACHE_LINE]
+
 // Saves page faults and misses of the TLB in a large table that is used in full. It is a hint, and
 // covers only the huge pages that lie wholly inside.
 static inline void prefer_huge_pages(void *memory, size_t size)

@@ -19,6 +19,6 @@ void account_add(struct account *sum, struct account more)
     for (size_t i = 0; i < ACCOUNT_PARTS; i++) {
         struct account_part to = account_part(sum, i), from = account_part(&more, i);
         for (size_t number = 0; number < to.count; number++)
-            to.numbers[number] = saturating_add(to.numbers[number], from.numbers[number]);
+            accumulate(&to.numbers[number], from.numbers[number]);
     }
 }

@@ -42,6 +42,23 @@ struct error *counts_context(struct counts *counts, const frame_list *frames, ui
     return NULL;
 }
 
+// A context is numbered after those that it extends.
+struct error *counts_route(const struct counts *counts, uint32_t from, uint32_t to,
+                           struct context_route *route)
+{
+    route->onward.count = 0;
+    while (from != to) {
+        if (from > to) {
+            from = (uint32_t)counts_link(counts, from).parent;
+        } else {
+            TRY_ALLOC(VEC_PUSH(&route->onward, to));
+            to = (uint32_t)counts_link(counts, to).parent;
+        }
+    }
+    route->shared = from;
+    return NULL;
+}
+
 struct error *counts_frames(const struct counts *counts, uint32_t context, frame_list *frames)
 {
     frames->count = 0;
@@ -67,7 +84,7 @@ struct error *counts_add(struct counts *counts, struct count_key key, uint64_t a
     if (counts->entries.count - *recent - 1 < RECENT_ENTRIES &&
         !memcmp(&counts->entries.items[*recent].key, &key, sizeof key)) {
         uint64_t *count = &counts->entries.items[*recent].value;
-        *count = saturating_add(*count, amount);
+        accumulate(count, amount);
         counts->saturated |= *count == UINT64_MAX;
         return NULL;
     }

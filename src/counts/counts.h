@@ -67,8 +67,8 @@ struct counts {
     uint32_t *recent_entries; // Indexes, by the hash of their keys.
     // The entries summed over all contexts, where that came at no cost; else empty. It spares
     // a pass over them, which is 4% of the time on a program with many contexts.
-    entry_list site_sums; // Their keys' contexts mean nothing.
-    struct context_map contexts;
+    entry_list site_sums;        // Their keys' contexts mean nothing.
+    struct context_map contexts; // It may have no index until counts_extend_context() makes one.
     struct names names; // Holds the names of the frames that came from other counts or a file.
     // The context found last, and those of its prefixes: the next usually starts the same way.
     frame_list recent_frames;
@@ -87,6 +87,15 @@ static inline struct context_link counts_link(const struct counts *counts, uint3
 {
     return counts->contexts.items[context - 1].key;
 }
+
+// The way from one context to another: back to the longest that both extend, and on from there.
+struct context_route {
+    uint32_t shared;
+    VEC(uint32_t) onward; // The last first.
+};
+
+MUST_CHECK struct error *counts_route(const struct counts *counts, uint32_t from, uint32_t to,
+                                      struct context_route *route);
 
 MUST_CHECK struct error *counts_frames(const struct counts *counts, uint32_t context,
                                        frame_list *frames);

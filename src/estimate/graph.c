@@ -157,7 +157,7 @@ static struct error *join_steps(struct graph_builder *builder, const struct coun
     for (size_t i = 0; i < hits->entries.count; i++) {
         struct graph_instruction *step = step_at(graph, hits->entries.items[i].key.from);
         if (step)
-            step->hits = saturating_add(step->hits, hits->entries.items[i].value);
+            accumulate(&step->hits, hits->entries.items[i].value);
     }
     return NULL;
 }

@@ -98,7 +98,7 @@ static struct error *give_call(struct spreader *spreader, uint32_t context,
     }
     struct visit *visit = find_callee(spreader, context, step, callee);
     if (spreader->stage == COUNT_ENTRIES && visit)
-        visit->entries = saturating_add(visit->entries, rounded(count));
+        accumulate(&visit->entries, rounded(count));
     if (spreader->stage == COUNT_ENTRIES || visit)
         return NULL;
     double samples = (double)spreader->totals[callee].own + FEW_SAMPLES;
@@ -201,9 +201,9 @@ static void set_shares(struct spreader *spreader)
     for (size_t i = 0; i < all->count; i++) {
         const struct visit *visit = &all->items[i].value;
         struct visit *total = &spreader->totals[all->items[i].key.routine];
-        total->own = saturating_add(total->own, visit->own);
-        total->inclusive = saturating_add(total->inclusive, visit->inclusive);
-        total->entries = saturating_add(total->entries, visit->entries);
+        accumulate(&total->own, visit->own);
+        accumulate(&total->inclusive, visit->inclusive);
+        accumulate(&total->entries, visit->entries);
     }
     for (size_t i = 0; i < all->count; i++) {
         struct visit *visit = &all->items[i].value;
@@ -249,7 +249,7 @@ static struct error *size_portions(struct spreader *spreader)
     TRY_ALLOC(samples);
     for (size_t i = 0; i < sightings->count; i++) {
         uint64_t *sum = &samples[sightings->items[i].key.block];
-        *sum = saturating_add(*sum, sightings->items[i].value);
+        accumulate(sum, sightings->items[i].value);
     }
     for (uint32_t i = 0; i < graph->blocks.count; i++) {
         const struct basic_block *block = &graph->blocks.items[i];

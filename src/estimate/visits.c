@@ -19,11 +19,6 @@ struct collector {
     struct call_map calls;
 };
 
-static void add(uint64_t *sum, uint64_t amount)
-{
-    *sum = saturating_add(*sum, amount);
-}
-
 static struct error *sight(struct collector *collector, uint32_t context, uint32_t block,
                            uint64_t samples, bool own)
 {
@@ -32,13 +27,13 @@ static struct error *sight(struct collector *collector, uint32_t context, uint32
     struct visit_map_entry *visit =
         visit_map_put(&visits->all, (struct visit_key){context, routine});
     TRY_ALLOC(visit);
-    add(&visit->value.own, own ? samples : 0);
-    add(&visit->value.inclusive, samples);
-    add(&collector->contexts[context].samples, samples);
+    accumulate(&visit->value.own, own ? samples : 0);
+    accumulate(&visit->value.inclusive, samples);
+    accumulate(&collector->contexts[context].samples, samples);
     struct sighting_map_entry *sighting = sighting_map_put(
         &visits->sightings, (struct sighting){(uint32_t)(visit - visits->all.items), block});
     TRY_ALLOC(sighting);
-    add(&sighting->value, samples);
+    accumulate(&sighting->value, samples);
     return NULL;
 }
 
@@ -100,8 +95,8 @@ static struct error *note_call(struct collector *collector, const struct visit_m
         key.site = NONE;
     struct call_map_entry *call = call_map_put(&collector->calls, key);
     TRY_ALLOC(call);
-    add(&call->value.own, visit->value.own);
-    add(&call->value.inclusive, visit->value.inclusive);
+    accumulate(&call->value.own, visit->value.own);
+    accumulate(&call->value.inclusive, visit->value.inclusive);
     return NULL;
 }
 

@@ -218,8 +218,8 @@ static struct error *judge_context(struct fit_judge *judge, const struct context
         struct blame line = blame_of_line(judge, context->function, entry.at, blame);
         uint64_t *share = line.cause ? &judge->names.items[line.function->id].lost[line.cause]
                                      : &judge->fit->fitting;
-        *share = saturating_add(*share, entry.count);
-        judge->fit->samples = saturating_add(judge->fit->samples, entry.count);
+        accumulate(share, entry.count);
+        accumulate(&judge->fit->samples, entry.count);
     }
     return NULL;
 }

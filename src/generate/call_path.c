@@ -23,20 +23,6 @@ static bool is_barrier(const struct call_path *path, const struct generator *gen
                                   !limits.longest_repeat);
 }
 
-// A place in the profile where a function is called.
-struct calling_place {
-    struct context *caller;
-    struct location site;
-};
-
-static struct error *callee_of(struct generator *generator, struct calling_place call,
-                               const struct name *function, struct context **out)
-{
-    TRY(generator_name(generator, function, &function));
-    TRY_ALLOC(*out = profile_child(generator->profile, call.caller, call.site, function));
-    return NULL;
-}
-
 // Goes through the frames since the last barrier, and then into `function`.
 static struct error *descend(struct call_path *path, struct generator *generator,
                              struct calling_place call, const struct name *function,
@@ -45,11 +31,11 @@ static struct error *descend(struct call_path *path, struct generator *generator
     if (path->run.count)
         frames_shorten(&path->run, generator->options->limits);
     for (size_t i = 0; i < path->run.count; i++) {
-        TRY(callee_of(generator, call, path->run.items[i].function, &call.caller));
+        TRY(generator_child(generator, call, path->run.items[i].function, &call.caller));
         call.site = path->run.items[i].at;
     }
     path->run.count = 0;
-    return callee_of(generator, call, function, out);
+    return generator_child(generator, call, function, out);
 }
 
 struct error *call_path_node(struct call_path *path, struct generator *generator,

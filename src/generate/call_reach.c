@@ -3,6 +3,7 @@
 #include "base/pages.h"
 #include "base/parallel.h"
 #include "counts/discriminator.h"
+#include "generate/name_map.h"
 #include "generate/touched.h"
 #include "profile/lookup_names.h"
 
@@ -21,8 +22,6 @@ struct direct_call {
     const struct function_range *host;
 };
 
-DEFINE_MAP(own_names, const struct name *, const struct name *)
-
 // One thread's, and in the end that of all.
 struct reach_search {
     struct binary *binary;
@@ -33,10 +32,10 @@ struct reach_search {
     struct reach_map reaches;
     VEC(bool) was_inlined; // By the id of a name.
     struct scope_set seen;
-    struct own_names names;
+    struct name_map names;
     VEC(struct direct_call) direct_calls;
     struct site_set indirect_sites;
-    char apart[CACHE_LINE];
+    THREADS_APART;
 };
 
 const struct function **functions_by_name(const struct binary *binary, const struct names *names)
@@ -55,11 +54,11 @@ const struct function **functions_by_name(const struct binary *binary, const str
 // NULL if the profile lacks it.
 static const struct name *own_name(struct reach_search *s, const struct name *name)
 {
-    const struct own_names_entry *known = own_names_find(&s->names, name);
+    const struct name_map_entry *known = name_map_find(&s->names, name);
     if (known)
         return known->value;
     const struct name *own = names_find_foreign(&s->profile->names, name);
-    struct own_names_entry *added = own_names_put(&s->names, name);
+    struct name_map_entry *added = name_map_put(&s->names, name);
     if (added) // Else it is looked for again.
         added->value = own;
     return own;
@@ -242,7 +241,7 @@ static void reach_search_deinit(struct reach_search *s)
     reach_map_deinit(&s->reaches);
     VEC_FREE(&s->was_inlined);
     scope_set_deinit(&s->seen);
-    own_names_deinit(&s->names);
+    name_map_deinit(&s->names);
     VEC_FREE(&s->direct_calls);
     site_set_deinit(&s->indirect_sites);
 }
@@ -253,8 +252,9 @@ struct error *find_call_reaches(struct binary *binary, const struct profile *pro
     struct touched touched = {.wants_all_records = true};
     const struct function **functions = functions_by_name(binary, &profile->names);
     struct reach_search *searches = calloc(threads, sizeof *searches);
-    struct error *error =
-        functions && searches ? touched_by_names(&touched, binary, &profile->names) : error_no_memory();
+    struct error *error = functions && searches
+                              ? touched_by_names(&touched, binary, &profile->names)
+                              : error_no_memory();
     if (!error)
         error = touched_decode(&touched, binary, !profile->probe_based, threads);
     for (unsigned i = 0; searches && i < threads; i++)

@@ -9,7 +9,7 @@ DEFINE_MAP(scope_bytes, const struct scope *, uint64_t)
 
 struct measured_scopes {
     struct scope_bytes bytes;
-    char apart[CACHE_LINE];
+    THREADS_APART;
 };
 
 // Each thread's. Zeroed, there are none.

@@ -149,10 +149,10 @@ static struct error *count_landings(const struct counted_bodies *bodies,
     struct landing_map_entry *at;
     for (size_t i = 0; i < all->branches.count; i++)
         if ((at = landing_map_find(landings, all->branches.items[i].key.to)))
-            at->value.branches = saturating_add(at->value.branches, all->branches.items[i].value);
+            accumulate(&at->value.branches, all->branches.items[i].value);
     for (size_t i = 0; i < all->ranges.count; i++)
         if ((at = landing_map_find(landings, all->ranges.items[i].key.from)))
-            at->value.ranges = saturating_add(at->value.ranges, all->ranges.items[i].value);
+            accumulate(&at->value.ranges, all->ranges.items[i].value);
     return NULL;
 }
 

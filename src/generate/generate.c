@@ -15,7 +15,7 @@ enum { RUNS = 128, SHORTEST_RUN = 1 << 10, PLAIN_RUN = 1 << 9 };
 
 struct own_generator {
     struct generator generator;
-    char apart[CACHE_LINE];
+    THREADS_APART;
 };
 
 struct generation {
@@ -203,7 +203,7 @@ struct error *generate_profile(struct binary *binary, struct counts *counts,
     profile->saturated |= counts->saturated;
     for (size_t i = 0; i < job.generators.count; i++) {
         struct generator *generator = &job.generators.items[i].generator;
-        *out->cut_samples = saturating_add(*out->cut_samples, generator->cut_samples);
+        accumulate(out->cut_samples, generator->cut_samples);
         profile_destroy(generator->profile);
         probe_pass_destroy(generator->probe_pass);
         generator_deinit(generator);

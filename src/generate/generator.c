@@ -1,6 +1,7 @@
 #include "generate/generator.h"
 
 #include "base/parallel.h"
+
 void generator_deinit(struct generator *generator)
 {
     VEC_FREE(&generator->groups);
@@ -35,16 +36,21 @@ struct error *generator_callee(struct generator *generator, uint64_t address,
     return *out ? generator_name(generator, *out, out) : NULL;
 }
 
-// Finds or adds the node of `function` that the first `depth` callers lead to.
-static struct error *descend(struct generator *generator, const frame_list *callers, size_t depth,
-                             const struct name *function, struct context **out)
+struct error *generator_child(struct generator *generator, struct calling_place call,
+                              const struct name *function, struct context **out)
 {
     TRY(generator_name(generator, function, &function));
-    struct profile *profile = generator->profile;
-    struct context *parent = depth ? generator->recent_nodes.items[depth - 1] : &profile->root;
-    struct location call_site = depth ? callers->items[depth - 1].at : (struct location){0};
-    TRY_ALLOC(*out = profile_child(profile, parent, call_site, function));
+    TRY_ALLOC(*out = profile_child(generator->profile, call.caller, call.site, function));
     return NULL;
+}
+
+// The last call of the first `depth` callers, whose nodes are known.
+static struct calling_place place_under(const struct generator *generator, size_t depth)
+{
+    if (!depth)
+        return (struct calling_place){.caller = &generator->profile->root};
+    return (struct calling_place){generator->recent_nodes.items[depth - 1],
+                                  generator->recent_frames.items[depth - 1].at};
 }
 
 struct error *generator_node(struct generator *generator, const frame_list *callers,
@@ -54,12 +60,13 @@ struct error *generator_node(struct generator *generator, const frame_list *call
     if (depth < callers->count)
         generator->recent_frames.count = generator->recent_nodes.count = depth;
     for (; depth < callers->count; depth++) {
-        TRY(descend(generator, callers, depth, callers->items[depth].function, out));
+        TRY(generator_child(generator, place_under(generator, depth),
+                            callers->items[depth].function, out));
         (*out)->has_samples |= !generator->profile->flat_contexts;
         TRY_ALLOC(VEC_PUSH(&generator->recent_nodes, *out));
         TRY_ALLOC(VEC_PUSH(&generator->recent_frames, callers->items[depth]));
     }
-    TRY(descend(generator, callers, depth, function, out));
+    TRY(generator_child(generator, place_under(generator, depth), function, out));
     (*out)->has_samples = true;
     return NULL;
 }

@@ -3,11 +3,10 @@
 
 #include "generate/coverage.h"
 #include "generate/generate.h"
+#include "generate/name_map.h"
 #include "generate/touched.h"
 
 #include <pthread.h>
-
-DEFINE_MAP(name_map, const struct name *, const struct name *)
 
 struct probe_pass;
 struct tail_calls;
@@ -58,6 +57,16 @@ MUST_CHECK struct error *generator_name(struct generator *generator, const struc
 // The profile's name for the function entered at `address`; NULL if it is no entry.
 MUST_CHECK struct error *generator_callee(struct generator *generator, uint64_t address,
                                           const struct name **out);
+
+// A place in the profile where a function is called.
+struct calling_place {
+    struct context *caller;
+    struct location site;
+};
+
+// Finds or adds the node of `function`, whose name is from any table.
+MUST_CHECK struct error *generator_child(struct generator *generator, struct calling_place call,
+                                         const struct name *function, struct context **out);
 
 // Finds or adds the node of `function` under `callers`, and marks that it has samples.
 MUST_CHECK struct error *generator_node(struct generator *generator, const frame_list *callers,

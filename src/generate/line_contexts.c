@@ -63,7 +63,7 @@ static struct error *weigh_inlining(struct generator *generator, struct count_li
         TRY(binary_source_at(generator->binary, list.items[i].key.from, &span));
         if (span) {
             uint64_t *weight = &weights[span->scope->depth > 0];
-            *weight = saturating_add(*weight, MAX(list.items[i].value, 1));
+            accumulate(weight, MAX(list.items[i].value, 1));
         }
     }
     return NULL;

@@ -49,7 +49,7 @@ static bool add_nested_calls(struct loss_search *s, const struct context *caller
             nested_call_map_put(&s->nested_calls, (struct call_place){caller, callee->call_site});
         if (!entry)
             return false;
-        entry->value.sum = saturating_add(entry->value.sum, callee->head);
+        accumulate(&entry->value.sum, callee->head);
         entry->value.most = MAX(entry->value.most, callee->head);
     }
     return true;
@@ -105,14 +105,14 @@ static struct error *search(struct loss_search *s, bool as_md5, struct losses *l
         const struct context *context = walk.context;
         if (!walk.depth || is_flat) {
             s->top = context;
-            losses->samples = saturating_add(losses->samples, context->total);
+            accumulate(&losses->samples, context->total);
         } else if (context->attributes & CONTEXT_ALSO_IN_BASE) {
             walk_skip_children(&walk);
             continue;
         }
         enum loss_cause cause = loss_of(s, &walk, as_md5);
         if (cause != NO_LOSS)
-            losses->lost[cause] = saturating_add(losses->lost[cause], context->total);
+            accumulate(&losses->lost[cause], context->total);
         if (is_flat)
             continue;
         if (cause != NO_LOSS || !s->profile->preinlined)

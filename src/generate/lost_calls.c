@@ -12,7 +12,7 @@ static struct error *add_arrival(struct lost_calls *calls, struct count_key jump
     struct arrival_map_entry *entry = arrival_map_put(&calls->arrivals, jump.to);
     TRY_ALLOC(entry);
     struct arrivals *all = &entry->value;
-    all->count = saturating_add(all->count, count);
+    accumulate(&all->count, count);
     if (count > all->hottest_count || (count == all->hottest_count && jump.from < all->hottest)) {
         all->hottest = jump.from;
         all->hottest_count = count;

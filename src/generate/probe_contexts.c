@@ -44,7 +44,7 @@ struct probe_pass {
     bool lost_callers;
     struct level level;      // Of the context at hand.
     VEC(struct level) below; // Of those that it extends, which the next one mostly shares.
-    VEC(uint32_t) unentered;
+    struct context_route route;
     struct placement_map placements;
     struct note_map notes_by_record, notes_by_hash;
     // Of the probe placed last.
@@ -131,22 +131,16 @@ static struct error *push_missing_calls(struct probe_pass *pass, uint64_t reache
     return NULL;
 }
 
-// A context is numbered after those that it extends.
 static struct error *enter_context(struct probe_pass *pass, uint32_t context)
 {
     const struct counts *counts = pass->generator->counts;
     placement_map_clear(&pass->placements);
     pass->placement = NULL;
-    while (pass->level.context != context) {
-        if (pass->level.context > context) {
-            pass->level = pass->below.items[--pass->below.count];
-        } else {
-            TRY_ALLOC(VEC_PUSH(&pass->unentered, context));
-            context = (uint32_t)counts_link(counts, context).parent;
-        }
-    }
-    while (pass->unentered.count) {
-        context = pass->unentered.items[--pass->unentered.count];
+    TRY(counts_route(counts, pass->level.context, context, &pass->route));
+    while (pass->level.context != pass->route.shared)
+        pass->level = pass->below.items[--pass->below.count];
+    for (size_t i = pass->route.onward.count; i--;) {
+        context = pass->route.onward.items[i];
         uint64_t call = counts_link(counts, context).last.address;
         TRY(push_missing_calls(pass, call));
         TRY(push_call(pass, call));
@@ -256,7 +250,7 @@ static struct error *count_block(struct probe_pass *pass, const struct probe *pr
     TRY(generator_add_body(generator, node, probe->at, count));
     profile_add(generator->profile, &node->total, count);
     if (placed->lost_callers)
-        generator->cut_samples = saturating_add(generator->cut_samples, count);
+        accumulate(&generator->cut_samples, count);
     if (probe->at.offset != ENTRY_PROBE)
         return NULL;
     profile_add(generator->profile, &node->head, count);
@@ -331,7 +325,7 @@ void probe_pass_destroy(struct probe_pass *pass)
     VEC_FREE(&pass->inliners);
     call_path_deinit(&pass->path);
     VEC_FREE(&pass->below);
-    VEC_FREE(&pass->unentered);
+    VEC_FREE(&pass->route.onward);
     placement_map_deinit(&pass->placements);
     note_map_deinit(&pass->notes_by_record);
     note_map_deinit(&pass->notes_by_hash);

@@ -6,7 +6,8 @@
 enum { RUN_LENGTH = 1 << 14 };
 
 struct own_sites {
-    _Alignas(CACHE_LINE) struct sites sites;
+    struct sites sites;
+    THREADS_APART;
 };
 
 struct site_search {
@@ -20,7 +21,7 @@ static struct error *add_sum(struct sites *sites, struct count_key key, uint64_t
     key.context = EMPTY_CONTEXT;
     struct site_sums_entry *sum = site_sums_put(&sites->sums, key);
     TRY_ALLOC(sum);
-    sum->value = saturating_add(sum->value, amount);
+    accumulate(&sum->value, amount);
     return NULL;
 }
 
@@ -57,9 +58,8 @@ struct error *sites_of_counts(struct sites *sites, const struct counts *counts, 
 {
     struct site_search search = {counts,
                                  counts->site_sums.count ? &counts->site_sums : &counts->entries,
-                                 aligned_alloc(CACHE_LINE, threads * sizeof *search.by_worker)};
+                                 calloc(threads, sizeof *search.by_worker)};
     TRY_ALLOC(search.by_worker);
-    memset(search.by_worker, 0, threads * sizeof *search.by_worker);
     size_t runs = howmany(MAX(search.entries->count, counts->contexts.count), RUN_LENGTH);
     struct error *error = parallel_for(threads, runs, sum_run, &search);
     for (unsigned i = 0; i < threads; i++) {

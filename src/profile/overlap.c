@@ -45,7 +45,7 @@ static enum side other(enum side side)
 static void add(struct comparison *c, uint64_t *sum, uint64_t count)
 {
     c->overlap->saturated |= count > UINT64_MAX - *sum;
-    *sum = saturating_add(*sum, count);
+    accumulate(sum, count);
 }
 
 static void twin_walk_start(struct comparison *c, struct twin_walk *w, enum side side,

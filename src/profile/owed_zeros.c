@@ -9,7 +9,7 @@ typedef VEC(struct body_entry) body_list;
 struct payer {
     struct arena arena;
     body_list body, merged;
-    char apart[CACHE_LINE];
+    THREADS_APART;
 };
 
 struct payment {

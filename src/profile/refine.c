@@ -63,10 +63,10 @@ static struct error *list_densities(const struct profile *profile, struct densit
     for (walk_start_below(&walk, &profile->root); walk_next_leaving(&walk);) {
         function.entries += walk.context->body.count;
         for (size_t i = 0; i < walk.context->body.count; i++)
-            function.samples = saturating_add(function.samples, walk.context->body.items[i].count);
+            accumulate(&function.samples, walk.context->body.items[i].count);
         if (function.entries && (profile->flat_contexts || !walk.depth)) {
             walk.failed = !VEC_PUSH(densities, function);
-            densities->samples = saturating_add(densities->samples, function.samples);
+            accumulate(&densities->samples, function.samples);
             function = (struct function_density){0};
         }
     }
@@ -83,7 +83,7 @@ struct error *profile_density(const struct profile *profile, uint32_t cutoff, do
     uint64_t taken = 0;
     *density = 0;
     for (size_t i = 0; i < densities.count && (float)taken < goal; i++) {
-        taken = saturating_add(taken, densities.items[i].samples);
+        accumulate(&taken, densities.items[i].samples);
         *density = density_of(&densities.items[i]);
     }
     VEC_FREE(&densities);

@@ -1,6 +1,7 @@
 #include "profile/summary.h"
 
 #include "base/map.h"
+#include "base/pages.h"
 #include "base/sort.h"
 #include "profile/merge.h"
 
@@ -53,37 +54,43 @@ static struct error *tally_contexts(struct summing_counts *tally, const struct p
     return walk_finish(&walk);
 }
 
-static struct error *sum_by_function(const struct profile *profile, struct profile *sums)
+bool leaf_sums_init(struct leaf_sums *sums, const struct names *names)
 {
-    struct addition addition = {.profile = sums, .weight = 1};
-    struct context **by_id =
-        ARENA_ARRAY(&sums->arena, struct context *, profile->names.by_id.count);
-    TRY_ALLOC(by_id);
-    struct walk walk = {0};
-    for (walk_start_below(&walk, &profile->root); walk_next_entering(&walk);) {
-        const struct context *context = walk.context;
-        if (!context->has_samples)
-            continue;
-        struct context **sum = &by_id[context->function->id];
-        if (!*sum)
-            *sum = profile_child(sums, &sums->root, (struct location){0}, context->function);
-        walk.failed = !*sum || !add_body(&addition, *sum, context);
-        if (!walk.failed) {
-            (*sum)->has_samples = true;
-            profile_add(sums, &(*sum)->head, context->head);
-        }
-    }
-    walk.failed |= !profile_settle(sums);
-    return walk_finish(&walk);
+    return (sums->by_id = zeroed_table(names->by_id.count, sizeof *sums->by_id));
+}
+
+bool leaf_sums_add(struct leaf_sums *sums, const struct context *context)
+{
+    if (!context->has_samples)
+        return true;
+    struct profile *profile = &sums->profile;
+    struct context **sum = &sums->by_id[context->function->id];
+    if (!*sum &&
+        !(*sum = profile_child(profile, &profile->root, (struct location){0}, context->function)))
+        return false;
+    (*sum)->has_samples = true;
+    profile_add(profile, &(*sum)->head, context->head);
+    return add_body(&(struct addition){.profile = profile, .weight = 1}, *sum, context);
+}
+
+void leaf_sums_deinit(struct leaf_sums *sums)
+{
+    arena_deinit(&sums->profile.arena);
+    VEC_FREE(&sums->profile.late);
+    free(sums->by_id);
 }
 
 static struct error *tally_functions(struct summing_counts *tally, const struct profile *profile)
 {
-    struct profile sums = {0}; // It borrows the names.
-    struct error *error = sum_by_function(profile, &sums);
+    struct leaf_sums sums = {0};
+    struct walk walk = {.failed = !leaf_sums_init(&sums, &profile->names)};
+    for (walk_start_below(&walk, &profile->root); walk_next_entering(&walk);)
+        walk.failed = !leaf_sums_add(&sums, walk.context);
+    walk.failed |= !profile_settle(&sums.profile);
+    struct error *error = walk_finish(&walk);
     if (!error)
-        error = tally_contexts(tally, &sums);
-    arena_deinit(&sums.arena);
+        error = tally_contexts(tally, &sums.profile);
+    leaf_sums_deinit(&sums);
     return error;
 }
 

@@ -18,6 +18,17 @@ struct summary {
     bool saturated; // `sum` was cut to the largest count.
 };
 
+// Flat contexts summed by their leaf function, as top-level profiles that borrow the names.
+struct leaf_sums {
+    struct profile profile;
+    struct context **by_id;
+};
+
+// Both return false if memory ran out. The sums start zeroed, and are read after profile_settle().
+bool leaf_sums_init(struct leaf_sums *sums, const struct names *names);
+bool leaf_sums_add(struct leaf_sums *sums, const struct context *context);
+void leaf_sums_deinit(struct leaf_sums *sums);
+
 // With `by_function`, which is the rule, flat contexts are first summed by their leaf function.
 MUST_CHECK struct error *profile_summarize(const struct profile *profile, bool by_function,
                                            struct summary *summary);

@@ -5,7 +5,6 @@
 #include "base/parallel.h"
 #include "base/sort.h"
 #include "profile/graft.h"
-#include "profile/merge.h"
 #include "profile/prefetch.h"
 #include "profile/totals.h"
 #include "profile/walk.h"
@@ -29,11 +28,10 @@ struct sibling {
 // One thread's.
 struct surveyor {
     struct call_graph graph;
-    struct profile sums; // It borrows the names.
-    struct context **sum_by_id;
+    struct leaf_sums sums;
     VEC(struct sibling) siblings;
     uint64_t samples;
-    char apart[CACHE_LINE];
+    THREADS_APART;
 };
 
 struct surveying {
@@ -78,20 +76,8 @@ static bool add_edge(struct call_graph *graph, struct call_edge edge, uint64_t c
 {
     struct call_graph_entry *entry = call_graph_put(graph, edge);
     if (entry)
-        entry->value = saturating_add(entry->value, calls);
+        accumulate(&entry->value, calls);
     return entry;
-}
-
-static bool add_to_sums(struct surveyor *own, const struct context *context)
-{
-    struct profile *sums = &own->sums;
-    struct context **sum = &own->sum_by_id[context->function->id];
-    if (!*sum &&
-        !(*sum = profile_child(sums, &sums->root, (struct location){0}, context->function)))
-        return false;
-    (*sum)->has_samples = true;
-    profile_add(sums, &(*sum)->head, context->head);
-    return add_body(&(struct addition){.profile = sums, .weight = 1}, *sum, context);
 }
 
 static inline int compare_siblings(const void *left, const void *right)
@@ -114,7 +100,7 @@ static struct error *read_children(struct surveying *s, struct surveyor *own, si
         uint64_t calls = caller->has_samples && callee->has_samples ? call_count(callee) : 0;
         TRY_ALLOC(!parent ||
                   add_edge(&own->graph, (struct call_edge){caller->function, name}, calls));
-        TRY_ALLOC(!callee->has_samples || add_to_sums(own, callee));
+        TRY_ALLOC(leaf_sums_add(&own->sums, callee));
         own->samples += callee->total;
         s->nodes.items[i].function = callee->has_samples ? name->id : NO_SAMPLES;
         own->siblings.items[i - first] = (struct sibling){
@@ -131,8 +117,7 @@ static struct error *read_run(void *context, unsigned worker, size_t run)
     enum { PARENT_AHEAD = 8, TARGETS_AHEAD = 4 };
     struct surveying *s = context;
     struct surveyor *own = &s->surveyors.items[worker];
-    if (!own->sum_by_id)
-        TRY_ALLOC(own->sum_by_id = zeroed_table(s->profile->names.by_id.count, sizeof(void *)));
+    TRY_ALLOC(own->sums.by_id || leaf_sums_init(&own->sums, &s->profile->names));
     for (size_t i = run * RUN_LENGTH; i < MIN((run + 1) * RUN_LENGTH, s->contexts.count); i++) {
         if (i + PARENT_AHEAD < s->contexts.count) {
             prefetch_context(s->contexts.items[i + PARENT_AHEAD]);
@@ -140,7 +125,7 @@ static struct error *read_run(void *context, unsigned worker, size_t run)
         }
         TRY(read_children(s, own, i));
     }
-    TRY_ALLOC(profile_settle(&own->sums));
+    TRY_ALLOC(profile_settle(&own->sums.profile));
     return NULL;
 }
 
@@ -187,9 +172,9 @@ static struct error *join_graphs(struct survey *survey, const struct surveying *
 
 static struct error *summarize(struct survey *survey, const struct surveying *s)
 {
-    struct profile *sums = &s->surveyors.items->sums;
+    struct profile *sums = &s->surveyors.items->sums.profile;
     for (size_t worker = 1; worker < s->surveyors.count; worker++)
-        TRY(profile_graft(sums, &s->surveyors.items[worker].sums, GRAFT_SUM));
+        TRY(profile_graft(sums, &s->surveyors.items[worker].sums.profile, GRAFT_SUM));
     return profile_summarize(sums, false, &survey->summary);
 }
 
@@ -223,9 +208,7 @@ struct error *survey_trie(struct survey *survey, struct profile *profile, unsign
     for (size_t worker = 0; worker < s.surveyors.count; worker++) {
         struct surveyor *own = &s.surveyors.items[worker];
         call_graph_deinit(&own->graph);
-        arena_deinit(&own->sums.arena);
-        VEC_FREE(&own->sums.late);
-        free(own->sum_by_id);
+        leaf_sums_deinit(&own->sums);
         VEC_FREE(&own->siblings);
     }
     VEC_FREE(&s.contexts);

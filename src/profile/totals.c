@@ -54,7 +54,7 @@ static struct error *estimate_nested(const struct context *start, uint64_t *esti
         if (walk.leaving && walk.depth < callers.count) {
             uint64_t entered = at_least_once(node, frame.sum);
             frame = callers.items[--callers.count];
-            frame.sum = saturating_add(frame.sum, entered);
+            accumulate(&frame.sum, entered);
         } else if (location_rank(node->call_site) != frame.first_site) {
             walk_skip_children(&walk);
         } else {

@@ -48,11 +48,6 @@ static bool meet_callees(struct model_builder *b, const struct context *context)
     return met;
 }
 
-static void accumulate(uint64_t *sum, uint64_t amount)
-{
-    *sum = saturating_add(*sum, amount);
-}
-
 uint64_t node_starts(const struct model *model, const struct node *node, enum edition edition)
 {
     const struct profile *profile = model->profiles[edition];

@@ -6,7 +6,7 @@ static bool add_count(struct page_data *data, struct shown_count_key key, uint64
 {
     struct count_map_entry *entry = count_map_put(&data->counts, key);
     if (entry)
-        entry->value = saturating_add(entry->value, count);
+        accumulate(&entry->value, count);
     return entry;
 }
 

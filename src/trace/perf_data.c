@@ -90,7 +90,7 @@ static void finish_round(struct perf_data *p)
 static void add_lost(uint64_t *sum, struct bytes body, size_t offset)
 {
     struct cursor c = cursor_at(body, offset);
-    *sum = saturating_add(*sum, cursor_u64(&c));
+    accumulate(sum, cursor_u64(&c));
 }
 
 // `offset` is the record's in its chunk. Unknown types are skipped.

@@ -5,23 +5,18 @@
 
 struct error *reader_add_lanes(struct trace_reader *reader)
 {
-    reader->lanes = aligned_alloc(CACHE_LINE, reader->options.threads * sizeof *reader->lanes);
+    reader->lanes = calloc(reader->options.threads, sizeof *reader->lanes);
     TRY_ALLOC(reader->lanes);
     for (unsigned i = 0; i < reader->options.threads; i++)
         reader->lanes[i] = (struct lane){.reader = reader, .worker = i, .first_damage = UINT64_MAX};
     return NULL;
 }
 
-static void add_to(uint64_t *sum, uint64_t count)
-{
-    *sum = saturating_add(*sum, count);
-}
-
 static bool sample_sums_add(struct sample_sums *tally, size_t index, uint64_t count)
 {
     if (index >= tally->count && !VEC_RESIZE(tally, index + 1))
         return false;
-    add_to(&tally->items[index], count);
+    accumulate(&tally->items[index], count);
     return true;
 }
 
@@ -107,15 +102,15 @@ struct error *lane_add(struct lane *lane, const struct origin *origin)
     struct sample *sample = &lane->batch[lane->batched];
     struct cached_snapshot *cached;
     TRY(look_up(lane, origin, &cached));
-    add_to(&lane->samples, sample->repeat);
-    add_to(&lane->by_process.items[cached->process].value, sample->repeat);
+    accumulate(&lane->samples, sample->repeat);
+    accumulate(&lane->by_process.items[cached->process].value, sample->repeat);
     TRY_ALLOC(sample_sums_add(&lane->by_file, file_index(cached, sample), sample->repeat) &&
               sample_sums_add(&lane->by_event, origin->event, sample->repeat));
 
     if (origin->other_event) {
-        add_to(&lane->dropped[TRACE_DROP_OTHER_EVENT], sample->repeat);
+        accumulate(&lane->dropped[TRACE_DROP_OTHER_EVENT], sample->repeat);
     } else if (!passes_filters(lane, origin, cached)) {
-        add_to(&lane->dropped[TRACE_DROP_OTHER_PROCESS], sample->repeat);
+        accumulate(&lane->dropped[TRACE_DROP_OTHER_PROCESS], sample->repeat);
     } else {
         sample->pid = cached->snapshot.pid;
         sample->space = cached->snapshot.user;
@@ -154,8 +149,8 @@ __attribute__((noinline)) struct error *lane_flush(struct lane *lane)
 
 void lane_drop_malformed(struct lane *lane, uint64_t position, uint64_t repeat)
 {
-    add_to(&lane->samples, repeat);
-    add_to(&lane->dropped[TRACE_DROP_MALFORMED], repeat);
+    accumulate(&lane->samples, repeat);
+    accumulate(&lane->dropped[TRACE_DROP_MALFORMED], repeat);
     lane->first_damage = MIN(lane->first_damage, position);
 }
 
@@ -168,7 +163,7 @@ uint64_t reader_event_samples(const struct trace_reader *reader, size_t event)
 {
     uint64_t sum = 0;
     for (unsigned i = 0; i < reader->options.threads; i++)
-        add_to(&sum, tally_at(&reader->lanes[i].by_event, event));
+        accumulate(&sum, tally_at(&reader->lanes[i].by_event, event));
     return sum;
 }
 
@@ -203,7 +198,7 @@ static struct error *list_files(const struct trace_reader *reader, struct trace_
     for (size_t index = 0; index <= names->by_id.count; index++) {
         struct mapped_file file = {.path = UNKNOWN_FILE};
         for (unsigned i = 0; i < reader->options.threads; i++)
-            add_to(&file.samples, tally_at(&reader->lanes[i].by_file, index));
+            accumulate(&file.samples, tally_at(&reader->lanes[i].by_file, index));
         if (index) {
             const struct name *key = names->by_id.items[index - 1];
             file.path = arena_string(&summary->arena, key->text, key->length);
@@ -236,7 +231,7 @@ static struct error *list_processes(struct trace_reader *reader, struct trace_su
         for (size_t j = 0; j < own->count; j++) {
             struct process_map_entry *entry = process_map_put(all, own->items[j].key);
             TRY_ALLOC(entry);
-            add_to(&entry->value, own->items[j].value);
+            accumulate(&entry->value, own->items[j].value);
         }
     }
     struct traced_process *list = ARENA_ARRAY(&summary->arena, struct traced_process, all->count);
@@ -261,9 +256,9 @@ struct error *reader_summarize(struct trace_reader *reader)
 {
     struct trace_summary *summary = reader->summary;
     for (unsigned i = 0; i < reader->options.threads; i++) {
-        add_to(&summary->samples, reader->lanes[i].samples);
+        accumulate(&summary->samples, reader->lanes[i].samples);
         for (size_t reason = 0; reason < TRACE_DROP_COUNT; reason++)
-            add_to(&summary->dropped[reason], reader->lanes[i].dropped[reason]);
+            accumulate(&summary->dropped[reason], reader->lanes[i].dropped[reason]);
     }
     TRY(list_files(reader, summary));
     return list_processes(reader, summary);

@@ -46,7 +46,7 @@ struct sample_sums {
 };
 
 struct lane {
-    _Alignas(CACHE_LINE) struct trace_reader *reader; // Else threads would write to one line.
+    struct trace_reader *reader;
     unsigned worker;
     bool begun;
     size_t batched; // The next sample is built in batch[batched].
@@ -60,6 +60,7 @@ struct lane {
     struct sample_sums by_event;
     struct process_map by_process;
     uint64_t first_damage; // The least position of something malformed, or UINT64_MAX.
+    THREADS_APART;
 };
 
 struct trace_reader {

@@ -18,7 +18,7 @@ struct expansion {
 
 // One thread's.
 struct attribution {
-    _Alignas(CACHE_LINE) const struct source_job *job;
+    const struct source_job *job;
     struct code code;
     struct pieces pieces;
     struct counts counts; // Its names are borrowed from the binary.
@@ -28,8 +28,9 @@ struct attribution {
     struct scope_map contexts;   // Of each scope's code, under that.
     VEC(struct expansion) below; // Of the contexts that it extends, which the next mostly shares.
     frame_list callers;          // Their frames.
-    VEC(uint32_t) unexpanded;
+    struct context_route route;
     frame_list frames;
+    THREADS_APART;
 };
 
 static struct location base_location(const struct attribution *attribution, struct location raw)
@@ -68,30 +69,19 @@ static struct error *append_call(struct attribution *attribution, uint64_t addre
     return NULL;
 }
 
-// Goes down to the part that `context` shares with the expanded one, and lists the rest of it.
-static struct error *unwind_to_shared(struct attribution *attribution, uint32_t context)
-{
-    for (;;) {
-        while (attribution->expanded.context > context)
-            attribution->expanded = attribution->below.items[--attribution->below.count];
-        if (attribution->expanded.context == context)
-            return NULL;
-        TRY_ALLOC(VEC_PUSH(&attribution->unexpanded, context));
-        context = (uint32_t)counts_link(attribution->job->by_addresses, context).parent;
-    }
-}
-
 static struct error *enter_context(struct attribution *attribution, uint32_t context)
 {
     struct expansion *expanded = &attribution->expanded;
     scope_map_clear(&attribution->contexts);
-    TRY(unwind_to_shared(attribution, context));
+    const struct counts *counts = attribution->job->by_addresses;
+    TRY(counts_route(counts, expanded->context, context, &attribution->route));
+    while (expanded->context != attribution->route.shared)
+        *expanded = attribution->below.items[--attribution->below.count];
     attribution->callers.count = expanded->end;
-    while (attribution->unexpanded.count) {
+    for (size_t i = attribution->route.onward.count; i--;) {
         TRY_ALLOC(VEC_PUSH(&attribution->below, *expanded));
-        expanded->context = attribution->unexpanded.items[--attribution->unexpanded.count];
-        struct frame call = counts_link(attribution->job->by_addresses, expanded->context).last;
-        TRY(append_call(attribution, call.address));
+        expanded->context = attribution->route.onward.items[i];
+        TRY(append_call(attribution, counts_link(counts, expanded->context).last.address));
     }
     return NULL;
 }
@@ -143,7 +133,7 @@ static struct error *attribute(struct attribution *attribution, struct count_ent
     if (!is_range)
         return add_piece(attribution, entry, pieces.items->span);
     if (attribution->expanded.lacks_position)
-        attribution->uncounted = saturating_add(attribution->uncounted, entry.value);
+        accumulate(&attribution->uncounted, entry.value);
     for (const struct piece *piece = pieces.items; pieces.count--; piece++) {
         entry.key.from = start + piece->first;
         entry.key.to = start + piece->last;
@@ -182,7 +172,7 @@ static void attribution_deinit(struct attribution *attribution)
     scope_map_deinit(&attribution->contexts);
     VEC_FREE(&attribution->callers);
     VEC_FREE(&attribution->below);
-    VEC_FREE(&attribution->unexpanded);
+    VEC_FREE(&attribution->route.onward);
     VEC_FREE(&attribution->frames);
 }
 
@@ -191,7 +181,7 @@ struct error *attribute_to_source(const struct source_job *job, struct counts *o
 {
     size_t entries = job->by_addresses->entries.count;
     struct attributions all = {job, MAX(entries / RUNS, SHORTEST_RUN),
-                               aligned_alloc(CACHE_LINE, job->threads * sizeof *all.by_worker)};
+                               calloc(job->threads, sizeof *all.by_worker)};
     TRY_ALLOC(all.by_worker);
     for (unsigned i = 0; i < job->threads; i++)
         all.by_worker[i] =
@@ -205,7 +195,7 @@ struct error *attribute_to_source(const struct source_job *job, struct counts *o
     for (unsigned i = 0; i < job->threads; i++) {
         if (!error)
             error = counts_merge(out, &all.by_worker[i].counts);
-        *uncounted = saturating_add(*uncounted, all.by_worker[i].uncounted);
+        accumulate(uncounted, all.by_worker[i].uncounted);
         attribution_deinit(&all.by_worker[i]);
     }
     free(all.by_worker);

@@ -20,11 +20,12 @@ struct recipient {
 };
 
 struct counter_worker {
-    _Alignas(CACHE_LINE) VEC(struct unwinder *) unwinders; // By target, and made when first needed.
+    VEC(struct unwinder *) unwinders; // By target, and made when first needed.
     VEC(struct contact) contacts;
     const struct window *only_window; // Of the batch's last sample that had just one.
     struct recipient only_recipient;
     uint64_t samples, entries, samples_without_branches;
+    THREADS_APART;
 };
 
 struct counter {
@@ -41,7 +42,7 @@ struct counter {
 
 struct counter *counter_create(const struct counting_rules *rules, unsigned threads)
 {
-    struct counter *counter = aligned_alloc(_Alignof(struct counter), sizeof *counter);
+    struct counter *counter = malloc(sizeof *counter);
     if (counter)
         *counter = (struct counter){.threads = threads, .rules = *rules};
     return counter;
@@ -221,14 +222,12 @@ struct error *counter_consume(struct counter *counter, unsigned worker_index,
     struct counter_worker *worker = &counter->workers[worker_index];
     worker->only_window = NULL;
     for (const struct sample *sample = samples; sample < samples + count; sample++) {
-        worker->samples = saturating_add(worker->samples, sample->repeat);
-        worker->entries = saturating_add(worker->entries,
-                                         saturating_multiply(sample->repeat, sample->branch_count));
+        accumulate(&worker->samples, sample->repeat);
+        accumulate(&worker->entries, saturating_multiply(sample->repeat, sample->branch_count));
         if (sample->branch_count || counter->counted.has_hits)
             TRY(deal_sample(counter, worker, sample));
         else
-            worker->samples_without_branches =
-                saturating_add(worker->samples_without_branches, sample->repeat);
+            accumulate(&worker->samples_without_branches, sample->repeat);
     }
     for (size_t target = 0; target < worker->unwinders.count; target++)
         if (worker->unwinders.items[target])
@@ -265,15 +264,14 @@ struct error *counter_finish(struct counter *counter)
     for (unsigned i = 0; i < counter->threads; i++) {
         struct counter_worker *worker = &counter->workers[i];
         release_unwinders(worker);
-        samples = saturating_add(samples, worker->samples);
-        entries = saturating_add(entries, worker->entries);
-        without_branches = saturating_add(without_branches, worker->samples_without_branches);
+        accumulate(&samples, worker->samples);
+        accumulate(&entries, worker->entries);
+        accumulate(&without_branches, worker->samples_without_branches);
     }
     for (uint32_t target = 0; target < counter->target_count; target++) {
         struct binary_counts *sum = counter->targets[target];
         sum->counts.shape = counter->counted;
-        sum->account.samples[SAMPLE_NO_BRANCHES] =
-            saturating_add(sum->account.samples[SAMPLE_NO_BRANCHES], without_branches);
+        accumulate(&sum->account.samples[SAMPLE_NO_BRANCHES], without_branches);
         complete(sum->account.samples, SAMPLE_FATE_COUNT, SAMPLE_OUTSIDE, samples);
         complete(sum->account.entries, ENTRY_FATE_COUNT, ENTRY_OUTSIDE, entries);
     }

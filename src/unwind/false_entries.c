@@ -50,7 +50,7 @@ static bool repeats_newest(const struct sample *sample, struct code code, struct
 
 static void count_entries(uint64_t *number, const struct sample *sample, uint32_t entries)
 {
-    *number = saturating_add(*number, saturating_multiply(sample->repeat, entries));
+    accumulate(number, saturating_multiply(sample->repeat, entries));
 }
 
 struct error *leave_out_false_entries(const struct sample **sample, struct code code,

@@ -11,34 +11,29 @@ size_t journal_size(const struct journal *journal)
            BYTES_OF(journal->visits) + stacks_count(&journal->stacks) * BYTES_FOR_STACK;
 }
 
-static void add(uint64_t *number, uint64_t amount)
-{
-    *number = saturating_add(*number, amount);
-}
-
 static void account_for_path(struct account *account, const struct path *path, uint64_t samples)
 {
     if (path->fate == SAMPLE_OUTSIDE) // That is all that no unwinder claims.
         return;
-    add(&account->samples[path->fate], samples);
-    add(&account->entries[ENTRY_IN_DROPPED_SAMPLE],
-        saturating_multiply(samples, path->dropped_entries));
+    accumulate(&account->samples[path->fate], samples);
+    accumulate(&account->entries[ENTRY_IN_DROPPED_SAMPLE],
+               saturating_multiply(samples, path->dropped_entries));
     for (unsigned doubts = path->doubts; doubts; doubts &= doubts - 1)
-        add(&account->doubts[__builtin_ctz(doubts)], samples);
-    add(&account->doubts[DOUBT_UNMATCHED_CALL],
-        saturating_multiply(samples, path->unmatched_calls));
-    add(&account->doubts[DOUBT_UNMATCHED_RETURN],
-        saturating_multiply(samples, path->unmatched_returns));
+        accumulate(&account->doubts[__builtin_ctz(doubts)], samples);
+    accumulate(&account->doubts[DOUBT_UNMATCHED_CALL],
+               saturating_multiply(samples, path->unmatched_calls));
+    accumulate(&account->doubts[DOUBT_UNMATCHED_RETURN],
+               saturating_multiply(samples, path->unmatched_returns));
 }
 
 static void account_for_move(struct account *account, const struct move *move)
 {
     if (move->branch.from != EXTERNAL || move->branch.to != EXTERNAL)
-        add(&account->entries[ENTRY_USED], move->count);
+        accumulate(&account->entries[ENTRY_USED], move->count);
     if (move->has_range)
-        add(&account->ranges[move->range_fate], move->count);
+        accumulate(&account->ranges[move->range_fate], move->count);
     if (move->doubt != DOUBT_COUNT)
-        add(&account->doubts[move->doubt], move->count);
+        accumulate(&account->doubts[move->doubt], move->count);
 }
 
 void journal_sum(struct journal *journal, bool has_hits)
@@ -49,7 +44,7 @@ void journal_sum(struct journal *journal, bool has_hits)
         uint64_t samples = journal->samples.items[i].value;
         account_for_path(&journal->account, &path, samples);
         for (; next < path.end_step; next++)
-            add(&moves[move_of(journal->steps.items[next])].value.count, samples);
+            accumulate(&moves[move_of(journal->steps.items[next])].value.count, samples);
     }
     for (size_t i = 0; !has_hits && i < journal->moves.all.count; i++)
         account_for_move(&journal->account, &moves[i].value);

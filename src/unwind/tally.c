@@ -94,7 +94,7 @@ static inline size_t add_to_site(struct scratch scratch, size_t met, struct site
     scratch.met[met] = addition.site;
     met += scratch.stamps[addition.site] != addition.rank + 1;
     scratch.stamps[addition.site] = addition.rank + 1;
-    scratch.sums[addition.site] = saturating_add(scratch.sums[addition.site], addition.value);
+    accumulate(&scratch.sums[addition.site], addition.value);
     return met;
 }
 

@@ -55,7 +55,7 @@ static struct error *number_halves(struct tallying *t, struct share *share)
         const struct move *move = &share->journal->moves.all.items[key->context / HALVES].value;
         while (count_key_order(&t->sites.items[site].key, key))
             site++;
-        t->sites.items[site].value = saturating_add(t->sites.items[site].value, move->count);
+        accumulate(&t->sites.items[site].value, move->count);
         if (t->job->shape.has_contexts &&
             (key->kind != COUNT_BRANCH || move->branch.from != EXTERNAL))
             share->site_of_half[key->context] = site;

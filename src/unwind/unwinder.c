@@ -91,11 +91,6 @@ void unwinder_destroy(struct unwinder *unwinder)
     free(unwinder);
 }
 
-static void count(uint64_t *number, uint64_t amount)
-{
-    *number = saturating_add(*number, amount);
-}
-
 // The look-ups miss the cache twice each. Done in stages, their misses overlap, which takes an
 // eighth off the time to read a recording, or more.
 static struct error *count_queued(struct unwinder *unwinder)
@@ -109,7 +104,7 @@ static struct error *count_queued(struct unwinder *unwinder)
         size_t known = journal->samples.count;
         struct sample_map_entry *entry = sample_map_put(&journal->samples, queued->digest);
         TRY_ALLOC(entry);
-        count(&entry->value, queued->repeat);
+        accumulate(&entry->value, queued->repeat);
         if (journal->samples.count > known)
             TRY(path_writer_add(&unwinder->writer, queued->sample,
                                 unwinder->places.items + queued->first_place));
@@ -133,7 +128,7 @@ static place find_hit(struct unwinder *unwinder, const struct sample *sample,
     place at = loaded_place(loaded, sample_address(sample));
     enum doubt doubt;
     if (code_doubts_place(unwinder->code, at, &doubt))
-        count(&unwinder->journal.account.doubts[doubt], sample->repeat);
+        accumulate(&unwinder->journal.account.doubts[doubt], sample->repeat);
     return code_instruction(unwinder->code, at);
 }
 
@@ -179,7 +174,7 @@ struct error *unwinder_take(struct unwinder *unwinder, const struct sample *samp
         TRY(leave_out_false_entries(&sample, unwinder->code, loaded, &unwinder->true_sample,
                                     account));
         if (!sample->branch_count) {
-            count(&account->samples[SAMPLE_NO_BRANCHES], sample->repeat);
+            accumulate(&account->samples[SAMPLE_NO_BRANCHES], sample->repeat);
             return NULL;
         }
     }

@@ -139,9 +139,9 @@ struct error *view_hot_functions(struct view *view, const struct summary *summar
     size_t hot = 0;
     for (size_t i = 0; i < view->records.count; i++) {
         const struct context *record = view->records.items[i].context;
-        total = saturating_add(total, record->total);
+        accumulate(&total, record->total);
         if (largest_count(view, record) >= threshold) {
-            hot_total = saturating_add(hot_total, record->total);
+            accumulate(&hot_total, record->total);
             hot++;
         }
     }

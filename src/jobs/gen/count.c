@@ -86,7 +86,7 @@ static struct error *add_summary(struct gen_job *job, const struct trace_summary
                    [UNREAD_OTHER_PROCESS] = summary->dropped[TRACE_DROP_OTHER_PROCESS]},
         .doubts[DOUBT_LOST_RECORDS] = summary->lost};
     account_add(&job->unread, unread);
-    job->samples = saturating_add(job->samples, summary->samples);
+    accumulate(&job->samples, summary->samples);
     job->may_have_bursts |= may_have_bursts(summary);
     for (size_t i = 0; i < summary->file_count; i++) {
         const struct mapped_file *file = &summary->files[i];

@@ -72,9 +72,9 @@ void warn_of_dotted_rust_names(const struct profile *profile, const char *output
     uint64_t dotted = 0, all = 0;
     for (uint32_t i = 0; i < profile->root.children.count; i++) {
         const struct context *top = profile->root.children.items[i];
-        all = saturating_add(all, top->total);
+        accumulate(&all, top->total);
         if (is_dotted_rust_name(top->function->text))
-            dotted = saturating_add(dotted, top->total);
+            accumulate(&dotted, top->total);
     }
     if (share(dotted, all) > TOLERATED_LOSS)
         warnings_add(warnings,

@@ -125,7 +125,7 @@ static void add_reasons(struct account_page *page, const struct wording *wording
 {
     for (size_t i = 0; i < count; i++) {
         struct wording words = wordings[i];
-        page->total = saturating_add(page->total, counts[i]);
+        accumulate(&page->total, counts[i]);
         if (words.key)
             page->reasons[page->reason_count++] =
                 (struct reason){words.key, words.cause, words.remedy, counts[i], 0};

@@ -17,7 +17,7 @@ static struct error *count_all(const struct profile *profile, struct inspection 
         seen[context->function->id] = true;
         if (!(context->attributes & CONTEXT_ALSO_IN_BASE))
             for (uint32_t i = 0; i < context->body.count; i++)
-                all->samples = saturating_add(all->samples, context->body.items[i].count);
+                accumulate(&all->samples, context->body.items[i].count);
     }
     return walk_finish(&walk);
 }
@@ -33,7 +33,7 @@ static struct error *take_verdict(const struct check_verdict *verdict, struct in
         struct profile_share *share =
             misfit->cause == MISFIT_CHANGED ? &facts->stale : &facts->missing;
         share->functions++;
-        share->samples = saturating_add(share->samples, misfit->samples);
+        accumulate(&share->samples, misfit->samples);
     }
     if (!verdict->passed)
         return inspection_refuse(out,

@@ -71,7 +71,7 @@ static struct error *weigh_names(const struct profile *profile, weighed_names *n
         entry->name = context->function;
         for (uint32_t i = 0; i < context->body.count; i++)
             if (!(context->attributes & CONTEXT_ALSO_IN_BASE))
-                entry->samples = saturating_add(entry->samples, context->body.items[i].count);
+                accumulate(&entry->samples, context->body.items[i].count);
     }
     size_t kept = 0;
     for (size_t i = 0; i < names->count; i++)

@@ -70,8 +70,8 @@ static struct error *measure_heat(struct program_study *study, const char *path)
             break;
         uint64_t own = profile_own_samples(study->profile, walk.context);
         struct function_heat *heat = &study->by_stem.items[owner->id];
-        heat->counts = saturating_add(heat->counts, own);
-        study->counts = saturating_add(study->counts, own);
+        accumulate(&heat->counts, own);
+        accumulate(&study->counts, own);
     }
     VEC_FREE(&owners);
     return walk_finish(&walk);
