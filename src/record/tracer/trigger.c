@@ -105,7 +105,7 @@ double trigger_user_share(const struct trigger *trigger, void (*turn)(void))
     if (timer_resolution() > EVENT_PERIOD ||
         ioctl(trigger->keep_alive, PERF_EVENT_IOC_REFRESH, PERIODS_WATCHED))
         return USUAL_USER_SHARE;
-    double user_time = (double)PERIODS_WATCHED * EVENT_PERIOD, ran = 0, before;
+    double user_time = (double)(PERIODS_WATCHED * EVENT_PERIOD), ran = 0, before;
     do {
         before = ran;
         turn();
