@@ -153,7 +153,8 @@ static struct error *find_callers(struct repair *repair, struct site leaf, struc
 }
 
 struct error *repair_stack(struct repair *repair, place leaf_at, place newest_at,
-                           const changing_steps *changes, stack_id *stack, enum repair_outcome *outcome)
+                           const changing_steps *changes, stack_id *stack,
+                           enum repair_outcome *outcome)
 {
     *outcome = REPAIR_NOT_NEEDED;
     struct site leaf, newest;
