@@ -252,9 +252,8 @@ struct error *find_call_reaches(struct binary *binary, const struct profile *pro
     struct touched touched = {.wants_all_records = true};
     const struct function **functions = functions_by_name(binary, &profile->names);
     struct reach_search *searches = calloc(threads, sizeof *searches);
-    struct error *error = functions && searches
-                              ? touched_by_names(&touched, binary, &profile->names)
-                              : error_no_memory();
+    struct error *error =
+        functions && searches ? touched_by_profile(&touched, binary, profile) : error_no_memory();
     if (!error)
         error = touched_decode(&touched, binary, !profile->probe_based, threads);
     for (unsigned i = 0; searches && i < threads; i++)

@@ -34,17 +34,6 @@ struct error *touched_by_sites(struct touched *touched, struct binary *binary,
     return NULL;
 }
 
-struct error *touched_by_names(struct touched *touched, struct binary *binary,
-                               const struct names *names)
-{
-    size_t count;
-    const struct function *functions = binary_functions(binary, &count);
-    for (size_t id = 0; id < count; id++)
-        if (names_find_foreign(names, functions[id].name))
-            TRY_ALLOC(VEC_PUSH(&touched->functions, &functions[id]));
-    return NULL;
-}
-
 DEFINE_MAP(guid_set, uint64_t, char)
 
 struct error *touched_by_profile(struct touched *touched, struct binary *binary,

@@ -36,10 +36,6 @@ struct touched {
 MUST_CHECK struct error *touched_by_sites(struct touched *touched, struct binary *binary,
                                           const struct sites *sites);
 
-// The functions that have one of the names.
-MUST_CHECK struct error *touched_by_names(struct touched *touched, struct binary *binary,
-                                          const struct names *names);
-
 // The functions that a context or an inlinee of the profile is named after.
 MUST_CHECK struct error *touched_by_profile(struct touched *touched, struct binary *binary,
                                             const struct profile *profile);

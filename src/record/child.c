@@ -135,10 +135,13 @@ static void send_to_program(struct child *child, int number)
 
 static void pass_on(struct child *child, const siginfo_t *info)
 {
-    if (info->si_code == SI_QUEUE)
+    if (info->si_code == SI_QUEUE) {
         sigqueue(child->pid, info->si_signo, info->si_value);
-    else if (!went_to_group(child, info->si_signo) || getpgid(child->pid) != getpgrp())
+    } else if (!went_to_group(child, info->si_signo) || getpgid(child->pid) != getpgrp()) {
+        if (child->expects_sigcont && is_stop_signal(info->si_signo)) // It discarded the SIGCONT.
+            kill(child->pid, SIGCONT);
         send_to_program(child, info->si_signo);
+    }
 }
 
 // With no program, a signal has its default action, except that we finish before we end.
@@ -156,6 +159,7 @@ static void stop_with_program(struct child *child, int number)
     witness_watch(&child->witness, child->pid);
     stop_by(number);
     witness_watch(&child->witness, 0);
+    child->expects_sigcont = true;
 }
 
 // As waitpid(), but it leaves a stop for ptrace alone. The thread of our last visit may not quite
@@ -204,12 +208,15 @@ void child_wait(struct child *child, uint64_t nanoseconds)
     siginfo_t info;
     if (sigtimedwait(&all, &info, &time) < 0)
         return;
-    if (is_our_own(child, &info))
-        reap(child);
-    else if (child->running)
+    bool is_ours = is_our_own(child, &info);
+    if (!is_ours && child->running)
         pass_on(child, &info);
-    else
+    else if (!is_ours)
         take_ourselves(child, info.si_signo);
+    if (info.si_signo == SIGCONT || is_stop_signal(info.si_signo))
+        child->expects_sigcont = false;
+    if (is_ours)
+        reap(child);
 }
 
 void child_deinit(struct child *child)

@@ -15,7 +15,8 @@ struct child {
     struct witness witness;
     sigset_t repeated; // Pending signals that the witness could not tell from the one before.
     bool running;
-    bool interrupted; // A fatal signal came when there was no program to pass it to.
+    bool expects_sigcont; // We were stopped, and have yet to take the signal that ended that.
+    bool interrupted;     // A fatal signal came when there was no program to pass it to.
     bool adopts_orphans;
     int status; // From wait().
     sigset_t old_mask;

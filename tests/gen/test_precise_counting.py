@@ -77,3 +77,26 @@ def test_unsymbolized_input_keeps_which_contexts_were_inlined():
     assert direct
     assert inlined(gen(program.binary, "unsymbolized", *FLAT, "--precise").stdout) == direct
     assert inlined(gen(program.binary, "unsymbolized", *FLAT).stdout) == []
+
+
+INLINED_ONLY_WHERE_COLD = """
+volatile unsigned sink;
+unsigned callee(unsigned n) { if (n & 4) sink = n; return n * 3 + sink; }
+unsigned cold(unsigned n) { return callee(n) + callee(n + 9); }
+__attribute__((noinline)) unsigned hot(unsigned n) {
+    [[clang::noinline]] return callee(n) + 1;
+}
+int main(void) { for (unsigned i = 0; i < 20000; i++) sink = hot(i); }
+"""
+
+
+def test_a_symbol_list_does_not_change_what_is_nested():
+    program = build({"cold.c": INLINED_ONLY_WHERE_COLD}, *LINES)
+
+    def refined(*flags):
+        csprof("gen", "--binary", program.binary, program.trace().data, *FLAT, *flags, "-o", "in")
+        source = ("--binary", program.binary, "--llvm-sample-profile=in", "--format=text")
+        return csprof("gen", *source, "--precise", "-o", "-").stdout
+
+    assert "\ncallee" in "\n" + refined()
+    assert refined("--populate-profile-symbol-list") == refined()

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from support import BUILD, LINES, build, csprof, run
+from support import BUILD, LINES, PROBES, build, csprof, run
 from support.plain import Assembly
 
 SOURCE = """
@@ -67,3 +67,18 @@ def test_plain_samples_outlast_the_estimates_made_from_them():
     told = run_jobs(program.binary, "perf.data")
     for name, flags in LLVM_PROFILES.items():
         assert assert_as_command_line(told, name, program.binary, "perf.data", flags) == 100
+
+
+def test_kept_counts_are_whole_when_they_fill_many_pages():
+    """Spent ones are given back page by page."""
+    function = "__attribute__((noinline)) void f{0}(void) {{ f{1}(); f{1}(); sink++; }}"
+    source = [
+        "volatile int sink; __attribute__((noinline)) void f0(void) { sink--; }",
+        *(function.format(depth + 1, depth) for depth in range(11)),
+        "int main(void) { for (int i = 0; i < 10; i++) f11(); }",
+    ]
+    program = build({"contexts.c": "\n".join(source)}, *PROBES)
+    recording = program.trace(period=101).data
+    told = run_jobs(program.binary, recording)
+    for name, flags in LLVM_PROFILES.items():
+        assert_as_command_line(told, name, program.binary, recording, flags)

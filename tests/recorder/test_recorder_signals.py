@@ -120,6 +120,20 @@ def test_a_program_that_stops_itself_is_seen_as_stopped(continued):
         job.assert_ends_well()
 
 
+def test_a_stop_signal_that_discards_sigcont_stops_both_again():
+    with Job(CSPROF, "record", listener(), "stoppable") as job:
+        job.hear()
+        for _ in range(10):
+            job.tell(signal.SIGSTOP)
+            assert job.stop_signal() == signal.SIGSTOP
+            os.kill(job.pid, signal.SIGCONT)
+            os.kill(job.pid, signal.SIGTSTP)
+            assert job.stop_signal() == signal.SIGTSTP
+            os.kill(job.pid, signal.SIGCONT)
+            job.assert_running()
+        job.assert_ends_well()
+
+
 def test_a_program_that_is_killed_while_stopped_ends_csprof():
     with Job(CSPROF, "record", listener(), "stoppable") as job:
         program = job.hear()

@@ -120,3 +120,8 @@ def test_the_writer_is_read_to_its_end(subject):
     Path("input").write_bytes(recording(subject, [with_id(subject)], features))
     command = shlex.join([str(CSPROF), "gen", f"--binary={subject.program.binary}", "-", "-o=p"])
     run("bash", "-o", "pipefail", "-c", f"cat input | {command}", **NO_ROOM)
+
+
+def test_a_stream_without_the_binary_is_named_as_standard_input(subject):
+    content = perf_file([EVENT], list(map(EVENT.sample, subject.samples)))
+    assert "standard input: none of its" in subject.error("-", input=content)

@@ -152,8 +152,9 @@ static struct error *blame_inputs(const struct gen_job *job, struct buffer *text
     if (text->count)
         list_files(job, text);
     struct error *error = text->failed ? error_no_memory() : NULL;
+    const char *first = job->options.inputs[0].path;
     if (!error && text->count)
-        error = error_new(ERROR_BAD_DATA, "%s%s: %s", job->options.inputs[0].path,
+        error = error_new(ERROR_BAD_DATA, "%s%s: %s", strcmp(first, "-") ? first : "standard input",
                           job->options.input_count > 1 ? " and the other inputs" : "",
                           buffer_string(text));
     buffer_deinit(text);

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 static volatile unsigned sink;
@@ -22,8 +23,9 @@ int main(int argc, char **argv)
     for (int number = 1; number < NSIG; number++)
         if (argc == 1 || number < SIGCONT || number > SIGTTOU)
             sigaction(number, &action, NULL);
-    for (int i = 0; i < 150000000; i++)
-        sink = i;
+    while (clock() < CLOCKS_PER_SEC / 3)
+        for (int i = 0; i < 5000000; i++)
+            sink = i;
     dprintf(STDOUT_FILENO, "%d\n", getpid());
     for (char line[16]; fgets(line, sizeof line, stdin);) {
         int number = (int)strtol(line, NULL, 10);
