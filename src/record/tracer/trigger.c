@@ -16,8 +16,7 @@
 
 // In nanoseconds.
 enum {
-    EVENT_PERIOD = 50000, // Well above the time of an interrupt, so that the first can be told.
-    EVENT_COST = 30000,   // To the thread, in a virtual machine: two interrupts and a timer.
+    EVENT_COST = 30000, // To the thread, in a virtual machine: two interrupts and a timer.
     RUNNING_WAIT = 250000,
     SLEEPING_WAIT = 50000000,
     SLEEPING_LOOKS = 50,
@@ -50,6 +49,9 @@ static bool send_on_change(int fd, int signal)
 void trigger_init(struct trigger *trigger)
 {
     *trigger = (struct trigger)TRIGGER_CLOSED;
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC, &tick);
+    trigger->periods.tick = (uint64_t)tick.tv_nsec;
     if (!pipe2(trigger->rescue, O_CLOEXEC) && send_on_change(trigger->rescue[0], SIGCONT) &&
         send_on_change(trigger->rescue[1], SIGCONT))
         trigger->keep_alive = open_event(0);
@@ -91,21 +93,13 @@ static uint64_t time_on(int event)
     return read(event, &time, sizeof time) == sizeof time ? time : 0;
 }
 
-// A kernel without high-resolution timers ends a period only at its next tick.
-static uint64_t timer_resolution(void)
-{
-    struct timespec tick = {0};
-    clock_getres(CLOCK_MONOTONIC, &tick);
-    return (uint64_t)tick.tv_nsec;
-}
-
 // The event stops by itself when so many periods have ended in user time.
 double trigger_user_share(const struct trigger *trigger, void (*turn)(void))
 {
-    if (timer_resolution() > EVENT_PERIOD ||
+    if (trigger->periods.tick > EVENT_PERIOD ||
         ioctl(trigger->keep_alive, PERF_EVENT_IOC_REFRESH, PERIODS_WATCHED))
         return USUAL_USER_SHARE;
-    double user_time = (double)(PERIODS_WATCHED * EVENT_PERIOD), ran = 0, before;
+    double user_time = (double)PERIODS_WATCHED * (double)EVENT_PERIOD, ran = 0, before;
     do {
         before = ran;
         turn();
@@ -136,11 +130,6 @@ static void collect_late_signal(struct hold *hold, pid_t pid, int event)
             return;
         hold_resume(hold, false);
     }
-}
-
-static bool is_first_period(uint64_t ran)
-{
-    return ran < UINT64_C(2) * EVENT_PERIOD + timer_resolution();
 }
 
 // A program that gets many signals stops for one of those first. A timer's, or another process's,
@@ -180,12 +169,13 @@ static enum trigger_outcome stop_by_event(struct trigger *trigger, struct hold *
     if (ours) {
         hold_drop_signal(hold);
         trigger->spent = event;
+        period_note_stop(&trigger->periods, ran);
     } else {
         close(event);
         collect_late_signal(hold, pid, event);
     }
     bool fair = ours || is_fair_signal(hold);
-    if (mend_stop(hold, ours) && fair && was_running && is_first_period(ran))
+    if (mend_stop(hold, ours) && fair && was_running && period_is_first(&trigger->periods, ran))
         return TRIGGER_IN_USER_TIME;
     return was_running ? TRIGGER_MISSED : TRIGGER_NOT_RUNNING;
 }

@@ -9,14 +9,16 @@
 #pragma once
 
 #include "record/tracer/hold.h"
+#include "record/tracer/period.h"
 
 struct trigger {
     int keep_alive; // An event on ourselves, or -1 if there may be none.
     int spent;      // An event that has run out and is not closed yet, or -1.
     int rescue[2];  // The pipe.
+    struct period_watch periods;
 };
 
-#define TRIGGER_CLOSED {-1, -1, {-1, -1}}
+#define TRIGGER_CLOSED {.keep_alive = -1, .spent = -1, .rescue = {-1, -1}}
 
 void trigger_init(struct trigger *trigger);
 void trigger_deinit(struct trigger *trigger);
