@@ -1,6 +1,7 @@
 """Vtable counts from the data accesses in a dump of `perf report -D`."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -24,11 +25,20 @@ def dump(program, mapping, samples, bias=0, pid=7):
     return "".join(lines)
 
 
+def initializer_of(program):
+    """The start and the size of the function that sets the global variables."""
+    symbols = run("nm", "--print-size", program.binary).stdout
+    return [int(field, 16) for field in re.search(r"(\w+) (\w+) t _GLOBAL__sub", symbols).groups()]
+
+
 @pytest.fixture
 def traced():
+    """Its samples leave out the static initializer, where the peer can write a count twice."""
     program = build("shapes.cc", *LINES, "-no-pie")
     recording = program.trace(limit=1500)
-    return program, recording, *load(program, recording)
+    mapping, samples = load(program, recording)
+    start, size = initializer_of(program)
+    return program, recording, mapping, [s for s in samples if not 0 <= s.frames[0] - start < size]
 
 
 def test_as_the_peer_at_any_load_address(traced):
@@ -43,6 +53,14 @@ def test_as_the_peer_at_any_load_address(traced):
     first = dump(program, mapping.moved(far), [sample.moved(far) for sample in samples], far)
     Path("dump.txt").write_text(first + dump(program, mapping, samples, pid=8), newline="\r\n")
     assert_profile_is(expected, program, recording.text, "--pid=7,4242", *FLAGS)
+
+
+def test_a_count_stands_once_where_an_initializer_was_left_out(traced):
+    program, recording, mapping, samples = traced
+    at_start = replace(samples[0], frames=[initializer_of(program)[0]])
+    Path("dump.txt").write_text(dump(program, mapping, [at_start]))
+    command = ["gen", "--binary", program.binary, recording.data, *FLAGS, "--format=text", "-o=-"]
+    assert re.findall(r"vtables \w+:(\d+)", csprof(*command).stdout) == ["1"]
 
 
 def test_bad_dumps(traced):

@@ -11,7 +11,7 @@
 // In nanoseconds.
 enum {
     EVENT_PERIOD = 50000,
-    PERIOD_JITTER = EVENT_PERIOD * 3 / 4,
+    PERIOD_JITTER = EVENT_PERIOD * 3 / 5,
     PERIOD_FORGOTTEN = EVENT_PERIOD / 100, // At each stop, since a machine can get slower.
 };
 
