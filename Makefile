@@ -14,6 +14,9 @@ ARM64_TESTS := $(addprefix tests/gen/test_,gen_peer.py gen_peer_flags.py unwindi
     tests/recordings/test_perf_script.py tests/recordings/test_stack_dumps.py \
     tests/formats/test_formats.py \
     -k "not (other_optimization or same_code or unusual or any_options or any_threads and calls)"
+# What `make test-asan-quick` leaves out: their time goes to compilers and browsers.
+TOOL_HEAVY_TESTS := $(addprefix optimize/test_,build_systems.py choosing.py timing.py) \
+    check/test_cargo.py report/test_reading.py
 # What `make test-download` runs on the static program.
 STATIC := build/tarball-amd64/csprof
 STATIC_TESTS := formats/test_formats.py recordings/test_perf_data.py \
@@ -21,16 +24,18 @@ STATIC_TESTS := formats/test_formats.py recordings/test_perf_data.py \
 
 # $(call build,FOLDER,CMAKE_OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null && ninja -C $(1)
+PRODUCT := csprof_help csprof_shared csprof_static
 CHECKED := -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_COMPILER=clang-22 -DCSPROF_WERROR=ON
 
 .PHONY: all asan install package demo check test test-install test-asan test-tsan test-spark fuzz
 .PHONY: arm64 test-arm64 test-gcc16 test-system lint bench bench-recorder bench-optimize clean
-.PHONY: bench-no-gain tarball tarball-arm64 test-download test-bare
+.PHONY: product test-asan-quick bench-no-gain tarball tarball-arm64 test-download test-bare
 
-all:
+# `product` leaves out the tests' programs, whose optimizing links take long.
+all product:
 	@tools/install-packages build
 	@tools/fetch-demangler
-	$(call build,build,-DCMAKE_BUILD_TYPE=Release)
+	$(call build,build,-DCMAKE_BUILD_TYPE=Release) $(if $(filter product,$@),$(PRODUCT))
 
 # One build serves both the tests and the fuzzers.
 asan:
@@ -44,10 +49,10 @@ arm64:
 	    --no-warn-unused-cli --toolchain cmake/aarch64-toolchain.cmake -DCMAKE_SYSROOT="$$sysroot")
 
 # The shell expands a leading ~, which it would not do inside quotes.
-install: all
+install: product
 	cmake --install build --prefix $(if $(filter ~/%,$(PREFIX)),~/"$(PREFIX:~/%=%)","$(PREFIX)")
 
-package: all tarball
+package: product tarball
 	cd build && cpack
 
 tarball:
@@ -58,7 +63,7 @@ tarball-arm64:
 	@tools/install-packages build package arm64
 	packaging/make-tarball arm64 $(CMAKE_FLAGS)
 
-demo: all
+demo: product
 	@tools/install-packages trace
 	@examples/demo
 
@@ -75,7 +80,7 @@ test-install: all
 	$(PYTHON) -m pytest -m install $(ARGS)
 
 # These two are too slow for every change. The tarball's program also takes the usual tests.
-test-download: package tarball-arm64
+test-download: all package tarball-arm64
 	@tools/install-packages trace check test system bare-root test-download
 	$(PYTHON) -m pytest tests/download $(ARGS)
 	CSPROF_PROGRAM=$(STATIC) CSPROF_SEEDS=8 $(PYTEST) $(addprefix tests/,$(STATIC_TESTS)) $(ARGS)
@@ -87,6 +92,10 @@ test-bare:
 test-asan: asan
 	@tools/install-packages trace check test
 	CSPROF_BUILD=build/asan $(PYTEST) -m "not install and not gcc16 and not alone" $(ARGS)
+
+test-asan-quick:
+	CSPROF_SEEDS=16 CSPROF_FAIL_EVERY=5 $(MAKE) test-asan \
+	    PYTEST="$(PYTEST) $(addprefix --ignore=tests/,$(TOOL_HEAVY_TESTS))"
 
 test-tsan:
 	@tools/install-packages build trace check test sanitize

@@ -12,6 +12,7 @@ from support.perf_files import Event, compressed, load, perf_file
 from support.plain import Assembly
 
 PROFILES = ROOT / "tests" / "data" / "profiles"
+STRIDE = int(os.environ.get("CSPROF_FAIL_EVERY", 1))
 OLD = b"the old output\n"
 REPORT = re.compile(r"allocations: (\d+), leaked: (-?\d+)\n\Z")
 NO_MEMORY = re.compile(r"error: .*(out of memory|Cannot allocate memory)")
@@ -40,8 +41,8 @@ def assert_survives_each_failure(*arguments, program="csprof"):
     expected, files = Path("out").read_bytes(), set(os.listdir())
     assert clean.returncode == 0 and expected != OLD, clean.stderr
     faults, refusals = [], 0
-    allocations = int(REPORT.search(clean.stderr)[1])
-    for number in range(1, allocations + 1):
+    allocations = range(1, int(REPORT.search(clean.stderr)[1]) + 1, STRIDE)
+    for number in allocations:
         result = run_failing(number, arguments)
         refusals += bool(result.returncode)
         checks = {
@@ -56,7 +57,7 @@ def assert_survives_each_failure(*arguments, program="csprof"):
             if not passed
         ]
     assert not faults, "\n".join(faults)
-    assert refusals > allocations / 2
+    assert refusals > len(allocations) / 2
 
 
 def traced(*flags, source="tiny.c", compiler=None, **options):
