@@ -97,7 +97,8 @@ void arena_absorb(struct arena *arena, struct arena *other)
     *end = arena->blocks;
     arena->blocks = other->blocks;
     arena->allocated += other->allocated;
-    if (other->left > arena->left) { // Or the next few bytes could take a huge page of their own.
+    // Or the next few bytes could take a huge page of their own: a tenth of a small job's memory.
+    if (other->left > arena->left) {
         arena->next = other->next;
         arena->left = other->left;
     }

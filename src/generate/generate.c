@@ -65,7 +65,7 @@ static struct error *count_contexts(struct generator *generator, struct count_li
     struct group_list groups = {generator->groups.items, generator->groups.count};
     TRY(generator->profile->probe_based ? generate_by_probes_in_context(generator, groups)
                                         : generate_by_lines_in_context(generator, groups));
-    if (generator->options->spends_counts)
+    if (generator->options->spends_counts) // A quarter less memory with millions of contexts.
         discard_pages(run.items, run.count * sizeof *run.items);
     return NULL;
 }

@@ -57,19 +57,18 @@ static struct error *write_steps(struct path_writer *writer, struct replay *repl
     return NULL;
 }
 
-// Of the steps just written. Which of them change the stack cannot be predicted, hence no branch.
+// Of the steps just written.
 static struct error *list_stack_changes(struct path_writer *writer, size_t step_count)
 {
     const struct journal *journal = writer->journal;
     TRY_ALLOC(VEC_RESERVE(&writer->changes, step_count));
-    size_t count = 0;
+    writer->changes.count = 0;
     for (size_t i = journal->steps.count - step_count; i < journal->steps.count; i++) {
         step taken = journal->steps.items[i];
-        writer->changes.items[count] =
-            (struct changing_step){&journal->moves.all.items[move_of(taken)].value, (uint32_t)i};
-        count += changes_stack(taken);
+        if (changes_stack(taken))
+            writer->changes.items[writer->changes.count++] = (struct changing_step){
+                &journal->moves.all.items[move_of(taken)].value, (uint32_t)i};
     }
-    writer->changes.count = count;
     return NULL;
 }
 
