@@ -15,7 +15,7 @@ ARM64_TESTS := $(addprefix tests/gen/test_,gen_peer.py gen_peer_flags.py unwindi
     tests/formats/test_formats.py \
     -k "not (other_optimization or same_code or unusual or any_options or any_threads and calls)"
 # What `make test-asan-quick` leaves out: their time goes to compilers and browsers.
-TOOL_HEAVY_TESTS := $(addprefix optimize/test_,build_systems.py choosing.py timing.py) \
+TOOL_HEAVY_TESTS := $(addprefix optimize/test_,build_systems.py choosing.py) \
     check/test_cargo.py report/test_reading.py
 # What `make test-download` runs on the static program.
 STATIC := build/tarball-amd64/csprof
@@ -24,18 +24,20 @@ STATIC_TESTS := formats/test_formats.py recordings/test_perf_data.py \
 
 # $(call build,FOLDER,CMAKE_OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null && ninja -C $(1)
-PRODUCT := csprof_help csprof_shared csprof_static
 CHECKED := -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_COMPILER=clang-22 -DCSPROF_WERROR=ON
 
 .PHONY: all asan install package demo check test test-install test-asan test-tsan test-spark fuzz
 .PHONY: arm64 test-arm64 test-gcc16 test-system lint bench bench-recorder bench-optimize clean
 .PHONY: product test-asan-quick bench-no-gain tarball tarball-arm64 test-download test-bare
 
-# `product` leaves out the tests' programs, whose optimizing links take long.
-all product:
+all: product
+	ninja -C build
+
+# Without the tests' programs, whose optimizing links take long.
+product:
 	@tools/install-packages build
 	@tools/fetch-demangler
-	$(call build,build,-DCMAKE_BUILD_TYPE=Release) $(if $(filter product,$@),$(PRODUCT))
+	$(call build,build,-DCMAKE_BUILD_TYPE=Release) csprof_help csprof_shared csprof_static
 
 # One build serves both the tests and the fuzzers.
 asan:

@@ -70,7 +70,7 @@ struct history {
     const char *pid_filter;
     // Where samples may not tell their process, all mappings also go into one pool.
     bool pooled;
-    bool awaits_build_ids; // Their table comes after the mappings.
+    bool awaits_build_ids; // They may come after the mappings.
 
     // The framer's own.
     VEC(struct change) pending;

@@ -388,8 +388,10 @@ static struct error *read_all(struct perf_data *p)
     if (mistaken)
         return error_new(ERROR_BAD_DATA,
                          "%s: the build id of %s came after its samples, and shows that they were "
-                         "counted for the wrong binary or for none; pass the recording as a file",
-                         reader->path, mistaken);
+                         "counted for the wrong binary or for none; %s",
+                         reader->path, mistaken,
+                         p->header.piped ? "pass the binary that ran, under the name that it had"
+                                         : "pass the recording as a file");
     TRY(list_events(p, reader->summary));
     return reader_summarize(reader);
 }

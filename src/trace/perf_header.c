@@ -307,6 +307,7 @@ struct error *perf_header_read(struct perf_header *header)
     header->piped = cursor_u64(&c) == PIPE_HEADER_SIZE;
     if (header->piped) {
         part->offset = PIPE_HEADER_SIZE;
+        header->reader->history.awaits_build_ids = true;
         return NULL;
     }
     struct file_header file = {.attr_size = cursor_u64(&c)};

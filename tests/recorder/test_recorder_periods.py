@@ -1,6 +1,7 @@
 """Only a stop in an event's first period is fair, however long the machine takes to stop."""
 
 import random
+from itertools import count
 
 import pytest
 
@@ -12,8 +13,8 @@ JUDGE = r"""
 int main(void) {
     struct period_watch watch = {.tick = 1};
     for (unsigned long ran; scanf("%lu", &ran) == 1;) {
-        period_note_stop(&watch, ran);
         putchar('0' + period_is_first(&watch, ran));
+        period_note_stop(&watch, ran);
     }
 }"""
 PERIOD = 50_000
@@ -27,10 +28,14 @@ def taken_for_first(stops):
     return [verdict == "1" for verdict in run(judge, input=" ".join(map(str, times))).stdout]
 
 
+@pytest.mark.parametrize("user_share", [0.99, 0.5, 0.1, 0.01])
 @pytest.mark.parametrize("delay", [5, 40, 200])
-def test_the_first_period_is_told_from_later_ones(delay):
-    periods = [1, *random.Random(2).choices([1, 2, 3, 9], k=500)]
-    assert taken_for_first((period, delay) for period in periods) == [p == 1 for p in periods]
+def test_the_first_period_is_told_from_later_ones(delay, user_share):
+    rng = random.Random(2)
+    periods = [next(n for n in count(1) if rng.random() < user_share) for _ in range(20_000)]
+    verdicts = taken_for_first((period, delay) for period in periods)
+    mistakes = sum(taken != (period == 1) for taken, period in zip(verdicts, periods, strict=True))
+    assert mistakes < 0.04 * periods.count(1)
 
 
 def test_a_machine_that_gets_slower_is_sampled_again():

@@ -82,6 +82,17 @@ def test_a_late_build_id_that_would_have_mattered_is_an_error(subject, fault):
     assert "came after its samples" in subject.error("-", input=content, **NO_ROOM)
 
 
+def test_a_late_build_id_is_checked_in_pipe_mode_too(subject):
+    def content(build_id):
+        samples = [*map(EVENT.sample, subject.samples), ROUND] * COPIES
+        late = pf.build_id_entry(subject.mapping.path, build_id)
+        return pf.perf_pipe([EVENT], [EVENT.mmap(subject.mapping), *samples, late])
+
+    expected = subject.profile_of(subject.samples * COPIES)
+    subject.check("-", input=content(build_id_of(subject)), expected=expected)
+    assert "pass the binary that ran" in subject.error("-", input=content(b"x" * 20))
+
+
 def test_a_table_that_points_back_into_the_stream_is_damaged(subject):
     content = bytearray(recording(subject, [with_id(subject)], table_of(subject)))
     start, size = struct.unpack_from("<QQ", content, 40)

@@ -166,6 +166,7 @@ static enum trigger_outcome stop_by_event(struct trigger *trigger, struct hold *
     uint64_t ran = time_on(event);
     hold->cost += ran ? EVENT_COST : 0;
     bool ours = is_our_signal(hold, event);
+    bool is_first = period_is_first(&trigger->periods, ran);
     if (ours) {
         hold_drop_signal(hold);
         trigger->spent = event;
@@ -175,7 +176,7 @@ static enum trigger_outcome stop_by_event(struct trigger *trigger, struct hold *
         collect_late_signal(hold, pid, event);
     }
     bool fair = ours || is_fair_signal(hold);
-    if (mend_stop(hold, ours) && fair && was_running && period_is_first(&trigger->periods, ran))
+    if (mend_stop(hold, ours) && fair && was_running && is_first)
         return TRIGGER_IN_USER_TIME;
     return was_running ? TRIGGER_MISSED : TRIGGER_NOT_RUNNING;
 }
