@@ -28,7 +28,8 @@ CHECKED := -DCMAKE_BUILD_TYPE=Checked -DCMAKE_C_COMPILER=clang-22 -DCSPROF_WERRO
 
 .PHONY: all asan install package demo check test test-install test-asan test-tsan test-spark fuzz
 .PHONY: arm64 test-arm64 test-gcc16 test-system lint bench bench-recorder bench-optimize clean
-.PHONY: product test-asan-quick bench-no-gain tarball tarball-arm64 test-download test-bare
+.PHONY: product test-asan-quick
+.PHONY: bench-no-gain tarball tarball-arm64 test-package test-download test-bare
 
 all: product
 	ninja -C build
@@ -79,9 +80,14 @@ test: all
 
 test-install: all
 	@tools/install-packages trace check test package test-install
-	$(PYTHON) -m pytest -m install $(ARGS)
+	$(PYTEST) -m "install and not package" $(ARGS)
 
-# These two are too slow for every change. The tarball's program also takes the usual tests.
+# These three are too slow for every change.
+test-package: all
+	@tools/install-packages trace check test package test-install
+	$(PYTHON) -m pytest -m package $(ARGS)
+
+# The tarball's program also takes the usual tests.
 test-download: all package tarball-arm64
 	@tools/install-packages trace check test system bare-root test-download
 	$(PYTHON) -m pytest tests/download $(ARGS)

@@ -7,6 +7,11 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 
+def pytest_itemcollected(item):
+    if "installed" in item.fixturenames:
+        item.add_marker("package")
+
+
 @pytest.fixture(autouse=True)
 def _in_own_folder(tmp_path, monkeypatch):
     """Each test starts in an empty folder, so it may use relative paths."""
@@ -29,6 +34,17 @@ def _in_turn(request, tmp_path_factory):
 def recorder(request):
     """Each of the software mode's recorders, for the functions of support.recorder."""
     return request.param
+
+
+@pytest.fixture(scope="session")
+def own_prefix(tmp_path_factory):
+    """The build under test, installed."""
+    from support import BUILD, run
+
+    prefix = tmp_path_factory.mktemp("prefix")
+    # Naming the only component keeps the manifest of the developer's own install as it is.
+    run("cmake", "--install", BUILD, "--prefix", prefix, "--component", "Unspecified")
+    return prefix
 
 
 @pytest.fixture(scope="session")

@@ -13,8 +13,8 @@ pytestmark = pytest.mark.install
 COMPILES = re.compile(r" -c .*queries\.c")
 
 
-def configure(installed, source, *options, out="out", **how):
-    prefix = f"-DCMAKE_PREFIX_PATH={installed.prefix}"
+def configure(own_prefix, source, *options, out="out", **how):
+    prefix = f"-DCMAKE_PREFIX_PATH={own_prefix}"
     return run(
         "cmake", "-S", source, "-B", out, prefix, "-DCMAKE_BUILD_TYPE=Release", *options, **how
     )
@@ -54,10 +54,10 @@ def code_of(binary):
         ("gcc-11", "Ninja", "queries.afdo", "--gcc"),
     ],
 )
-def test_builds_follow_the_profile(installed, compiler, generator, name, form):
+def test_builds_follow_the_profile(own_prefix, compiler, generator, name, form):
     out = "my [out]"
     example = ROOT / "examples" / "cmake"
-    configure(installed, example, f"-G{generator}", f"-DCMAKE_C_COMPILER={compiler}", out=out)
+    configure(own_prefix, example, f"-G{generator}", f"-DCMAKE_C_COMPILER={compiler}", out=out)
     binary, profile = Path(out, "queries"), Path(out, name)
     assert "--precise" in make("--target", "queries-train", out=out)
     plain, answer = code_of(binary), run(binary, "10").stdout
@@ -75,12 +75,12 @@ def test_builds_follow_the_profile(installed, compiler, generator, name, form):
     assert code_of(binary) == plain
 
 
-def test_a_static_library_is_optimized_with_its_program(installed):
+def test_a_static_library_is_optimized_with_its_program(own_prefix):
     write_project("""csprof_optimize(app LIBRARIES work PROFILE profiles/app.txt
         COMMAND sh -c "'$<TARGET_FILE:app>' 1500 >answer" WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}
         RECORD_FLAGS --mode=software GEN_FLAGS --format=text)""")
     compilers = ["-DCMAKE_C_COMPILER=clang-22", "-DCMAKE_CXX_COMPILER=clang++-22"]
-    configure(installed, "project", "-GNinja", *compilers)
+    configure(own_prefix, "project", "-GNinja", *compilers)
     assert "software mode" in make("--target", "app-train")
     assert Path("project/answer").read_text()
     assert "!CFGChecksum" in Path("project/profiles/app.txt").read_text()
@@ -89,9 +89,9 @@ def test_a_static_library_is_optimized_with_its_program(installed):
     assert code_of("out/app") != plain
 
 
-def test_a_shared_library_is_trained_through_a_program(installed):
+def test_a_shared_library_is_trained_through_a_program(own_prefix):
     write_project("csprof_optimize(work COMMAND app 1500)")
-    configure(installed, "project", "-GNinja", "-DBUILD_SHARED_LIBS=ON")
+    configure(own_prefix, "project", "-GNinja", "-DBUILD_SHARED_LIBS=ON")
     make("--target", "work-train")
     plain = code_of("out/libwork.so")
     make()
@@ -101,14 +101,14 @@ def test_a_shared_library_is_trained_through_a_program(installed):
 CLANG = ("-GNinja", "-DCMAKE_C_COMPILER=clang-22", "-DCMAKE_CXX_COMPILER=clang++-22")
 
 
-def test_a_committed_profile_fits_another_checkout_until_the_source_changes(installed):
+def test_a_committed_profile_fits_another_checkout_until_the_source_changes(own_prefix):
     write_project("csprof_optimize(app LIBRARIES work PROFILE app.prof COMMAND app 1500)")
-    configure(installed, "project", *CLANG, out="project/out")
+    configure(own_prefix, "project", *CLANG, out="project/out")
     make("--target", "app-train", out="project/out")
     assert ".__uniq." in csprof("merge", "--text", "project/app.prof").stdout
 
     shutil.copytree("project", "moved", ignore=shutil.ignore_patterns("out"))
-    configure(installed, "moved", *CLANG)
+    configure(own_prefix, "moved", *CLANG)
     assert "Warning" not in make()
     assert check("moved/app.prof", "out/app")["fit"] == 100
 
@@ -120,14 +120,14 @@ def test_a_committed_profile_fits_another_checkout_until_the_source_changes(inst
 
 
 @pytest.mark.parametrize(("mode", "kept"), [("software", False), ("hardware", True)])
-def test_frame_pointers_are_kept_only_for_a_mode_that_needs_them(installed, mode, kept):
+def test_frame_pointers_are_kept_only_for_a_mode_that_needs_them(own_prefix, mode, kept):
     write_project(f"csprof_optimize(app RECORD_FLAGS --mode={mode})")
-    configure(installed, "project", *CLANG)
+    configure(own_prefix, "project", *CLANG)
     assert ("-fno-omit-frame-pointer" in Path("out/build.ninja").read_text()) is kept
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
-def test_one_run_trains_a_program_with_its_shared_libraries(installed, generator):
+def test_one_run_trains_a_program_with_its_shared_libraries(own_prefix, generator):
     """`outer` is in a folder of its own and holds the static `work`. Nothing calls `idle`."""
     write_project("""set_target_properties(work PROPERTIES POSITION_INDEPENDENT_CODE ON)
         add_subdirectory(outer)
@@ -140,7 +140,7 @@ def test_one_run_trains_a_program_with_its_shared_libraries(installed, generator
     Path("project/outer/CMakeLists.txt").write_text(
         "add_library(outer SHARED outer.c)\ntarget_link_libraries(outer PRIVATE work)\n"
     )
-    configure(installed, "project", f"-G{generator}")
+    configure(own_prefix, "project", f"-G{generator}")
     output = " ".join(make("--target", "app-train").split())
     assert "saw none of idle" in output and re.search("saw (almost )?none of app", output)
     assert "none of outer" not in output
@@ -151,9 +151,9 @@ def test_one_run_trains_a_program_with_its_shared_libraries(installed, generator
     assert "csprof-check.cmake" not in make()
 
 
-def test_training_that_misses_its_target_says_so(installed):
+def test_training_that_misses_its_target_says_so(own_prefix):
     write_project("csprof_optimize(app COMMAND app 1500)")
-    configure(installed, "project", "-GNinja", "-DBUILD_SHARED_LIBS=ON")
+    configure(own_prefix, "project", "-GNinja", "-DBUILD_SHARED_LIBS=ON")
     result = run("cmake", "--build", "out", "--target", "app-train", check=False)
     assert "saw almost none of app" in result.stdout + result.stderr
 
@@ -167,7 +167,7 @@ def test_training_that_misses_its_target_says_so(installed):
         ("app", ["-DCMAKE_C_COMPILER=clang-22"], "both by GCC"),
     ],
 )
-def test_mistakes_are_named(installed, call, options, message):
+def test_mistakes_are_named(own_prefix, call, options, message):
     write_project(f"csprof_optimize({call})")
-    result = configure(installed, "project", "-GNinja", *options, check=False)
+    result = configure(own_prefix, "project", "-GNinja", *options, check=False)
     assert result.returncode and message in " ".join(result.stderr.split())

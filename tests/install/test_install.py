@@ -160,7 +160,7 @@ def test_the_example_links_both_libraries_by_cmake(prefix):
     check_example("out/hottest-static")
 
 
-def test_the_library_can_be_used_from_cxx(installed):
+def test_the_library_can_be_used_from_cxx(own_prefix):
     Path("use.cc").write_text("""
         #include <csprof.h>
         #include <cstdio>
@@ -176,17 +176,17 @@ def test_the_library_can_be_used_from_cxx(installed):
                 }, nullptr);
         }""")
     strict = ["-std=c++11", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror"]
-    run("g++", *strict, "use.cc", *package_flags(installed.prefix), "-o", "use")
-    environment = {"LD_LIBRARY_PATH": str(installed.prefix / "lib")}
+    run("g++", *strict, "use.cc", *package_flags(own_prefix), "-o", "use")
+    environment = {"LD_LIBRARY_PATH": str(own_prefix / "lib")}
     printed = run("./use", input="main:1:1\n 1: 1\n", env=environment).stdout
     assert printed == "main " + csprof("--version").stdout
 
 
-def test_the_manual_pages_are_valid_and_say_all_that_the_help_says(installed):
+def test_the_manual_pages_are_valid_and_say_all_that_the_help_says(own_prefix):
     def words(text):
         return "".join(re.sub(".\b", "", text).split())
 
-    pages = installed.prefix / "share" / "man" / "man1"
+    pages = own_prefix / "share" / "man" / "man1"
     commands = re.findall(r"(?m)^  (\w+)  ", csprof("--help").stdout.split("Example:")[0])
     assert set(os.listdir(pages)) == {"csprof.1", *(f"csprof-{name}.1" for name in commands)}
     # A page has no date, so that each build gives the same one.
@@ -213,18 +213,18 @@ def test_the_manual_pages_are_valid_and_say_all_that_the_help_says(installed):
         ("record -- app --mo", "--mo", ""),
     ],
 )
-def test_bash_completes(installed, typed, word, offered):
+def test_bash_completes(own_prefix, typed, word, offered):
     script = """source "$1"; COMP_WORDS=(csprof $2); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
                 _csprof csprof "$3"; echo "${COMPREPLY[*]}" """
-    file = installed.prefix / "share/bash-completion/completions/csprof"
+    file = own_prefix / "share/bash-completion/completions/csprof"
     assert run("bash", "-c", script, "-", file, typed, word).stdout.strip() == offered
 
 
-def test_zsh_completes(installed):
+def test_zsh_completes(own_prefix):
     """Types into a real shell, in which csprof only prints its arguments."""
     Path("recording.data").touch()
     Path(".zshrc").write_text(f"""
-        fpath=({installed.prefix}/share/zsh/site-functions $fpath)
+        fpath=({own_prefix}/share/zsh/site-functions $fpath)
         autoload compinit; compinit -u -D
         csprof() {{ print -r -- "$*" >>completed }}""")
     script = """zmodload zsh/zpty; zpty shell zsh -i

@@ -26,9 +26,9 @@ def apt_with_sources(folder):
     return str(folder / "apt.conf")
 
 
-def test_the_tutorial_leaves_a_working_lua(installed, tmp_path):
+def test_the_tutorial_leaves_a_working_lua(own_prefix, tmp_path):
     environment = {
-        "PATH": f"{installed.prefix}/bin:/usr/bin:/bin",
+        "PATH": f"{own_prefix}/bin:/usr/bin:/bin",
         "APT_CONFIG": apt_with_sources(tmp_path / "apt"),
         **{name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")},
     }
